@@ -1,5 +1,5 @@
 // Reading a cluster through the user's kubectl.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

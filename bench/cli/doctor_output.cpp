@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -56,7 +56,8 @@ Json pairs_json(const NodeSurvey& node) {
   for (const Pair& pair : all_pairs(node)) {
     Json& row = rows.emplace_back();
     row["nic"] = pair.nic.name;
-    row["gpu"] = pair.gpu->ordinal ? Json(*pair.gpu->ordinal) : Json();
+    const auto ordinal = pair.gpu->ordinal;
+    row["gpu"] = ordinal ? Json(*ordinal) : Json();
     row["gpu_pci"] = pair.gpu->address;
     row["distance"] = name_of(node.in_guest() ? PciDistance::kUnknown : pair.distance);
     row["apparent_distance"] = name_of(pair.distance);

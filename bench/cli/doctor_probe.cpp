@@ -1,5 +1,5 @@
 // What the doctor asks of a live node. Drivers are called only in errands, which have deadlines.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
@@ -101,6 +101,9 @@ int main(int argc, char** argv) {
   // mlx5 would deliver small payloads in the completion and memcpy them, which crashes on a GPU
   // address. It is off for host memory too, so that twins differ in memory alone.
   setenv("MLX5_SCATTER_TO_CQE", "0", 1);
+  // hwloc's plugins find I/O devices, which we do not ask it for. In a release, where hwloc is
+  // linked in, those of the node would also be of another version.
+  setenv("HWLOC_PLUGINS_PATH", "", 1);
   try {
     std::vector<std::string> words(argv + 1, argv + argc);
     // A link with the name of one of perftest's programs stands in for it.

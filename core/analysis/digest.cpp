@@ -1,6 +1,6 @@
 #include "analysis/digest.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "analysis/expectations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -58,7 +58,7 @@ class RuleJudge {
         const bool named = where.matches(result.cell) || where.matches(as_run(result));
         if (!named || !speaks_of(rule.metric, result) || !covers(result)) continue;
         if (rule.min || rule.max) findings.push_back(hold_to_limits(rule, result));
-        if (rule.relative_to) hold_to_ratio(rule, *rule.relative_to, result);
+        if (const auto& twin = rule.relative_to) hold_to_ratio(rule, *twin, result);
       }
     }
   }

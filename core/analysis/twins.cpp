@@ -1,6 +1,6 @@
 #include "analysis/twins.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "doctor/bearing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <initializer_list>

@@ -1,5 +1,5 @@
 // The GPU itself: its driver, its NVLink fabric, and what it can do.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

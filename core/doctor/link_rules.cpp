@@ -1,5 +1,5 @@
 // How fast PCIe can be: links, packet sizes, ordering and distance.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The Network Operator's driver: whether it comes up, and whether the GPU's waits for it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

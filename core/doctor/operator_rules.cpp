@@ -1,5 +1,5 @@
 // The GPU Operator's driver: whether it is set up as meant, and whether its pods have followed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

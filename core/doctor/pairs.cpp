@@ -1,6 +1,6 @@
 #include "doctor/pairs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

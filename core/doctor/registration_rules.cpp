@@ -1,5 +1,5 @@
 // The two ways to register GPU memory. One is enough, so each one's grade depends on the other.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -72,7 +72,13 @@ Notes dmabuf_import(const NodeSurvey& node) {
   Notes able;
   Notes unable;
   for (const Adapter& adapter : node.adapters) {
-    const auto error = number_in(node.answer(fmt::format("verbs.{}.dmabuf", adapter.name)));
+    const std::string answer = node.answer(fmt::format("verbs.{}.dmabuf", adapter.name));
+    if (answer == "absent") {
+      return {
+          fail("this node's libibverbs has no ibv_reg_dmabuf_mr",
+               {"ldconfig -p | grep libibverbs  # upgrade it to rdma-core 34; or use peermem"})};
+    }
+    const auto error = number_in(answer);
     if (!error) continue;
     if (*error != EOPNOTSUPP && *error != EPROTONOSUPPORT) {
       able.push_back(pass(adapter.name + " takes dma-bufs"));

@@ -1,6 +1,6 @@
 // Whether peer-to-peer traffic gets through, and by which way. What cures bare metal would break a
 // virtual machine, its host, or Data Direct, so each has its own remedy.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // Nodes that the operators' pods cannot reach.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "import/log_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

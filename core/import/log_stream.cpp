@@ -1,6 +1,6 @@
 #include "import/log_stream.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

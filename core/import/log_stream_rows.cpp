@@ -1,5 +1,5 @@
 // The part of LogStream that turns lines of numbers into rows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

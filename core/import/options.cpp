@@ -1,6 +1,6 @@
 #include "import/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

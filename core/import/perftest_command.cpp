@@ -1,6 +1,6 @@
 #include "import/perftest_command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <getopt.h>
 
 #include <algorithm>

@@ -24,7 +24,7 @@ struct Plain<CUcontext*> {
 };
 template <class Returned, class... Arguments>
 struct Plain<Returned(Arguments...)> {
-  using Type = typename Plain<Returned>::Type (*)(typename Plain<Arguments>::Type...);
+  using Type = Plain<Returned>::Type (*)(typename Plain<Arguments>::Type...);
 };
 
 #define RDMABENCH_CHECK(name, ...) \

@@ -1,7 +1,7 @@
 #include "memory/cuda_driver.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "memory/gpu.hpp"
 #include "model/errors.hpp"
 #include "verbs/causes.hpp"
+#include "verbs/newer_calls.hpp"
 
 namespace rdmabench {
 namespace {
@@ -27,6 +28,12 @@ namespace {
 }  // namespace
 
 std::unique_ptr<Buffer> make_dmabuf_buffer(const BufferRequest& request, const Gpu& gpu) {
+  RegisterDmabuf* reg_dmabuf_mr = find_reg_dmabuf_mr();
+  if (reg_dmabuf_mr == nullptr) {
+    throw Unsupported(
+        "this node's libibverbs has no ibv_reg_dmabuf_mr; that needs rdma-core 34, so upgrade or "
+        "use peermem");
+  }
   if (gpu.attribute(cuda::kAttributeDmaBuf) == 0 ||
       gpu.enter().cuMemGetHandleForAddressRange == nullptr) {
     throw Unsupported(gpu.name() +
@@ -41,8 +48,8 @@ std::unique_ptr<Buffer> make_dmabuf_buffer(const BufferRequest& request, const G
       throw Unsupported(explain_cuda(result, "exporting a dma-buf"));
     check_cuda(result, "cuMemGetHandleForAddressRange");
     const Descriptor dmabuf(fd);  // the region keeps its own reference
-    MemoryRegion region(ibv_reg_dmabuf_mr(request.device.domain(), 0, bytes, pointer, fd,
-                                          static_cast<int>(request.access())));
+    MemoryRegion region(reg_dmabuf_mr(request.device.domain(), 0, bytes, pointer, fd,
+                                      static_cast<int>(request.access())));
     if (!region) throw_dmabuf_error(request.device, errno);
     return region;
   });

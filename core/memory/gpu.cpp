@@ -1,6 +1,6 @@
 #include "memory/gpu.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "memory/pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/errors.hpp"
 #include "system/adapters.hpp"

@@ -1,6 +1,6 @@
 #include "model/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -89,26 +89,29 @@ Facts facts_from_json(const Json& json) {
 }
 
 void to_json(Json& json, const Cell& cell) {
-  for (const AxisInfo& row : all_axes()) json[row.name] = axis_json(row.axis, cell[row.axis]);
+  for (const AxisInfo& row : all_axes())
+    json[std::string(row.name)] = axis_json(row.axis, cell[row.axis]);
 }
 
 void from_json(const Json& json, Cell& cell) {
   for (const AxisInfo& row : all_axes())
-    cell[row.axis] = axis_from_json(row.axis, json.at(row.name));
+    cell[row.axis] = axis_from_json(row.axis, json.at(std::string(row.name)));
 }
 
 void to_json(Json& json, const Effective& effective) {
-  for (const Axis axis : kPathAxes) json[info(axis).name] = axis_json(axis, effective[axis]);
+  for (const Axis axis : kPathAxes)
+    json[std::string(info(axis).name)] = axis_json(axis, effective[axis]);
 }
 
 void from_json(const Json& json, Effective& effective) {
   for (const Axis axis : kPathAxes)
-    effective[axis] = axis_from_json(axis, json.at(info(axis).name));
+    effective[axis] = axis_from_json(axis, json.at(std::string(info(axis).name)));
 }
 
 void to_json(Json& json, const RunSettings& settings) {
   for (const SettingInfo& row : all_settings()) {
-    if (const std::string text = row.get(settings); !text.empty()) json[row.name] = text;
+    if (const std::string text = row.get(settings); !text.empty())
+      json[std::string(row.name)] = text;
   }
 }
 
@@ -124,7 +127,7 @@ void to_json(Json& json, const Sample& sample) {
   if (sample.messages) json["messages"] = *sample.messages;
   if (sample.lost) json["lost"] = *sample.lost;
   for (const MetricInfo& row : kMetrics) {
-    if (const auto value = sample.figures[row.metric]) json[row.field] = *value;
+    if (const auto value = sample.figures[row.metric]) json[std::string(row.field)] = *value;
   }
   if (!sample.client_counters.empty()) json["client_counters"] = sample.client_counters;
   if (!sample.server_counters.empty()) json["server_counters"] = sample.server_counters;
@@ -137,7 +140,7 @@ void from_json(const Json& json, Sample& sample) {
   sample.messages = count_from(json, "messages");
   sample.lost = count_from(json, "lost");
   for (const MetricInfo& row : kMetrics) {
-    if (const auto found = json.find(row.field); found != json.end()) {
+    if (const auto found = json.find(std::string(row.field)); found != json.end()) {
       sample.figures[row.metric] = figure_from_json(*found);
     }
   }

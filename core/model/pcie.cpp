@@ -1,6 +1,6 @@
 #include "model/pcie.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -32,7 +32,7 @@ PcieLink parse_pcie_link(std::string_view text) {
     for (auto at = plain.find(noise); at != std::string::npos; at = plain.find(noise))
       plain.erase(at, noise.size());
   }
-  for (int generation = 1; generation <= static_cast<int>(kLaneGbps.size()); ++generation) {
+  for (int generation = 1; generation <= std::ssize(kLaneGbps); ++generation) {
     for (const int lanes : {1, 2, 4, 8, 12, 16, 32}) {
       if (plain == fmt::format("{}x{}", generation, lanes)) return {generation, lanes};
     }

@@ -21,8 +21,8 @@ Json run_fields(const Run& run) {
 void add_axes(Json& row, const CellResult& result) {
   to_json(row, result.cell);
   for (const auto& [axis, asked, effective] : kPathFields) {
-    row[asked] = axis_json(axis, result.cell[axis]);
-    row[effective] = axis_json(axis, result.effective[axis]);
+    row[std::string(asked)] = axis_json(axis, result.cell[axis]);
+    row[std::string(effective)] = axis_json(axis, result.effective[axis]);
   }
 }
 
@@ -40,7 +40,7 @@ Json scalar_fields(const Run& run, const CellResult& result, const std::string& 
   row["pending"] = result.pending;
   row["accepted"] = text_or_null(result.accepted);
   for (const MetricInfo& metric : kMetrics)
-    row[metric.field] = number_or_null(result.figures[metric.metric]);
+    row[std::string(metric.field)] = number_or_null(result.figures[metric.metric]);
   row["ci95_pct"] = number_or_null(result.interval_pct);
   row["label"] = text_or_null(run.label);
   row["run_uid"] = run.uid;

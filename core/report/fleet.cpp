@@ -1,6 +1,6 @@
 #include "report/fleet.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fleet/tags.hpp"
 #include "model/text.hpp"

@@ -1,6 +1,6 @@
 #include "report/fleet_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

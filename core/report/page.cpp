@@ -1,6 +1,6 @@
 #include "report/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sodium.h>
 
 #include "model/version.hpp"
@@ -115,14 +115,12 @@ std::string page_around(const std::string& body) {
       kScript);
 }
 
-Gallery::Gallery(std::filesystem::path directory)
-    : directory_(std::move(directory)), installed_(gnuplot_installed()) {}
+Gallery::Gallery(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
 std::string Gallery::image(const Chart& chart) {
   std::string png;
-  if (!installed_) trouble_ = "gnuplot is not installed (on Debian: gnuplot-nox)";
   try {
-    if (installed_) png = render_png(chart);
+    png = render_png(chart);
   } catch (const std::exception& error) {
     trouble_ = error.what();
   }

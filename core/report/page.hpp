@@ -31,7 +31,6 @@ class Gallery {
   std::string image(const Chart& chart);
 
   std::filesystem::path directory_;
-  bool installed_;
   std::string trouble_;
 };
 

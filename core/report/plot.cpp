@@ -1,6 +1,6 @@
 #include "report/plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gnuplot-iostream.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -205,8 +205,6 @@ void plot_heat_map(Gnuplot& gnuplot, const Chart& chart) {
   for (int copies = numbers ? 2 : 1; copies > 0; --copies) gnuplot.send1d(squares);
 }
 
-}  // namespace
-
 bool gnuplot_installed() {
   const char* path = std::getenv("PATH");
   return std::ranges::any_of(split(path != nullptr ? path : "", ':'),
@@ -215,7 +213,13 @@ bool gnuplot_installed() {
                              });
 }
 
+}  // namespace
+
 std::string render_png(const Chart& chart) {
+  static const bool installed = gnuplot_installed();
+  if (!installed)
+    throw CannotRun(
+        "gnuplot is not installed (Debian and Ubuntu: gnuplot-nox; RHEL: gnuplot-minimal)");
   // gnuplot inherits this descriptor, so that no path of the user's is ever part of its script.
   const Descriptor image(memfd_create("plot", 0));
   const std::string output = fmt::format("/proc/self/fd/{}", image.get());

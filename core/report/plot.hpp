@@ -6,9 +6,7 @@
 
 namespace rdmabench {
 
-bool gnuplot_installed();
-
-/// The bytes of a PNG file. Throws CannotRun.
+/// The bytes of a PNG file. Throws CannotRun, with the reason, if it cannot be drawn.
 std::string render_png(const Chart& chart);
 
 }  // namespace rdmabench

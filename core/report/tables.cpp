@@ -1,6 +1,6 @@
 #include "report/tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -106,9 +106,10 @@ Table results_table(const Run& run) {
   for (const CellResult& result : run.cells) {
     std::vector<std::string> fields = axes.fields(as_run(result));
     for (const auto& shown : kShown) fields.push_back(figure_text(result.figures[shown.first]));
-    fields.push_back(result.interval_pct ? fmt::format("{:.1f}%", *result.interval_pct) : "");
+    const auto interval = result.interval_pct;
+    fields.push_back(interval ? fmt::format("{:.1f}%", *interval) : "");
     fields.push_back(share_text(run, result));
-    fields.emplace_back(!result.verified ? "" : *result.verified ? "yes" : "NO");
+    fields.emplace_back(result.verified == true ? "yes" : result.verified == false ? "NO" : "");
     fields.push_back(status_text(result));
     table.add_row(fields, result.status == Status::kOk ? "" : name_of(result.status));
   }

@@ -1,6 +1,6 @@
 #include "runner/client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runner/dial.hpp"
 #include "runner/secrets.hpp"

@@ -1,9 +1,10 @@
 #include "runner/connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "model/errors.hpp"
 #include "runner/secrets.hpp"
@@ -197,7 +198,7 @@ Outcome Connection::inspect() const {
                         info(axis).name, cell_[axis], i + 1, effective));
       }
     }
-    if (device_.gid_was_chosen() && seen.gid_index != static_cast<int>(device_.gid().gid_index)) {
+    if (device_.gid_was_chosen() && std::cmp_not_equal(seen.gid_index, device_.gid().gid_index)) {
       throw Unsupported(fmt::format(
           R"(rdma_cm picks the GID itself, and did not pick index {}; use "connect": "verbs")",
           device_.gid().gid_index));

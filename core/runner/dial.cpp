@@ -1,6 +1,6 @@
 #include "runner/dial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/text.hpp"
 #include "runner/channel.hpp"

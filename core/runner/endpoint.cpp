@@ -1,6 +1,7 @@
 #include "runner/endpoint.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

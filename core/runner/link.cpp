@@ -1,6 +1,6 @@
 #include "runner/link.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include "model/hash.hpp"
@@ -48,7 +48,7 @@ Link::Link(const ClientOptions& options) : salt_(hashed(0, random_word())), time
 }
 
 Link::~Link() {
-  endpoint_.reset();
+  endpoint_ = nullptr;
   try {
     channel_->send({{"type", "bye"}});
   } catch (const std::exception&) {
@@ -88,7 +88,7 @@ void Link::open(const ClientOptions& options) {
        {"classic_verbs", options.node.classic_verbs},
        {"rdma_address", options.rdma_address ? Json(options.rdma_address->bytes()) : Json()}});
   const Json opened = receive("opened");
-  server_facts_ = opened.at("facts");
+  opened.at("facts").get_to(server_facts_);
   same_node_ = opened.at("boot") == boot_id();
   std::optional<Address> hint = local_address_of(channel_->fd());
   if (const Json& address = opened.at("address"); !address.is_null()) {
@@ -195,7 +195,7 @@ void Link::blame(Attempt& attempt, const std::exception& error) const {
 
 /// A failed completion is often only the first sign of a lost peer or link, which shows here.
 void Link::clean_up(Attempt& attempt) {
-  endpoint_->reset();
+  (*endpoint_).reset();
   channel_->send({{"type", "reset"}});
   for (bool clean = false; !clean;) {
     try {

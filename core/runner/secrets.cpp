@@ -1,6 +1,6 @@
 #include "runner/secrets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sodium.h>
 
 #include "model/errors.hpp"

@@ -1,6 +1,6 @@
 #include "runner/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"

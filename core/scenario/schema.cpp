@@ -41,8 +41,9 @@ Json axes_schema(std::string_view span) {
   for (const AxisInfo& axis : all_axes()) {
     const Json value = reference(axis.name);
     const bool numeric = axis.type == AxisType::kCount || axis.type == AxisType::kBytes;
-    properties[axis.name] = one_or_list(numeric ? any_of({value, reference(span)}) : value);
-    properties[axis.name]["description"] = axis.help;
+    properties[std::string(axis.name)] =
+        one_or_list(numeric ? any_of({value, reference(span)}) : value);
+    properties[std::string(axis.name)]["description"] = axis.help;
   }
   properties["memory"] = one_or_list(reference("memory"));
   return object_of(properties);
@@ -51,7 +52,7 @@ Json axes_schema(std::string_view span) {
 Json run_schema() {
   Json properties;
   for (const SettingInfo& setting : all_settings()) {
-    Json& schema = properties[setting.name];
+    Json& schema = properties[std::string(setting.name)];
     switch (setting.type) {
       case SettingType::kCount:
         schema = {{"type", "integer"}, {"minimum", 0}};
@@ -74,7 +75,7 @@ Json run_schema() {
 Json definitions() {
   const Json quantity = typed(Json::array({"number", "string"}));
   Json all;
-  for (const AxisInfo& axis : all_axes()) all[axis.name] = value_schema(axis);
+  for (const AxisInfo& axis : all_axes()) all[std::string(axis.name)] = value_schema(axis);
   all["size_text"] = text_like("^(0[xX][0-9a-fA-F]+|[0-9.]+ ?([kKmMgG][iI]?)?[bB]?)$");
   all["count_text"] = text_like("^(0[xX][0-9a-fA-F]+|[0-9]+)$");
   all["memory"] = any_of({reference("client_memory"), text_like("^[a-z]+:[a-z]+$"),

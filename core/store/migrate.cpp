@@ -1,6 +1,6 @@
 #include "store/migrate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

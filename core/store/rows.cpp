@@ -1,6 +1,6 @@
 #include "store/rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

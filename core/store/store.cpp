@@ -1,6 +1,6 @@
 #include "store/store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -132,12 +132,7 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
       if (ours.accepted.empty() && !result.accepted.empty()) note_accepted(id, result);
       continue;
     } else if (continues(ours, result)) {
-      position = static_cast<std::size_t>(
-          database_
-              .scalar("DELETE FROM cells WHERE run_id = ? AND configuration_id = "
-                      "(SELECT id FROM configurations WHERE identity = ?) RETURNING position",
-                      {id, identity_of(result.cell)})
-              .value_or(0));
+      position = remove_cell(id, result.cell);
     } else {
       throw InputError(fmt::format(
           "run {} is in {} already, with another result for {}; nothing was imported. If it is a "
@@ -170,6 +165,16 @@ std::vector<std::size_t> Store::merge(std::vector<Run>& runs) {
   }
   transaction.commit();
   return brought;
+}
+
+std::size_t Store::remove_cell(std::int64_t run_id, const Cell& cell) {
+  const std::string which =
+      " FROM cells WHERE run_id = ? AND configuration_id = "
+      "(SELECT id FROM configurations WHERE identity = ?)";
+  const std::vector<SqlValue> parameters{run_id, identity_of(cell)};
+  const auto position = database_.scalar("SELECT position" + which, parameters);
+  database_.execute("DELETE" + which, parameters);
+  return static_cast<std::size_t>(position.value_or(0));
 }
 
 void Store::note_accepted(std::int64_t run_id, const CellResult& result) {

@@ -62,6 +62,8 @@ class Store {
   void insert_run(Run& run);
   void insert_scenarios(const Run& run);
   std::int64_t insert_cell(std::int64_t run_id, std::size_t position, const CellResult& result);
+  /// Returns the position that it had.
+  std::size_t remove_cell(std::int64_t run_id, const Cell& cell);
   std::size_t next_position(std::int64_t run_id);
   void note_accepted(std::int64_t run_id, const CellResult& result);
   std::size_t merge_into(std::int64_t id, const Run& incoming);

@@ -1,6 +1,6 @@
 #include "system/answers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

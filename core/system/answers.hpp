@@ -12,7 +12,8 @@
 ///   cuda.result        cuInit's, or `absent` or `silent`; with cuda.error and cuda.version
 ///   cuda.N.pci         with .name, .gpudirect and .dmabuf, for CUDA's GPU N
 ///   verbs.devices      those that libibverbs lists, with commas between
-///   verbs.NAME.error   why it does not open; else .dmabuf, an errno, and .mtu.PORT
+///   verbs.NAME.error   why it does not open; else .mtu.PORT
+///   verbs.NAME.dmabuf  the errno of ibv_reg_dmabuf_mr, or `absent` if libibverbs lacks that call
 ///   smi.ADDRESS.name   with .fabric_state, .fabric_status, .bar1_total and .bar1_free
 ///   probe.MEMORY.in    `ok`, `refused`, `lost` or `failed`, and .in.reason; .out likewise
 ///   probe.device       with .gpu, .gpu_name, .error, and .link as it was under load

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <charconv>
 #include <csignal>
+#include <filesystem>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -50,6 +51,11 @@ std::string host_name() { return kernel_names().nodename; }
 
 std::string boot_id() {
   return read_attribute("/proc/sys/kernel/random/boot_id").value_or(host_name());
+}
+
+std::string own_program_path() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
 Facts host_facts() {

@@ -12,6 +12,9 @@ std::string host_name();
 /// The same for two processes, even in different containers, only if they share a kernel.
 std::string boot_id();
 
+/// The file of the running program; empty if /proc is not mounted.
+std::string own_program_path();
+
 /// `host`, `kernel`, `cpu` and `version`.
 Facts host_facts();
 

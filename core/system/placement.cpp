@@ -1,6 +1,6 @@
 #include "system/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwloc.h>
 #include <sched.h>
 

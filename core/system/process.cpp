@@ -1,7 +1,7 @@
 #include "system/process.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -131,12 +131,13 @@ void Subprocess::write_some() {
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    const ssize_t count = write(input_.get(), unsent_.data(), unsent_.size());
+    const ssize_t count = write(input_.get(), unsent_.data() + sent_, unsent_.size() - sent_);
     if (count < 0 && errno == EPIPE) input_ = Descriptor();
     const timespec at_once{};
     sigtimedwait(&broken_pipe, nullptr, &at_once);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (count > 0) unsent_.erase(0, static_cast<std::size_t>(count));
+    if (count > 0) sent_ += static_cast<std::size_t>(count);
+    if (sent_ == unsent_.size()) unsent_.erase(0, std::exchange(sent_, 0));
   }
   if (closing_ && unsent_.empty()) input_ = Descriptor();
 }

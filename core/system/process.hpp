@@ -76,6 +76,7 @@ class Subprocess {
   Descriptor input_;
   std::array<Descriptor, 2> outputs_;
   std::string unsent_;
+  std::size_t sent_ = 0;  ///< of `unsent_`, which is emptied only when all of it has gone
   bool closing_ = false;
   ProcessResult result_;
 };

@@ -1,6 +1,6 @@
 #include "system/survey.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

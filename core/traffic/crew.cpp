@@ -1,6 +1,6 @@
 #include "traffic/crew.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/errors.hpp"
 #include "system/host.hpp"

@@ -1,6 +1,6 @@
 #include "verbs/causes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

@@ -1,6 +1,6 @@
 #include "verbs/completions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/errors.hpp"
 #include "verbs/causes.hpp"

@@ -1,6 +1,6 @@
 #include "verbs/device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "model/text.hpp"
 #include "verbs/causes.hpp"
 #include "verbs/cm.hpp"
+#include "verbs/newer_calls.hpp"
 
 namespace rdmabench {
 namespace {
@@ -27,8 +28,8 @@ std::vector<ibv_device*> devices_named(const DeviceList& list, const std::string
   }
   if (names.empty()) {
     throw CannotRun(
-        "this node has no RDMA device; load its driver and install ibverbs-providers, or try "
-        "Soft-RoCE with scripts/lab");
+        "this node has no RDMA device; load its driver and install ibverbs-providers (on RHEL: "
+        "libibverbs), or try Soft-RoCE with scripts/lab");
   }
   if (matching.empty()) {
     throw CannotRun(fmt::format("no RDMA device is called \"{}\"; this node has {}",
@@ -107,11 +108,12 @@ void Device::choose_address_and_gid(const DeviceChoice& choice,
   std::optional<Address> wanted = hint;
   gid_was_chosen_ = choice.gid_index.has_value();
   if (choice.gid_index) {
-    const auto index = static_cast<std::uint32_t>(*choice.gid_index);
-    if (ibv_query_gid_ex(context(), port_number_, index, &gid_, 0) != 0) {
+    const auto chosen = query_gid(context(), port_number_, *choice.gid_index);
+    if (!chosen) {
       throw CannotRun(fmt::format("{} port {} has no GID at index {}; `ibv_devinfo -v` lists them",
-                                  name_, port_number_, index));
+                                  name_, port_number_, *choice.gid_index));
     }
+    gid_ = *chosen;
     // rdma_cm takes no GID index, but follows the source address, which a RoCE GID holds.
     if (ethernet() && !choice.source) wanted = address_in(gid_);
   }
@@ -128,14 +130,11 @@ void Device::choose_address_and_gid(const DeviceChoice& choice,
   int best = INT32_MAX;
   const int entries = ethernet() ? port_.gid_tbl_len : 1;
   for (int index = 0; index < entries && best > 0; ++index) {
-    ibv_gid_entry entry{};
-    if (ibv_query_gid_ex(context(), port_number_, static_cast<std::uint32_t>(index), &entry, 0) !=
-        0) {
-      continue;
-    }
-    const int rank = address_rank(address_in(entry), address_ ? address_ : wanted) +
-                     (entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? 0 : 4);
-    if (rank < best) gid_ = entry;
+    const auto entry = query_gid(context(), port_number_, index);
+    if (!entry) continue;
+    const int rank = address_rank(address_in(*entry), address_ ? address_ : wanted) +
+                     (entry->gid_type == IBV_GID_TYPE_ROCE_V2 ? 0 : 4);
+    if (rank < best) gid_ = *entry;
     best = std::min(best, rank);
   }
 }
@@ -158,7 +157,8 @@ void Device::refresh() {
 std::string Device::find_kind() const {
   constexpr std::uint32_t kRxeVendor = 0xFFFFFF;
   constexpr std::uint32_t kSiwVendor = 0x626D74;
-  if (!in_sysfs_) return "a model NIC";
+  if (!in_sysfs_)
+    return "an emulated NIC";  // a preloaded library, which the kernel knows nothing of
   if (limits_.vendor_id == kSiwVendor) return "Soft-iWARP";
   const bool rxe = limits_.vendor_id == kRxeVendor ||
                    read_attribute(device_directory(name_) + "/node_desc") == "rxe";

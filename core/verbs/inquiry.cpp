@@ -1,14 +1,26 @@
 #include "verbs/inquiry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <vector>
 
 #include "model/text.hpp"
 #include "verbs/causes.hpp"
+#include "verbs/newer_calls.hpp"
 
 namespace rdmabench {
+namespace {
+
+/// Versions miss backports. A driver that has dma-buf gets as far as the bad descriptor.
+std::string dmabuf_answer(ibv_pd* domain) {
+  RegisterDmabuf* reg_dmabuf_mr = find_reg_dmabuf_mr();
+  if (reg_dmabuf_mr == nullptr) return "absent";
+  const MemoryRegion region(reg_dmabuf_mr(domain, 0, 0, 0, -1, 0));
+  return std::to_string(region ? 0 : errno);
+}
+
+}  // namespace
 
 Facts ask_open_device(ibv_pd* domain, bool about_dmabuf) {
   const std::string name = ibv_get_device_name(domain->context->device);
@@ -21,12 +33,7 @@ Facts ask_open_device(ibv_pd* domain, bool about_dmabuf) {
       answers[fmt::format("verbs.{}.mtu.{}", name, number)] =
           std::to_string(128U << port.active_mtu);
   }
-  if (about_dmabuf) {
-    // Versions miss backports. A driver that has dma-buf gets as far as the bad descriptor.
-    const MemoryRegion region(ibv_reg_dmabuf_mr(domain, 0, 0, 0, -1, 0));
-    const int error = region ? 0 : errno;
-    answers[fmt::format("verbs.{}.dmabuf", name)] = std::to_string(error);
-  }
+  if (about_dmabuf) answers[fmt::format("verbs.{}.dmabuf", name)] = dmabuf_answer(domain);
   return answers;
 }
 
