@@ -1,6 +1,6 @@
 #include "report/fleet.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -60,6 +60,7 @@ std::vector<Run> measured_sweep(const Arguments& arguments) {
   catch_stop_signals();
   print_note(fmt::format("fleet {}: {}, {}", id, counted(plan.nodes.size(), "node"),
                          counted(plan.pair_count(), "pair")));
+  launcher->prepare(plan.nodes, settings.patience, print_note);
   std::vector<Run> runs;
   CampaignHooks hooks;
   hooks.log = print_note;

@@ -1,11 +1,12 @@
 #include "cli/fleet_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "cli/node.hpp"
+#include "fleet/copy.hpp"
 #include "fleet/names.hpp"
 #include "fleet/tags.hpp"
 #include "model/text.hpp"
@@ -156,6 +157,8 @@ std::vector<Option> fleet_options() {
       {"launcher", "NAME", "ssh, slurm or kubernetes (default: slurm in an allocation, else ssh)"},
       {"launcher-option", "WORD", "One more word for ssh, srun or kubectl; may be repeated"},
       {"program", "PATH", "rdmabench on the nodes (default: this path, else on their PATH)"},
+      {"copy", "", "SSH: copy this program to the nodes that lack it"},
+      {"copy-from", "TARBALL", "SSH: copy the one in this release, as for another architecture"},
       {"timeout", "TIME", "For a node to start, and for its silence (default 30s)"},
       {"address", "NAME", "How one node reaches another, such as {node} or {node}-mgmt"},
       {"port", "N", "The servers' TCP port (default: a free one)", 'p'},
@@ -180,6 +183,11 @@ std::unique_ptr<Launcher> chosen_launcher(const Arguments& arguments) {
   options.program = arguments.text("program");
   options.extra = arguments.all("launcher-option");
   const std::string name = launcher_name(arguments);
+  if (name != "ssh") refuse_options(arguments, {"copy", "copy-from"}, "is for --launcher ssh");
+  if (arguments.has("copy") || arguments.has("copy-from")) {
+    refuse_options(arguments, {"program"}, "and --copy contradict each other");
+    options.copy = program_to_copy(arguments.text("copy-from"));
+  }
   if (name == "kubernetes") {
     refuse_options(arguments, {"address", "port"},
                    "is not for Kubernetes, where the servers run already");

@@ -1,11 +1,14 @@
 #include "fleet/launcher.hpp"
 
-#include <algorithm>
-#include <filesystem>
+#include <fmt/format.h>
 
+#include <algorithm>
+
+#include "fleet/copy.hpp"
 #include "fleet/names.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "system/host.hpp"
 
 namespace rdmabench {
 namespace {
@@ -16,29 +19,38 @@ std::string variable(const char* name) {
 }
 
 /// Where nodes share a file system or a package, this very program is the surest match.
-std::vector<std::string> agent_command(const LauncherOptions& options) {
-  if (!options.program.empty()) return {options.program, "fleet", "--agent"};
-  std::error_code ignored;
+std::vector<std::string> agent_command(const std::string& program) {
+  if (!program.empty()) return {program, "fleet", "--agent"};
   return {"sh", "-c", R"(test -x "$0" && exec "$0" fleet --agent; exec rdmabench fleet --agent)",
-          std::filesystem::read_symlink("/proc/self/exe", ignored)};
+          own_program_path()};
 }
 
 class SshLauncher final : public Launcher {
  public:
-  explicit SshLauncher(const LauncherOptions& options) : extra_(options.extra) {
-    for (const std::string& word : agent_command(options)) remote_ += " " + shell_quoted(word);
-  }
+  explicit SshLauncher(LauncherOptions options) : options_(std::move(options)) {}
 
   [[nodiscard]] std::vector<std::string> nodes() const override {
     throw InputError("name the nodes, as in --hosts 'node[01-64]'");
   }
 
-  /// A terminal would echo the token, and hundreds of prompts at once cannot be answered.
+  void prepare(const std::vector<std::string>& nodes, Nanoseconds timeout,
+               const std::function<void(const std::string&)>& log) override {
+    if (options_.copy.empty()) return;
+    log(fmt::format("looking for rdmabench on {}", counted(nodes.size(), "node")));
+    programs_ =
+        provide_program(nodes, options_.copy, std::bind_front(&SshLauncher::ssh, this), timeout);
+    const auto copies =
+        std::ranges::count_if(programs_, [](const auto& entry) { return entry.second.copied; });
+    log(fmt::format("copied it to {}", counted(static_cast<std::size_t>(copies), "node")));
+  }
+
   [[nodiscard]] std::vector<std::string> command(const std::string& node) const override {
-    std::vector<std::string> words{"ssh"};
-    words.insert(words.end(), extra_.begin(), extra_.end());
-    words.insert(words.end(), {"-T", "-o", "BatchMode=yes", "--", node, remote_});
-    return words;
+    return ssh(
+        node, agent_command(programs_.contains(node) ? programs_.at(node).path : options_.program));
+  }
+
+  [[nodiscard]] std::string obstacle(const std::string& node) const override {
+    return programs_.contains(node) ? programs_.at(node).error : "";
   }
 
   /// The user's name for a node may be an alias that only their ssh configuration knows.
@@ -49,14 +61,25 @@ class SshLauncher final : public Launcher {
   }
 
  private:
-  std::vector<std::string> extra_;
-  std::string remote_ = "exec";
+  /// A terminal would echo the token, and hundreds of prompts at once cannot be answered.
+  [[nodiscard]] std::vector<std::string> ssh(const std::string& node,
+                                             const std::vector<std::string>& remote) const {
+    std::string line = "exec";
+    for (const std::string& word : remote) line += " " + shell_quoted(word);
+    std::vector<std::string> words{"ssh"};
+    words.insert(words.end(), options_.extra.begin(), options_.extra.end());
+    words.insert(words.end(), {"-T", "-o", "BatchMode=yes", "--", node, line});
+    return words;
+  }
+
+  LauncherOptions options_;
+  std::map<std::string, NodeProgram> programs_;
 };
 
 class SlurmLauncher final : public Launcher {
  public:
   explicit SlurmLauncher(const LauncherOptions& options)
-      : extra_(options.extra), agent_(agent_command(options)) {}
+      : extra_(options.extra), agent_(agent_command(options.program)) {}
 
   [[nodiscard]] std::vector<std::string> nodes() const override {
     const std::string list = variable("SLURM_JOB_NODELIST");

@@ -16,6 +16,7 @@ namespace rdmabench {
 struct LauncherOptions {
   std::string program;             ///< rdmabench on the nodes; empty to look for it
   std::vector<std::string> extra;  ///< more options for ssh, srun or kubectl
+  std::string copy;                ///< for SSH: a program's bytes, for the nodes that lack it
 };
 
 class Launcher {
@@ -24,6 +25,9 @@ class Launcher {
 
   /// The nodes at hand where the user names none. May throw InputError.
   [[nodiscard]] virtual std::vector<std::string> nodes() const = 0;
+  /// Readies the nodes before any is started. A node that fails gets an obstacle.
+  virtual void prepare(const std::vector<std::string>& /*nodes*/, Nanoseconds /*timeout*/,
+                       const std::function<void(const std::string&)>& /*log*/) {}
   [[nodiscard]] virtual std::vector<std::string> command(const std::string& node) const = 0;
   /// Why the node cannot be used, if that is known without trying.
   [[nodiscard]] virtual std::string obstacle(const std::string& /*node*/) const { return ""; }

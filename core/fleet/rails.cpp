@@ -1,9 +1,10 @@
 #include "fleet/rails.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 
+#include <array>
 #include <memory>
 
 #include "model/errors.hpp"
@@ -16,7 +17,7 @@ std::pair<std::string, std::string> option_for_rail(const std::string& rail) {
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) throw CannotRun("getifaddrs: " + errno_text(errno));
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
-  for (const int family : {AF_INET, AF_INET6}) {
+  for (const sa_family_t family : std::array<sa_family_t, 2>{AF_INET, AF_INET6}) {
     for (const ifaddrs* at = first; at != nullptr; at = at->ifa_next) {
       if (at->ifa_name != rail || at->ifa_addr == nullptr || at->ifa_addr->sa_family != family)
         continue;

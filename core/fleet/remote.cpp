@@ -1,6 +1,6 @@
 #include "fleet/remote.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

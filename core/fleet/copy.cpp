@@ -1,0 +1,120 @@
+#include "fleet/copy.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <future>
+
+#include "model/errors.hpp"
+#include "model/hash.hpp"
+#include "model/text.hpp"
+#include "model/version.hpp"
+#include "system/host.hpp"
+#include "system/process.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// By default sshd drops connections once 10 are logging in, and a jump host sees all of ours.
+constexpr std::size_t kNodesAtOnce = 8;
+
+// Each script is one line, because the user's login shell may be csh. It starts with kPrelude, and
+// ends by printing the program's path after kPathMark, since login scripts may print too.
+constexpr std::string_view kPathMark = "rdmabench-program=";
+constexpr std::string_view kPrelude =
+    R"sh(version=$1 size=$3 own=$4; directory=${XDG_CACHE_HOME:-$HOME/.cache}/rdmabench/$2; )sh"
+    R"sh(found() { printf '\nrdmabench-program=%s\n' "$1"; exit; }; )sh"
+    R"sh(fail() { echo "$*" >&2; exit 1; }; )sh";
+
+constexpr std::string_view kFindScript =
+    R"sh(for program in "$directory/rdmabench" "$own" "$(command -v rdmabench)"; do )sh"
+    R"sh([ "$("$program" --version 2>/dev/null </dev/null)" = "$version" ] && found "$program"; )sh"
+    R"sh(done; found)sh";
+
+/// The copy gets its name only when it is whole and has run. Nodes may share the directory.
+constexpr std::string_view kCopyScript =
+    R"sh(mkdir -p "$directory" && part=$(mktemp "$directory/part.XXXXXX") || exit; )sh"
+    R"sh(trap 'rm -f "$part"' EXIT; cat >"$part" && chmod 700 "$part" || exit; )sh"
+    R"sh([ "$(wc -c <"$part")" -eq "$size" ] || fail "the copy was cut short"; )sh"
+    R"sh(said=$("$part" --version 2>&1) || fail "the copy does not run on this $(uname -m) node )sh"
+    R"sh((see --copy-from):" $said; )sh"
+    R"sh([ "$said" = "$version" ] || fail "the copy is $said, and this is $version"; )sh"
+    R"sh(mv -f "$part" "$directory/rdmabench" && found "$directory/rdmabench")sh";
+
+class Provider {
+ public:
+  Provider(const std::string& program, const RemoteCommand& remote, Nanoseconds timeout)
+      : program_(program),
+        remote_(remote),
+        timeout_(timeout),
+        arguments_{fmt::format("rdmabench {}", kVersion),
+                   fmt::format("{}-{:016x}", kVersion, hashed(0, program)),
+                   std::to_string(program.size()), own_program_path()} {}
+
+  [[nodiscard]] NodeProgram provide(const std::string& node) const {
+    NodeProgram present = run(node, kFindScript, "");
+    if (!present.path.empty() || !present.error.empty()) return present;
+    NodeProgram copy = run(node, kCopyScript, program_);
+    copy.copied = copy.error.empty();
+    return copy;
+  }
+
+ private:
+  [[nodiscard]] NodeProgram run(const std::string& node, std::string_view script,
+                                const std::string& input) const {
+    std::vector<std::string> words{"sh", "-c", fmt::format("{}{}", kPrelude, script), "sh"};
+    words.insert(words.end(), arguments_.begin(), arguments_.end());
+    const ProcessResult result =
+        run_process(remote_(node, words), {.input = input, .timeout = timeout_});
+    if (result.ending == ProcessResult::Ending::kNotInstalled) throw CannotRun(result.problem);
+    NodeProgram program;
+    const auto mark = result.out.rfind(fmt::format("\n{}", kPathMark));
+    if (result.ok() && mark != std::string::npos) {
+      program.path = split(result.out.substr(mark + 1 + kPathMark.size()), '\n')[0];
+    } else {
+      program.error =
+          "--copy: " + (result.ok() ? "the node did not run our command" : result.problem);
+    }
+    return program;
+  }
+
+  const std::string& program_;
+  const RemoteCommand& remote_;
+  Nanoseconds timeout_;
+  std::vector<std::string> arguments_;  ///< as kPrelude names them
+};
+
+}  // namespace
+
+std::string program_to_copy(const std::string& tarball) {
+  if (tarball.empty()) return read_file("/proc/self/exe");
+  const ProcessResult tar = run_process({"tar", "-xzOf", "-", "--wildcards", "*/bin/rdmabench"},
+                                        {.input = read_file(tarball)});
+  if (!tar.ok() || tar.out.empty()) {
+    throw InputError(
+        fmt::format("--copy-from: {} is not a release tarball with bin/rdmabench in it ({})",
+                    printable(tarball), tar.ok() ? "that file is empty" : tar.problem));
+  }
+  return tar.out;
+}
+
+std::map<std::string, NodeProgram> provide_program(const std::vector<std::string>& nodes,
+                                                   const std::string& program,
+                                                   const RemoteCommand& remote,
+                                                   Nanoseconds timeout) {
+  const Provider provider(program, remote, timeout);
+  std::map<std::string, NodeProgram> programs;
+  for (const std::string& node : nodes) programs[node] = {};
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> workers(std::min(nodes.size(), kNodesAtOnce));
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async, [&] {
+      for (std::size_t i = next++; i < nodes.size(); i = next++)
+        programs.at(nodes[i]) = provider.provide(nodes[i]);
+    });
+  }
+  for (std::future<void>& worker : workers) worker.get();
+  return programs;
+}
+
+}  // namespace rdmabench

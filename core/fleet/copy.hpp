@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/units.hpp"
+
+/// `fleet --copy`: bringing rdmabench to the nodes that lack it. The program is one file.
+namespace rdmabench {
+
+/// The bytes of the running program, or of the one in a release tarball. Throws InputError.
+std::string program_to_copy(const std::string& tarball);
+
+struct NodeProgram {
+  std::string path;     ///< where this version of rdmabench is on the node
+  std::string error;    ///< or else why the node has none
+  bool copied = false;  ///< it was not there before
+};
+
+/// The local command that runs these words on a node.
+using RemoteCommand = std::function<std::vector<std::string>(
+    const std::string& node, const std::vector<std::string>& words)>;
+
+/// Finds this version on each node, or else copies `program` into the user's cache directory there.
+/// `timeout` is for each step on each node. Throws CannotRun if no remote command can be started.
+std::map<std::string, NodeProgram> provide_program(const std::vector<std::string>& nodes,
+                                                   const std::string& program,
+                                                   const RemoteCommand& remote,
+                                                   Nanoseconds timeout);
+
+}  // namespace rdmabench
