@@ -1,20 +1,26 @@
-// The timed loops on the model NIC, which this program links in place of a device.
+// The timed loops on libmlx5, with the emulator that this program links as the device.
 #include <benchmark/benchmark.h>
 
 #include "traffic/station.hpp"
+#include "verbs/path.hpp"
 
 namespace rdmabench {
 namespace {
 
 void run_loop(benchmark::State& state, const Cell& cell, bool extended) {
+  setenv("MLX5_EMULATOR", "blind,polled", 1);
   const Device device({}, std::nullopt);
   QueueSet queues(device, {.opcode = opcode_for(cell),
                            .count = cell.qps(),
                            .send_depth = cell.tx_depth(),
                            .try_extended = extended});
   Station station(cell, End::kClient, queues);
-  for (std::uint32_t index = 0; index < cell.qps(); ++index)
+  const PathWishes wishes{.mtu = device.active_mtu()};
+  for (std::uint32_t index = 0; index < cell.qps(); ++index) {
+    Path path = direct_path(device, {}, {}, 0, wishes);
+    make_ready(device, queues.qp(index), path, wishes);
     station.lanes.push_back({.qp = queues.qp(index), .index = index});
+  }
   station.poster = make_poster(cell, station.layout, {}, station.lanes, queues.extended());
   Signals signals;
   std::uint64_t messages = 0;

@@ -5,13 +5,15 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck source=scripts/lib/packages.sh
 source "$root/scripts/lib/packages.sh"
 
-# build PRESET [TARGET...]
+# build PRESET [TARGET...]. With RDMABENCH_WERROR=ON in the environment, warnings are errors in that
+# build directory from then on.
 build() {
   local preset=$1
   shift
   (
     cd "$root" || exit
-    cmake --preset "$preset" | grep -i cuda
+    export CCACHE_BASEDIR=$root # so that checkouts share what they have compiled
+    cmake --preset "$preset" ${RDMABENCH_WERROR:+"-DRDMABENCH_WERROR=$RDMABENCH_WERROR"} | grep -iE 'cuda|plots'
     ((PIPESTATUS[0] == 0)) || exit 3
     cmake --build --preset "$preset" --parallel "$(nproc)" ${1:+--target} "$@"
   ) >&2

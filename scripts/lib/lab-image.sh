@@ -48,18 +48,7 @@ assemble_image() {
 
 # Sets $image to the directory of an image that matches these scripts.
 ensure_image() {
-  local lib=$1 cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdmabench
-  image=$cache/lab-$(cat "$lib/lab-image.sh" "$lib/lab-init.sh" | sha256sum | cut -c1-12)
-  [[ -d $image ]] && return
-  mkdir -p "$cache"
-  (
-    flock 9
-    [[ -d $image ]] && exit
-    echo "lab: building the guest image in $image (once)" >&2
-    rm -rf "$image.part"
-    mkdir "$image.part"
-    cd "$image.part" || exit
-    PATH=$PATH:/usr/sbin:/sbin assemble_image "$lib/lab-init.sh"
-    mv "$image.part" "$image"
-  ) 9>"$cache/lock"
+  local lib=$1
+  image=$(cache_entry lab "$(cat "$lib/lab-image.sh" "$lib/lab-init.sh")")
+  PATH=$PATH:/usr/sbin:/sbin make_once "$image" assemble_image "$lib/lab-init.sh"
 }

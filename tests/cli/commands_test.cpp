@@ -141,7 +141,7 @@ TEST_F(Commands, BadUsageIsStatus2AndCreatesNothing) {
 
 TEST_F(Commands, TheDatabaseComesFromTheOptionOrTheEnvironment) {
   import_published("a40-bluefield3.jsonl");
-  const std::string program = built_file("rdmabench");
+  const std::string program = program_file();
   EXPECT_THAT(execute({"RDMABENCH_DB=" + database, program, "runs"}).out,
               HasSubstr("published-a40"));
   EXPECT_THAT(execute({"RDMABENCH_DB=absent", program, "--db", database, "runs"}).out,

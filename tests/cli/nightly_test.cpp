@@ -87,7 +87,7 @@ TEST_F(Nightly, ASkippedRowThatKnowsNoMtuIsStillMissing) {
 }
 
 TEST_F(Nightly, ExpectationsAreAppliedFirst) {
-  environment = on_model_nic();
+  environment = on_emulator();
   const std::string file = scratch.write(
       "s.json", R"({"run": {"repetitions": 1, "warmup": 0, "duration": "5ms", "verify": false},
       "matrix": {"connect": "verbs", "size": [64, 128]},
@@ -97,7 +97,7 @@ TEST_F(Nightly, ExpectationsAreAppliedFirst) {
   EXPECT_EQ(checked(), "1: 2 no_history 1 regression");
   EXPECT_THAT(
       rdmabench({"check"}).out,
-      AllOf(HasSubstr("expected message_rate at least 1e+06 Mpps"), HasSubstr("model NIC")));
+      AllOf(HasSubstr("expected message_rate at least 1e+06 Mpps"), HasSubstr("emulated NIC")));
 
   import_nights(20, 20);
   const std::string ratio = scratch.write(
@@ -118,6 +118,22 @@ TEST_F(Nightly, HistoryGroupsChangePointsByRunWithWhatChangedThere) {
                                                 HasSubstr("server firmware: 1.0 → 1.1")));
   EXPECT_THAT(rdmabench({"history", "--last", "15"}).out, HasSubstr("No change point"));
   EXPECT_THAT(rdmabench({"history", "--testbed", "z"}).err, HasSubstr("no run is on"));
+}
+
+// These are enough cells for `history` to share them among threads.
+TEST_F(Nightly, HistoryFindsTheDropInEachOfManyCells) {
+  std::string text;
+  for (int night = 1; night <= 28; ++night) {
+    for (int size = 1; size <= 60; ++size) {
+      text += fmt::format(
+          R"({{"run": "n{0}", "started": "2026-01-{0:02}", "testbed": "a", "op": "write", "kind": "bw", "size": {1}, "memory": "host", "bw_avg_gbps": {2}}})"
+          "\n",
+          night, size, (night < 15 ? 100 : 50) + night % 3);
+    }
+  }
+  ASSERT_EQ(rdmabench({"import", scratch.write("many.jsonl", text)}).status, 0);
+  const Json points = Json::parse(rdmabench({"history", "--format", "json"}).out)["change_points"];
+  EXPECT_EQ(points.size(), 60U) << points;
 }
 
 TEST_F(Nightly, TheReportWorksInABrowserWithNothingBesideIt) {
@@ -161,9 +177,9 @@ TEST_F(Nightly, TheReportWorksInABrowserWithNothingBesideIt) {
 TEST_F(Nightly, TheScriptRunsChecksAndReportsUnderALock) {
   const std::string out = scratch.path("a 'b'");
   const auto nightly = [&](const Words& more) {
-    return execute(on_model_nic() +
-                   Words{"RDMABENCH=" + built_file("rdmabench"), source_file("scripts/nightly"),
-                         "--out", out, "--db=" + database} +
+    return execute(on_emulator() +
+                   Words{"RDMABENCH=" + program_file(), source_file("scripts/nightly"), "--out",
+                         out, "--db=" + database} +
                    more);
   };
   const std::string run = R"("repetitions": 1, "warmup": 0, "duration": "5ms", "verify": false)";
@@ -171,7 +187,7 @@ TEST_F(Nightly, TheScriptRunsChecksAndReportsUnderALock) {
   EXPECT_EQ(nightly({file}).status, 0);
   EXPECT_THAT(read_file(out + "/latest/check.md"), HasSubstr("Passed"));
   EXPECT_THAT(read_file(out + "/latest/check.xml"), HasSubstr("<testcase"));
-  EXPECT_THAT(read_file(out + "/latest/index.html"), HasSubstr("model NIC"));
+  EXPECT_THAT(read_file(out + "/latest/index.html"), HasSubstr("emulated NIC"));
   EXPECT_EQ(nightly({file, "--max-memory", "1K"}).status, 1) << "the cell is now skipped";
   EXPECT_EQ(nightly({file, "--device", "absent"}).status, 3) << "nothing was stored";
 

@@ -9,7 +9,7 @@ namespace {
 class PerftestFlags : public ProgramTest {
  protected:
   static Finished perftest(const std::string& line) {
-    return execute(Words{built_file("rdmabench"), "perftest"} + split(line, ' '));
+    return execute(Words{program_file(), "perftest"} + split(line, ' '));
   }
   static auto emitted(const std::string& line) {
     const Finished end = perftest(line + " --emit-scenario");
@@ -67,7 +67,7 @@ TEST_F(PerftestFlags, ThatWeLackOrThatAreWrongAreRefusedByName) {
 
 TEST_F(PerftestFlags, WorkThroughALinkOfTheProgramsName) {
   const std::string link = scratch.path("ib_send_lat");
-  ASSERT_EQ(symlink(built_file("rdmabench").c_str(), link.c_str()), 0);
+  ASSERT_EQ(symlink(program_file().c_str(), link.c_str()), 0);
   EXPECT_EQ(describe(planned(execute({link, "-Rs8", "--emit-scenario"}).out).cells.at(0).cell),
             "send lat 8 B");
 }

@@ -1,7 +1,10 @@
-// Who gets in, over loopback, with the model NIC as the device.
+// A server and its clients, over loopback, with the mlx5 emulator as the device.
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <csignal>
+#include <filesystem>
+#include <thread>
 
 #include "model/text.hpp"
 #include "support/program.hpp"
@@ -35,7 +38,7 @@ void say(const Descriptor& socket, std::string_view text) {
 
 class Serving : public ProgramTest {
  protected:
-  void SetUp() override { environment = on_model_nic(); }
+  void SetUp() override { environment = on_emulator("polled"); }
 
   void serve(const Words& options = {}) {
     server = std::make_unique<Process>(
@@ -56,11 +59,12 @@ class Serving : public ProgramTest {
     return connect_to({"127.0.0.1", port}, std::chrono::seconds(5));
   }
 
-  Words client(const Words& options = {}) {
-    return command(Words{"run", scenario(R"("connect": "verbs")"), "--set", "verify=false",
-                         "--server", "127.0.0.1:" + std::to_string(port)} +
-                   options);
+  /// The emulator moves no data between processes, so there is nothing to verify.
+  [[nodiscard]] Words run_command(const std::string& file) const {
+    return command({"run", file, "--set", "connect=verbs", "--set", "verify=false", "--server",
+                    "127.0.0.1:" + std::to_string(port)});
   }
+  Words client(const Words& options = {}) { return run_command(scenario("")) + options; }
 
   std::unique_ptr<Process> server;
   std::uint16_t port = 0;
@@ -193,6 +197,60 @@ TEST_F(Serving, CellsBeyondItsLimitsAreSkippedAndTheRestRun) {
   EXPECT_THAT(result.out, AllOf(HasSubstr("server: 8 QPs are above the limit of 4"),
                                 HasSubstr("server: the buffers need 2 MiB, and the limit is 1 MiB"),
                                 HasSubstr("1 ok, 3 skipped")));
+}
+
+TEST_F(Serving, TheClientsChoiceOfCallsHoldsForTheServerToo) {
+  serve();
+  const Json cell = cells_from(client({"--classic-verbs"})).at(0);
+  EXPECT_EQ(cell["method"]["server_calls"], "ibv_post_send, ibv_poll_cq");
+}
+
+TEST_F(Serving, AfterAThousandCellsTheServerHoldsWhatItBeganWith) {
+  environment.emplace_back("ASAN_OPTIONS=verify_asan_link_order=0:quarantine_size_mb=0");
+  serve();
+  const std::string process = fmt::format("/proc/{}/", server->pid());
+  const auto holdings = [&](int sizes) {
+    const std::string file = scenario(
+        fmt::format(
+            R"("size": {{"from": 1, "to": {}, "step": 1}}, "op": ["write", "read"], "qps": [1, 2])",
+            sizes),
+        R"("repetitions": 1, "warmup": 0, "iterations": 1)");
+    EXPECT_THAT(execute(run_command(file)).out, HasSubstr(fmt::format("{} ok", 4 * sizes)));
+    EXPECT_TRUE(eventually([&] { return server->err().ends_with("finished with 127.0.0.1\n"); }));
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    const auto entries = [&](const char* directory) {
+      return std::distance(std::filesystem::directory_iterator(process + directory), {});
+    };
+    const Finished memory = execute({"awk", "/RssAnon/ {print $2}", process + "status"});
+    return std::tuple(entries("fd"), entries("task"), parse_integer(trimmed(memory.out)));
+  };
+  const auto [files_before, threads_before, kibibytes_before] = holdings(8);
+  const auto [files, threads, kibibytes] = holdings(250);
+  EXPECT_EQ(files, files_before);
+  EXPECT_EQ(threads, threads_before);
+  EXPECT_LT(kibibytes, kibibytes_before + 1024);
+}
+
+TEST_F(Serving, SignalsAtAnyMomentLoseNothing) {
+  serve();
+  const std::string file = scenario(R"("op": ["write", "read"], "size": [64, "4K"])",
+                                    R"("repetitions": 15, "warmup": "5ms", "duration": "30ms")");
+  std::int64_t stored = 0;
+  Words next = run_command(file);
+  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
+    Process client(std::exchange(next, command({"run", "--resume", "latest"})));
+    ASSERT_TRUE(client.says("repetitions"));
+    ASSERT_TRUE(
+        eventually([&] { return parse_integer(sql("SELECT count(*) FROM samples")) > stored; }));
+    stored = parse_integer(sql("SELECT count(*) FROM samples"));
+    client.signal(signal);
+    EXPECT_EQ(client.wait().status, 128 + signal);
+    EXPECT_EQ(
+        sql(fmt::format("PRAGMA integrity_check; SELECT count(*) >= {} FROM samples", stored)),
+        "ok\n1");
+  }
+  EXPECT_EQ(execute(next + Words{"--wait"}).status, 0);
+  EXPECT_EQ(sql("SELECT count(*), count(DISTINCT cell_id), max(number) FROM samples"), "60|4|15");
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the examples of the README and the manual, in their order, on the model NIC and the CUDA double.
+# Runs the examples of the README and the manual, in their order, on the mlx5 emulator and the CUDA double.
 # Scenarios are planned, SQL is run, links are followed, and each command of ours must end with 0 or 1.
 # What needs a cluster, a build or the lab is only parsed here; lab.* does the same things for real.
 #
@@ -12,12 +12,15 @@ trap '[[ ! -s server.pid ]] || kill "$(<server.pid)"; rm -rf "$scratch"' EXIT
 
 mkdir build scripts
 ln -s "$root/scenarios" .
+ln -s build bin
+mkdir -p share/rdmabench
+ln -s "$root/scenarios" share/rdmabench
 ln -s "$root/scripts/nightly" scripts
-# Stands for the program: it keeps sweeps short, and to what the model NIC can do.
+# Stands for the program: it keeps sweeps short, and to what the emulator can do between two processes.
 cat >build/rdmabench <<SHIM
 #!/usr/bin/env bash
 program=(env LD_LIBRARY_PATH=$(printf %q "$build/bench:$build/tests/doubles")
-  LD_PRELOAD='libcuda.so.1 libmodel_nic.so' MODEL_NIC_GBPS=100 $(printf %q "$build/rdmabench"))
+  LD_PRELOAD='libcuda.so.1 libmlx5_emulator.so' MLX5_EMULATOR=blind,polled,gbps=100 $(printf %q "$build/rdmabench"))
 SHIM
 cat >>build/rdmabench <<'SHIM'
 case $1 in
@@ -47,7 +50,7 @@ log 'initializing CUDA' 180.00 >gpu.log
 blocks() { awk -v fence="\`\`\`$1" '$0 == "```" && inside {printf "%c", 0; inside = 0} inside; $0 == fence {inside = 1}' "$2"; }
 
 commands=0
-for page in "$root"/README.md "$root"/docs/{running,scenarios,comparing,gate,database,perftest,doctor,fleets,installing,lab}.md; do
+for page in "$root"/README.md "$root"/docs/{running,scenarios,comparing,gate,database,perftest,doctor,fleets,installing,lab,emulator}.md; do
   while IFS= read -rd '' block; do ends_with 0 rdmabench plan <(echo "$block"); done < <(blocks jsonc "$page")
   while IFS= read -rd '' block; do ends_with 0 sql -bail rdmabench.db "$block"; done < <(blocks sql "$page")
   while IFS= read -rd '' block; do
@@ -57,7 +60,7 @@ for page in "$root"/README.md "$root"/docs/{running,scenarios,comparing,gate,dat
       said=$(bash -o pipefail -c "${line#sudo }" 2>&1 </dev/null) || status=$?
       ((status < 2)) || fail "${page##*/}: status $status from $line: $said"
       ((++commands))
-    done < <(grep -E '^(sudo |RDMABENCH_TOKEN=... )?((build/)?rdmabench|scripts/nightly) ' <<<"$block" | grep -v -e --kubernetes)
+    done < <(grep -E '^(sudo |RDMABENCH_TOKEN=... )?((build/|bin/)?rdmabench|scripts/nightly) ' <<<"$block" | grep -v -e --kubernetes)
   done < <(blocks sh "$page")
 done
 ((commands > 20)) || fail "only $commands commands were found"

@@ -19,8 +19,7 @@ TEST_F(DoctorNode, ASnapshotGivesTheSameDiagnosisAndHoldsOnlyWhatWasRead) {
   EXPECT_EQ(original.raised(), "gpu.peermem=fail gpu.dmabuf=fail pci.acs=warn");
   remove("");
   std::filesystem::rename(ticket.path("saved"), ticket.path("moved"));
-  EXPECT_EQ(diagnosed({built_file("rdmabench")}, {"--root", ticket.path("moved")}).json,
-            original.json);
+  EXPECT_EQ(diagnosed({program_file()}, {"--root", ticket.path("moved")}).json, original.json);
   EXPECT_EQ(
       execute({"grep", "-rl", "-e", "private_symbol", "-e", "serial number", ticket.path("moved")})
           .status,
@@ -53,7 +52,7 @@ TEST_F(DoctorNode, ATreeFromAStrangerStaysInsideItselfAndItsTextStaysText) {
 
 TEST_F(DoctorNode, BadUsageIsNamed) {
   const auto refusal = [](const Words& options, int status = 2) {
-    const Finished doctor = execute(Words{built_file("rdmabench"), "doctor"} + options);
+    const Finished doctor = execute(Words{program_file(), "doctor"} + options);
     EXPECT_EQ(doctor.status, status) << doctor.err;
     return doctor.err;
   };
@@ -73,8 +72,8 @@ TEST_F(DoctorNode, BadUsageIsNamed) {
 
 TEST(DoctorLive, CudasComplaintsAndCrashesBecomeFindings) {
   const auto with_fault = [](const std::string& fault, const Words& options = {}) {
-    return diagnosed(
-        with_cuda_double() + Words{"CUDA_DOUBLE_FAULT=" + fault, built_file("rdmabench")}, options);
+    return diagnosed(with_cuda_double() + Words{"CUDA_DOUBLE_FAULT=" + fault, program_file()},
+                     options);
   };
   EXPECT_EQ(with_fault("").grade("gpu.driver"), "pass");
   EXPECT_THAT(with_fault("mismatch").evidence("gpu.driver"), HasSubstr("CUDA error 803"));
@@ -84,7 +83,7 @@ TEST(DoctorLive, CudasComplaintsAndCrashesBecomeFindings) {
   const Scratch ticket;
   const Diagnosis live = with_fault("not_ready", {"--snapshot", ticket.path("saved")});
   EXPECT_EQ(live.grade("gpu.fabric"), "fail");
-  EXPECT_EQ(diagnosed({built_file("rdmabench")}, {"--root", ticket.path("saved")}).json, live.json);
+  EXPECT_EQ(diagnosed({program_file()}, {"--root", ticket.path("saved")}).json, live.json);
 }
 
 TEST(DoctorLive, NvidiaSmiIsAskedForTheFabricState) {
@@ -92,8 +91,8 @@ TEST(DoctorLive, NvidiaSmiIsAskedForTheFabricState) {
   const std::string program = programs.write("nvidia-smi", R"(#!/bin/sh
 [ "$*" = -q ] && printf 'GPU 00000000:FF:00.0\n    Fabric\n        State   : In Progress\n        Status  : N/A\n')");
   chmod(program.c_str(), 0700);
-  const Diagnosis found = diagnosed(
-      with_cuda_double() + Words{"PATH=" + programs.path(""), built_file("rdmabench")}, {});
+  const Diagnosis found =
+      diagnosed(with_cuda_double() + Words{"PATH=" + programs.path(""), program_file()}, {});
   EXPECT_THAT(found.evidence("gpu.fabric"),
               HasSubstr(R"(0000:ff:00.0) has fabric state "In Progress")"));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 
@@ -148,7 +148,7 @@ class MadeUpNode {
   }
 
   [[nodiscard]] Diagnosis diagnose(const Words& options = {}) const {
-    return diagnosed({built_file("rdmabench")}, Words{"--root", path()} + options);
+    return diagnosed({program_file()}, Words{"--root", path()} + options);
   }
 
  private:

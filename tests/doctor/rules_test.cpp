@@ -58,6 +58,7 @@ const auto kNodeFaults = std::to_array<NodeFault>({
     {"GpuHidden", [](const Made& n) { refuse_cuda(n, "100"); }, "gpu.driver=fail", "100", "CUDA_VISIBLE_DEVICES"},
     {"ConsumerGpu", [](const Made& n) { n.answer("cuda.0.gpudirect=0"); }, "gpu.support=fail", "attribute 116", "data-centre"},
     {"OldKernel", [](const Made& n) { n.write("proc/sys/kernel/osrelease", "5.4.0-100"); }, "gpu.dmabuf=warn", "backport", "--probe"},
+    {"LibibverbsWithoutDmabuf", [](const Made& n) { n.answer("verbs.mlx5_0.dmabuf=absent"); }, "gpu.dmabuf=warn", "no ibv_reg_dmabuf_mr", "rdma-core 34"},
     {"NicWithoutDmabuf", [](const Made& n) { n.answer("verbs.mlx5_0.dmabuf=93"); }, "gpu.dmabuf=warn", "errno 93", "rdma-core 34"},
     {"Volta", [](const Made& n) { n.write(Made::pci(Made::kGpu, "device"), "0x1db1"); }, "gpu.dmabuf=warn", "Turing", "peermem"},
     {"SmallBar1", [](const Made& n) { n.write(Made::pci(Made::kGpu, "resource"), "0xfa000000 0xfaffffff 0x0\n0xc0000000 0xcfffffff 0x0"); },
@@ -191,7 +192,7 @@ TEST_F(DoctorNode, TheTableHasEveryDistanceAndEachNicGetsAGpuOfItsOwn) {
   EXPECT_EQ(diagnose({"-d", "mlx5_1"}).pairs("chosen"), "false true false false false false false");
   EXPECT_EQ(diagnose({"--gpu", "5"}).pairs("distance"), "SYS SYS");
 
-  const std::string text = execute({built_file("rdmabench"), "doctor", "--root", path()}).out;
+  const std::string text = execute({program_file(), "doctor", "--root", path()}).out;
   EXPECT_THAT(text,
               testing::ContainsRegex("mlx5_0 +GPU 0000:14:00.0 +PIX +Gen5 x16 +451.2 Gb/s +\\*\n"));
 }

@@ -70,7 +70,25 @@ std::byte* map_memfd(std::size_t bytes) {
   return static_cast<std::byte*>(pages);
 }
 
+/// Moves the range into a file of its own, which the mlx5 emulator takes for a dma-buf.
+int export_range(Range range) {
+  std::byte* pages = locate(range, true);
+  const int fd = memfd_create("dmabuf", MFD_CLOEXEC);
+  if (write(fd, pages, range.bytes) != static_cast<ssize_t>(range.bytes) ||
+      mmap(pages, range.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) != pages) {
+    std::perror("CUDA double: exporting a dma-buf");
+    std::abort();
+  }
+  state().exports[inode_of(fd)] = range;
+  return fd;
+}
+
 }  // namespace
+
+State& cuda_double::state() {
+  static State the_state;
+  return the_state;
+}
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
@@ -251,8 +269,7 @@ Result cuMemGetHandleForAddressRange(void* handle, Pointer start, std::size_t by
         locate({start, bytes}) == nullptr) {
       return kInvalidValue;
     }
-    const int fd = memfd_create("dmabuf", MFD_CLOEXEC);
-    state().exports[inode_of(fd)] = {start, bytes};
+    const int fd = export_range({start, bytes});
     std::memcpy(handle, &fd, sizeof fd);
     return kSuccess;
   });

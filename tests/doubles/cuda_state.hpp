@@ -45,10 +45,7 @@ struct State {
   std::vector<std::pair<Range, unsigned char>> pending_memsets;
 };
 
-inline State& state() {
-  static State the_state;
-  return the_state;
-}
+State& state();
 
 inline bool fault(std::string_view name) {
   const char* chosen = std::getenv("CUDA_DOUBLE_FAULT");
@@ -64,6 +61,10 @@ inline std::byte* locate(Range range, bool for_the_nic = false) {
   return (for_the_nic && fault("never_lands") ? allocation.decoy : allocation.real) + kLead +
          (range.start - pointer);
 }
+
+/// Registers the pages behind a range of "GPU memory". `shown` becomes the region's `addr`.
+ibv_mr* register_range(ibv_pd* domain, Range range, std::uint64_t iova, unsigned access,
+                       std::uint64_t shown);
 
 inline ino_t inode_of(int fd) {
   struct stat status {};

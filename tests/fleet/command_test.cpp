@@ -1,4 +1,4 @@
-// `fleet` with every node on this machine: a stand-in for ssh, and the model NIC over loopback.
+// `fleet` with every node on this machine: a stand-in for ssh, and the mlx5 emulator over loopback.
 // tests/lab has the real ssh, Slurm and verbs.
 #include <csignal>
 #include <filesystem>
@@ -17,15 +17,15 @@ constexpr std::string_view kStandInSsh = R"sh(#!/bin/sh
 while [ "$1" != -- ]; do shift; done
 echo "$2 $$" >>"${0%/*}/starts"
 printf 'a login script without a line end'
-export MODEL_NIC_GBPS=1
+gbps=1
 case $2 in
   dead) echo 'ssh: connect to host dead port 22: No route to host' >&2; exit 255 ;;
   frozen) exec sleep 600 ;;
   old) printf '\n{"rdmabench":0,"facts":{"version":"0.0.1"}}\n'; exec cat 3>&1 >/dev/null ;;
-  slow) MODEL_NIC_GBPS=0.05 ;;
+  slow) gbps=0.05 ;;
   dying) { sleep 0.5; kill -KILL $$; } & ;;
 esac
-eval "export $MODEL; $3"
+eval "export $EMULATOR MLX5_EMULATOR=blind,polled,gbps=$gbps; $3"
 )sh";
 
 class FleetCommand : public ProgramTest {
@@ -34,16 +34,16 @@ class FleetCommand : public ProgramTest {
     std::filesystem::permissions(scratch.write("bin/ssh", kStandInSsh),
                                  std::filesystem::perms::owner_all);
     scratch.write("bin/starts", "");
-    std::string model;
-    for (const std::string& word : on_model_nic()) model += " " + shell_quoted(word);
-    environment = {"PATH=" + scratch.path("bin") + ":/usr/bin:/bin", "MODEL=" + model,
+    std::string emulator;
+    for (const std::string& word : on_emulator()) emulator += " " + shell_quoted(word);
+    environment = {"PATH=" + scratch.path("bin") + ":/usr/bin:/bin", "EMULATOR=" + emulator,
                    "SLURM_JOB_ID="};
   }
 
   Words fleet(const Words& options, std::string_view run = kBriefly) {
     return command(Words{"fleet", scenario(R"("connect": "verbs", "tx_depth": 16)", run), "--set",
-                         "verify=false", "--address", "127.0.0.1", "--program",
-                         built_file("rdmabench"), "--format", "json"} +
+                         "verify=false", "--address", "127.0.0.1", "--program", program_file(),
+                         "--format", "json"} +
                    options);
   }
 
@@ -83,13 +83,13 @@ TEST_F(FleetCommand, StoresEachPairAsARunAndNamesTheSlowSender) {
   EXPECT_EQ(findings[0]["node"], "slow");
   EXPECT_EQ(findings[0]["role"], "client");
   EXPECT_LT(findings[0]["change_pct"], -80);
-  EXPECT_THAT(done.out, HasSubstr("a model NIC"));
+  EXPECT_THAT(done.out, HasSubstr("an emulated NIC"));
 
   const std::vector<Json> stored = json_lines(rdmabench({"export"}).out);
   ASSERT_EQ(stored.size(), 10U);
   for (const Json& row : stored) {
     EXPECT_THAT(row["testbed"].get<std::string>(),
-                testing::MatchesRegex("(n[1-4]|slow):model[^>]*->(n[1-4]|slow):model.*"));
+                testing::MatchesRegex("(n[1-4]|slow):mlx5_emu0->(n[1-4]|slow):mlx5_emu0"));
     EXPECT_EQ(row["tags"], Json::parse(R"({"fleet": "first", "rack": "7"})"));
     EXPECT_EQ(row["label"], "it's $(x)");
     EXPECT_EQ(row["samples"].size(), 2U);
@@ -114,7 +114,9 @@ TEST_F(FleetCommand, ADeadNodeCostsOnlyItsOwnPairsAndIsGivenUp) {
   EXPECT_THAT(rdmabench({"fleet", "--show", "latest", kNoVerdictOnSpeed}).out,
               AllOf(testing::ContainsRegex("unreachable +node +dead +3 of 3 .*No route to host"),
                     HasSubstr("6 pairs: 1 unreachable node.")));
-  EXPECT_THAT(starts(), testing::Contains(testing::StartsWith("dead")).Times(2));
+  EXPECT_EQ(
+      std::ranges::count_if(starts(), [](const auto& line) { return line.starts_with("dead"); }),
+      2);
 }
 
 TEST_F(FleetCommand, ANodeThatDiesDuringItsPairIsNamedAndItsPeerIsNot) {
@@ -159,10 +161,13 @@ TEST_F(FleetCommand, AgentsLeaveWhenItIsKilled) {
 TEST_F(FleetCommand, AgentsLeaveWhenItFallsSilent) {
   const auto process = long_sweep({"--timeout", "2"});
   // Only its order tells an agent how long to wait. With that it starts a second thread.
-  const auto has_order = [](const std::string& line) {
+  const auto threads_of = [](const std::string& pid) {
     std::error_code gone;
-    const std::string tasks = "/proc/" + line.substr(line.rfind(' ') + 1) + "/task";
-    return std::distance(std::filesystem::directory_iterator(tasks, gone), {}) != 1;
+    return std::distance(std::filesystem::directory_iterator("/proc/" + pid + "/task", gone), {});
+  };
+  const auto has_order = [&](const std::string& line) {
+    // This test has one thread too, or under QEMU one more.
+    return threads_of(line.substr(line.rfind(' ') + 1)) != threads_of("self");
   };
   ASSERT_TRUE(eventually([&] { return std::ranges::all_of(starts(), has_order); }));
   process->signal(SIGSTOP);
@@ -193,6 +198,8 @@ TEST_F(FleetCommand, BadUsageNamesTheCause) {
            {{"--hosts", "a,b", "--pairs", "a:b"}, "contradict"},
            {{"--hosts", "a,b", "--launcher", "slurm"}, "inside an allocation"},
            {{"--hosts", "a,b", "--namespace", "x"}, "--launcher kubernetes"},
+           {{"--hosts", "a,b", "--copy"}, "--program and --copy contradict"},
+           {{"--hosts", "a,b", "--copy", "--launcher", "kubernetes"}, "is for --launcher ssh"},
            {{"--hosts", "a,b", "--tag", "fleet=x"}, "--id"},
            {{"--hosts", "a,b", "--gid-index", "x"}, "--gid-index"}}) {
     const Finished done = execute(fleet(options));

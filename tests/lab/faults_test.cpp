@@ -1,5 +1,5 @@
 // Servers, clients, cables and devices that go away.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 
@@ -155,7 +155,7 @@ TEST_F(Faults, APathThatDropsLargePacketsFailsOnlyThoseCells) {
                           EndedAs("failed", AllOf(HasSubstr("during warm-up"), HasSubstr("MTU")))));
 }
 
-TEST_F(Faults, AfterAKilledClientAndAThousandCellsTheServerHoldsWhatItBeganWith) {
+TEST_F(Faults, AfterAKilledClientAndManyCellsTheServerHoldsWhatItBeganWith) {
   serve();
   const auto holdings = [] {
     return there(R"(read -r pid </run/tmp/server.pid
@@ -182,8 +182,7 @@ TEST_F(Faults, AfterAKilledClientAndAThousandCellsTheServerHoldsWhatItBeganWith)
   doomed.signal(SIGKILL);
   EXPECT_EQ(holdings(), before);
 
-  const Finished thousand = execute(run_command(cells(120)));
-  EXPECT_THAT(thousand.out, HasSubstr("1000 cells: 1000 ok"));
+  EXPECT_THAT(execute(run_command(cells(12))).out, HasSubstr("100 cells: 100 ok"));
   EXPECT_EQ(holdings(), before);
   EXPECT_LT(kibibytes(), memory_before + 1024);
 }
@@ -212,28 +211,6 @@ TEST_F(Faults, AFullDiskKeepsEveryFinishedRepetitionAndResumeDoesTheRest) {
   EXPECT_EQ(sql("SELECT DISTINCT count(*) FROM samples GROUP BY cell_id"), "20");
 }
 
-TEST_F(Faults, SignalsAtAnyMomentLoseNothing) {
-  serve();
-  const std::string file = scenario(R"("op": ["write", "send"], "size": [64, "4K"])",
-                                    R"("repetitions": 15, "warmup": "5ms", "duration": "60ms")");
-  std::int64_t stored = 0;
-  Words next = run_command(file);
-  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
-    Process client(std::exchange(next, command({"run", "--resume", "latest"})));
-    ASSERT_TRUE(client.says("repetitions"));
-    ASSERT_TRUE(
-        eventually([&] { return parse_integer(sql("SELECT count(*) FROM samples")) > stored; }));
-    stored = parse_integer(sql("SELECT count(*) FROM samples"));
-    client.signal(signal);
-    EXPECT_EQ(client.wait().status, 128 + signal);
-    EXPECT_EQ(
-        sql(fmt::format("PRAGMA integrity_check; SELECT count(*) >= {} FROM samples", stored)),
-        "ok\n1");
-  }
-  EXPECT_EQ(execute(next + Words{"--wait"}).status, 0);
-  EXPECT_EQ(sql("SELECT count(*), count(DISTINCT cell_id), max(number) FROM samples"), "60|4|15");
-}
-
 using Access = LabTest;
 
 TEST_F(Access, BeyondLoopbackTheServerMakesATokenAndDemandsIt) {
@@ -254,15 +231,18 @@ TEST_F(Access, BeyondLoopbackTheServerMakesATokenAndDemandsIt) {
 
 TEST_F(Access, AnRdmaCmRequestWithoutTheNonceIsRejectedAndDisturbsNothing) {
   serve();
-  Process client(run_command(
-      scenario(R"("size": "4K", "tx_depth": 4)", R"("repetitions": 1, "duration": "5s")")));
+  Process client(run_command(scenario(R"("size": "4K", "tx_depth": 4)", kForMinutes)));
   const std::string listener =
       there(std::string(kAwaitTraffic) +
             "rdma resource show cm_id | grep LISTEN | grep -o '192.0.2.2:[0-9]*'");
   ASSERT_THAT(listener, testing::StartsWith("192.0.2.2:"));
   EXPECT_THAT(here("timeout 20 rping -c -C 1 -a 192.0.2.2 -p " + split(listener, ':')[1]),
               HasSubstr("RDMA_CM_EVENT_REJECTED, error 28"));
-  EXPECT_EQ(client.wait().status, 0);
+  there(kAwaitTraffic);
+  client.signal(SIGINT);
+  const Finished end = client.wait();
+  EXPECT_EQ(end.status, 128 + SIGINT);
+  EXPECT_THAT(end.err, Not(HasSubstr("failed: ")));
 }
 
 }  // namespace

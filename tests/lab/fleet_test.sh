@@ -122,6 +122,13 @@ gpu01:rxe0->gpu02:rxe0|ok|1|4096
 gpu03:eth1->gpu04:eth1|failed||
 gpu03:rxe0->gpu04:rxe0|failed||' "$(stored ssh 'testbed, status, verified, mtu')"
 
+echo "ssh: --copy, from a path that only this node has"
+cp "$RDMABENCH" /run/tmp/rdmabench
+ends_with 0 /run/tmp/rdmabench fleet "$brief" --pairs gpu01:gpu02 -d rxe0 --label copied --timeout 120 --copy
+holds "copying" 'copied it to 1 node$' "$said"
+same "the pair" 'ok|1' "$(stored copied 'status, verified')"
+same "the copy" "$(cksum <"$RDMABENCH")" "$(on_node2 "cat $HOME/.cache/rdmabench/*/rdmabench | cksum")"
+
 echo "ssh: Ctrl-C"
 interrupt ssh-cut --pairs gpu01:gpu02
 

@@ -1,6 +1,6 @@
 #include "lab/lab.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <array>
@@ -69,9 +69,7 @@ void LabTest::signal_server(std::string_view name) {
 }
 
 std::vector<Json> LabTest::sweep(const std::string& file, const Words& options, int status) const {
-  const Finished client = execute(run_command(file, options + Words{"--format", "jsonl"}));
-  EXPECT_EQ(client.status, status) << client.err;
-  return json_lines(client.out);
+  return cells_from(run_command(file, options), status);
 }
 
 void LabTest::change(int node, const std::string& script, const std::string& undo) {

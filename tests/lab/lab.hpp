@@ -39,17 +39,4 @@ class LabTest : public ProgramTest {
   std::vector<std::pair<int, std::string>> undo_;
 };
 
-MATCHER(IsOkAndVerified, "") {
-  const bool latency = arg["kind"] == "lat";
-  return arg["status"] == "ok" && arg["verified"] == Json(true) &&
-         arg[latency ? "lat_avg_us" : "bw_avg_gbps"] > 0;
-}
-
-MATCHER_P2(EndedAs, status, reason, "") {
-  return arg["status"] == status && arg["bw_avg_gbps"].is_null() && arg["lat_avg_us"].is_null() &&
-         arg["samples"].empty() &&
-         testing::ExplainMatchResult(reason, arg["reason"].template get<std::string>(),
-                                     result_listener);
-}
-
 }  // namespace rdmabench::test

@@ -1,5 +1,5 @@
 // perftest's command lines between two guests, and the import of what Debian's perftest prints.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lab/lab.hpp"
 #include "model/text.hpp"
@@ -41,7 +41,7 @@ class Perftest : public LabTest {
     return rows();
   }
 
-  const Words ours{"timeout", "60", built_file("rdmabench"), "perftest"};
+  const Words ours{"timeout", "60", program_file(), "perftest"};
 
  private:
   int imports_ = 0;
@@ -103,7 +103,7 @@ TEST_F(Perftest, AllSizesComeInOrderAndATokenIsAskedForOnceItIsSet) {
   here("echo secret >token");
   const std::string guarded = "ib_read_bw -n 5 --token-file token";
   const std::string twice = R"("$0" perftest ib_read_bw 192.0.2.2; exec "$0" perftest "$@")";
-  const Ends ends = both_ends(ours, guarded, guarded, {"sh", "-c", twice, built_file("rdmabench")});
+  const Ends ends = both_ends(ours, guarded, guarded, {"sh", "-c", twice, program_file()});
   EXPECT_THAT(ends.client.err, HasSubstr("a token is needed"));
   EXPECT_EQ(ends.client.status, 0);
 }

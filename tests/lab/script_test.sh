@@ -31,8 +31,8 @@ grep -q oops err || fail "standard error was lost"
 # As an ordinary user, with a copy of the cached image, and ended as by Ctrl-C.
 as_user=()
 if ((EUID == 0)); then
-  mkdir cache scripts
-  cp -r "${XDG_CACHE_HOME:-$HOME/.cache}/rdmabench" cache
+  mkdir -p cache/rdmabench scripts
+  cp -r "${XDG_CACHE_HOME:-$HOME/.cache}"/rdmabench/lab-* cache/rdmabench
   cp -r "$lab" "${lab%/*}/lib" scripts
   chown -R nobody .
   lab=$work/scripts/lab
@@ -43,7 +43,7 @@ set -m
 await grep -q '^\[1\] link rxe0/1 state ACTIVE' out
 await grep -q '^\[2\] link rxe0/1 state ACTIVE' out
 ! no_guest || fail "the test cannot see the guests"
-! grep -q building err || fail "the image was built again"
+! grep -q Making err || fail "the image was built again"
 kill -INT -- "-$!"
 status=0
 wait $! || status=$?

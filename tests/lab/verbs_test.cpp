@@ -1,7 +1,6 @@
-// Every verb, transport and option, on Soft-RoCE.
-#include <thread>
-
+// What needs rdma_cm, a cable or a kernel's device. tests/cli/verbs_test.cpp has the whole matrix.
 #include "lab/lab.hpp"
+#include "support/old_libibverbs.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -9,9 +8,6 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 using testing::SizeIs;
-
-constexpr std::string_view kEveryVerb =
-    R"("op": ["write", "write_imm", "read", "send", "fetch_add", "cmp_swap"])";
 
 class Verbs : public LabTest {
  protected:
@@ -24,75 +20,37 @@ class Verbs : public LabTest {
 using Sweep = Verbs;
 
 // The one that also runs under the sanitizers.
-TEST_F(Sweep, EveryVerbAndKindVerifiesWithEachMemoryAtEitherEnd) {
-  const auto cells = sweep(scenario(std::string(kEveryVerb) + R"(, "kind": ["bw", "lat"], "qps": 2,
-      "memory": ["host", "peermem", "dmabuf", "host:dmabuf", "peermem:host"])"));
-  ASSERT_THAT(cells, AllOf(SizeIs(60), Each(IsOkAndVerified())));
+TEST_F(Sweep, EveryVerbAndKindVerifiesWithHostAndGpuMemory) {
+  const auto cells =
+      sweep(scenario(R"("op": ["write", "write_imm", "read", "send", "fetch_add", "cmp_swap"],
+      "kind": ["bw", "lat"], "qps": 2, "memory": ["host", "peermem:dmabuf"])"));
+  ASSERT_THAT(cells, AllOf(SizeIs(24), Each(IsOkAndVerified())));
   EXPECT_EQ(cells[0]["server"]["gpu"], "CUDA test double");
   EXPECT_THAT(cells[0]["caveat"], AllOf(HasSubstr("Soft-RoCE"), HasSubstr("test double")));
   EXPECT_THAT(cells[0]["method"]["client_calls"], testing::StartsWith("ibv_wr_*, ibv_start_poll"));
   EXPECT_THAT(server_log(), Not(HasSubstr("exit status")));
 }
 
-TEST_F(Verbs, TheClassicCallsRunEveryVerbToo) {
-  const auto cells = sweep(
-      scenario("{" + std::string(kEveryVerb) + R"(, "kind": ["bw", "lat"], "size": 8, "qps": 2},
-      {"op": "send", "transport": "ud", "size": 100, "kind": ["bw", "lat"]},
-      {"op": "send", "transport": "ud", "size": 100, "post_list": 4, "qps": 2})"),
-      {"--classic-verbs"});
-  ASSERT_THAT(cells, AllOf(SizeIs(15), Each(IsOkAndVerified())));
-  for (const Json& cell : cells) {
-    EXPECT_EQ(cell["method"]["client_calls"], "ibv_post_send, ibv_poll_cq");
-    EXPECT_EQ(cell["method"]["server_calls"], "ibv_post_send, ibv_poll_cq");
-  }
-}
-
-TEST_F(Verbs, UnreliableTransportsAndSharedReceiveQueuesLoseNothingOnACleanCable) {
+TEST_F(Verbs, UnreliableTransportsAndSharedReceiveQueuesPairAndLoseNothingOnACleanCable) {
   const auto cells = sweep(scenario(R"(
-      {"transport": "uc", "op": ["write", "write_imm", "send"], "kind": ["bw", "lat"], "size": 5000, "qps": 2, "memory": ["host", "dmabuf"]},
-      {"transport": "uc", "op": "write", "kind": "lat", "size": [1, 100], "qps": 3},
-      {"transport": "ud", "op": "send", "kind": ["bw", "lat"], "size": 4096, "qps": 2, "memory": ["host", "dmabuf"], "connect": ["rdma_cm", "verbs"]},
-      {"transport": ["rc", "uc", "ud"], "op": "send", "srq": true, "kind": ["bw", "lat"], "size": 300, "qps": 3},
-      {"op": "write_imm", "srq": true, "qps": 3, "size": "8K"})"));
-  ASSERT_THAT(cells, AllOf(SizeIs(29), Each(IsOkAndVerified())));
+      {"transport": "uc", "op": ["write", "send"], "kind": ["bw", "lat"], "size": 5000, "qps": 2},
+      {"transport": "ud", "op": "send", "kind": ["bw", "lat"], "size": 4096, "qps": 2, "connect": ["rdma_cm", "verbs"]},
+      {"transport": ["rc", "uc", "ud"], "op": "send", "srq": true, "size": 300, "qps": 3})"));
+  ASSERT_THAT(cells, AllOf(SizeIs(11), Each(IsOkAndVerified())));
   for (const Json& cell : cells)
     EXPECT_EQ(cell["loss_pct"], cell["transport"] == "rc" ? Json() : Json(0.0)) << cell;
 }
 
-TEST_F(Verbs, IterationsAreExactWithAnyListSignallingThreadsAndDirection) {
-  const std::string file = scenario(R"(
-      {"op": ["write", "cmp_swap"], "size": 8, "tx_depth": 16, "post_list": [1, 4], "cq_mod": [1, 2, 8], "qps": 3},
-      {"op": ["write", "read", "send", "fetch_add"], "size": 8, "bidirectional": true, "qps": 3, "threads": 2, "post_list": 5},
-      {"op": ["write", "send"], "size": 60, "inline": 64, "qps": 3, "relaxed_ordering": false})",
-                                    R"("repetitions": 1, "warmup": 0, "iterations": 43)");
+// On a NIC or the emulator, these four threads would need a CPU each.
+TEST_F(Verbs, IterationsAreExactWithTwoThreadsInEachDirection) {
+  const std::string file = scenario(
+      R"("op": ["write", "read", "send", "fetch_add"], "size": 8, "bidirectional": true, "qps": 3, "threads": 2, "post_list": 5)",
+      R"("repetitions": 1, "warmup": 0, "iterations": 43)");
   for (const Words& calls : {Words{}, Words{"--classic-verbs"}}) {
     const auto cells = sweep(file, calls);
-    ASSERT_THAT(cells, AllOf(SizeIs(18), Each(IsOkAndVerified())));
-    for (const Json& cell : cells) {
-      EXPECT_EQ(cell["repetitions"][0]["messages"],
-                43 * 3 * (cell["bidirectional"] == true ? 2 : 1))
-          << cell;
-    }
-  }
-}
-
-TEST_F(Verbs, LatencyHasOrderedFiguresAndAHistogramOfEveryPing) {
-  const auto cells = sweep(scenario(R"("kind": "lat", "op": ["write", "read"])",
-                                    R"("repetitions": 2, "iterations": 50)"));
-  ASSERT_THAT(cells, AllOf(SizeIs(2), Each(IsOkAndVerified())));
-  for (const Json& cell : cells) {
-    const std::vector<double> rising{cell["lat_min_us"], cell["lat_median_us"], cell["lat_p99_us"],
-                                     cell["lat_p999_us"], cell["lat_max_us"]};
-    EXPECT_TRUE(std::ranges::is_sorted(rising)) << cell;
-    const Json& repetition = cell["repetitions"][1];
-    std::uint64_t pings = 0;
-    for (const Json& bucket : repetition["histogram"]) pings += bucket[1].get<std::uint64_t>();
-    EXPECT_EQ(pings, 50U);
-    // The pings follow each other, so they fill the window: by half for writes, wholly for reads.
-    const double share =
-        repetition["lat_avg_us"].get<double>() * 50 / 1e6 / repetition["seconds"].get<double>();
-    EXPECT_THAT(share * (cell["op"] == "write" ? 2 : 1), AllOf(testing::Gt(0.55), testing::Le(1.0)))
-        << cell["op"];
+    ASSERT_THAT(cells, AllOf(SizeIs(4), Each(IsOkAndVerified())));
+    for (const Json& cell : cells)
+      EXPECT_EQ(cell["repetitions"][0]["messages"], 43 * 3 * 2) << cell;
   }
 }
 
@@ -121,10 +79,8 @@ TEST_F(Verbs, ReceivesNeverRunDryEvenWhileTheReceiverIsStopped) {
       run_command(scenario(R"("op": "send", "size": 64, "transport": ["rc", "ud"], "tx_depth": 16)",
                            R"("repetitions": 1, "warmup": 0, "duration": "2s")")));
   ASSERT_TRUE(client.says("repetitions"));
-  there(
-      "read -r pid </run/tmp/server.pid; for i in 1 2 3 4 5 6; do sleep 0.3; kill -STOP $pid; "
-      "sleep "
-      "0.7; kill -CONT $pid; done");
+  there(R"(read -r pid </run/tmp/server.pid
+    while sleep 0.3 && kill -STOP $pid; do sleep 0.7; kill -CONT $pid; done </dev/null >/dev/null 2>&1 &)");
   ASSERT_EQ(client.wait().status, 0);
   for (const Json& cell : rows()) {
     const Json& repetition = cell["repetitions"][0];
@@ -221,6 +177,16 @@ TEST_F(Verbs, AThousandQpsConnectOverRdmaCm) {
   EXPECT_THAT(sweep(scenario(R"("qps": 1024, "size": 64, "cq_mod": 1)",
                              R"("repetitions": 1, "warmup": 0, "iterations": 1)")),
               ElementsAre(IsOkAndVerified()));
+}
+
+TEST_F(Verbs, WithAnOldLibibverbsTheSameGidIsFound) {
+  const std::string file = scenario(R"("connect": "verbs")");
+  const auto usual = sweep(file);
+  environment = {"LD_LIBRARY_PATH=" + libibverbs_without("_ibv_query_gid_ex", scratch)};
+  const auto old = sweep(file);
+  ASSERT_THAT(old, ElementsAre(IsOkAndVerified()));
+  EXPECT_EQ(old[0]["method"]["client_gid_index"], usual.at(0)["method"]["client_gid_index"]);
+  EXPECT_THAT(execute(run_command(file, {"-x", "200"})).err, HasSubstr("no GID at index 200"));
 }
 
 using OneNode = LabTest;

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs rdmabench three ways outside the checkout: the .deb, the tarball, and a build from a git
-# URL without the CUDA Toolkit. Each then runs a sweep and a report in the lab, from its own files.
+# Installs rdmabench outside the checkout: the .deb, the .rpm, the tarball, and a build from a git URL
+# without the CUDA Toolkit and gnuplot-iostream. Each then does the main job, from its own files.
+# These packages are of this machine's build; `scripts/release --verify` tests the released ones.
 #
 #   tests/package/install_test.sh BUILD_DIRECTORY
 # shellcheck source=tests/fleet/checks.sh
@@ -19,6 +20,11 @@ ends_with 0 apt-get install --simulate --no-install-recommends "$deb"
 mkdir -p deb/var/lib/dpkg/{info,updates} tarball
 PATH=$PATH:/usr/sbin:/sbin ends_with 0 dpkg --root "$PWD/deb" --log /dev/null --force-not-root --force-depends --install "$deb"
 tar -x -f packages/*.tar.gz -C tarball --strip-components 1
+holds "the .rpm's dependencies" 'libibverbs.so.1.*librdmacm.so.1' "$(rpm --query --requires packages/*.rpm | xargs)"
+mkdir rpm
+rpm2cpio packages/*.rpm | cpio --extract --make-directories --quiet --directory rpm
+for package in deb rpm; do diff --recursive tarball $package/usr || fail "the .$package has other files"; done
+holds "the Containerfile's version" "^ARG VERSION=${version#* }$" "$(<"$root/scripts/deploy/Containerfile")"
 
 echo "a build from a git URL"
 # The working tree as it is now, committed in a repository of the test's own.
@@ -28,9 +34,12 @@ snapshot=(git -C "$root" --git-dir "$PWD/origin.git" --work-tree "$root" -c user
 "${snapshot[@]}" add --all
 "${snapshot[@]}" commit --quiet --message snapshot
 git clone --quiet "file://$PWD/origin.git" clone
-ends_with 0 cmake -S clone -B clone/build -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
-  -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
+# With the same flags as the build under test, ccache has nearly all of it already.
+export CCACHE_BASEDIR=$PWD/clone
+ends_with 0 cmake -S clone --preset default -D"$(grep ^RDMABENCH_WERROR: "$build/CMakeCache.txt")" -DRDMABENCH_PLOTS=OFF \
+  -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
 holds "configuring" 'No CUDA Toolkit' "$said"
+holds "configuring" 'reports will have no plots' "$said"
 ends_with 0 cmake --build clone/build --parallel "$(nproc)"
 ends_with 0 cmake --install clone/build --prefix "$PWD/from git"
 rm -rf clone
@@ -67,14 +76,12 @@ for command in $(offered ''); do
   done
 done
 
-echo "a sweep and a report with each"
-# shellcheck disable=SC2016 # the guest's shell expands them
-"$root/scripts/lab" --timeout 600 sh -ec 'for prefix; do
-  "$prefix/bin/rdmabench" run "$prefix/share/rdmabench/scenarios/smoke.json" --where op=write \
-    --where kind=bw --where memory=host --set tx_depth=4 --db "$prefix/results.db" >/dev/null
-done' sh "${prefixes[@]}"
-for prefix in "${prefixes[@]}"; do
-  same "$prefix" 'ok|1' "$(sql "$prefix/results.db" 'SELECT status, verified FROM results')"
-  ends_with 0 "$prefix/bin/rdmabench" report --db "$prefix/results.db" --out "$prefix/report"
-  holds "its report" Soft-RoCE "$(<"$prefix/report/index.html")"
-done
+echo "the main job"
+mkdir emulator
+cp "$build"/{bench/libmlx5_emulator.so,tests/doubles/libcuda.so.1} emulator
+"$root/tests/package/main_job.sh" "$PWD/deb/usr" --emulator "$PWD/emulator"
+"$root/tests/package/main_job.sh" "$PWD/tarball" --emulator "$PWD/emulator"
+"$root/tests/package/main_job.sh" "$PWD/from git" --emulator "$PWD/emulator" --no-plots
+"from git/bin/rdmabench" import "$root"/results/published/a40-*.jsonl --db results.db
+ends_with 0 "from git/bin/rdmabench" report --db results.db --out report
+holds "a report without plots" 'built without gnuplot-iostream' "$said"

@@ -47,6 +47,7 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   void signal(int number) const;
   [[nodiscard]] std::string out() const;
   [[nodiscard]] std::string err() const;

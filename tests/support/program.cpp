@@ -1,18 +1,38 @@
 #include "support/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/text.hpp"
 
 namespace rdmabench::test {
 
-Words preloading(std::string_view library) {
-  // LD_PRELOAD cannot hold a path with a space, and LD_LIBRARY_PATH can.
-  const std::string path = built_file(library);
-  const auto slash = path.rfind('/');
-  return {"LD_LIBRARY_PATH=" + path.substr(0, slash), "LD_PRELOAD=" + path.substr(slash + 1),
-          "ASAN_OPTIONS=verify_asan_link_order=0"};
+namespace {
+
+/// LD_PRELOAD cannot hold a path with a space, and LD_LIBRARY_PATH can.
+Words preloading(const std::string& libraries) {
+  return {library_path(), "LD_PRELOAD=" + libraries, "ASAN_OPTIONS=verify_asan_link_order=0"};
 }
+
+}  // namespace
+
+std::string program_file() {
+  const char* other = std::getenv("RDMABENCH_UNDER_TEST");
+  return other != nullptr ? other : built_file("rdmabench");
+}
+
+std::string library_path() {
+  return "LD_LIBRARY_PATH=" + built_file("bench") + ":" + built_file("tests/doubles");
+}
+
+Words on_emulator(std::string_view options) {
+  return preloading("libmlx5_emulator.so") + Words{fmt::format("MLX5_EMULATOR={}", options)};
+}
+
+Words on_emulator_with_cuda_double(std::string_view options) {
+  return on_emulator(options) + preloading("libcuda.so.1 libmlx5_emulator.so");
+}
+
+Words with_cuda_double() { return preloading("libcuda.so.1 libdmabuf_double.so"); }
 
 std::vector<Json> json_lines(const std::string& text) {
   std::vector<Json> rows;
@@ -27,6 +47,12 @@ std::string ProgramTest::scenario(std::string_view matrix, std::string_view run)
   return scratch.write(fmt::format("scenario{}.json", ++scenarios_),
                        fmt::format(R"({{"run": {{{}}}, "matrix": {}{}{}}})", run, list ? '[' : '{',
                                    matrix, list ? ']' : '}'));
+}
+
+std::vector<Json> ProgramTest::cells_from(const Words& line, int status) {
+  const Finished run = execute(line + Words{"--format", "jsonl"});
+  EXPECT_EQ(run.status, status) << run.err;
+  return json_lines(run.out);
 }
 
 std::string ProgramTest::sql(const std::string& query) const {

@@ -21,11 +21,18 @@ inline std::string source_file(std::string_view path) {
 inline std::string built_file(std::string_view path) {
   return RDMABENCH_BINARY_DIR "/" + std::string(path);
 }
+/// The rdmabench under test: the one built here, unless RDMABENCH_UNDER_TEST names another.
+std::string program_file();
 
-/// Words to put before a command.
-Words preloading(std::string_view library);
-inline Words on_model_nic() { return preloading("bench/libmodel_nic.so"); }
-inline Words with_cuda_double() { return preloading("tests/doubles/libcuda.so.1"); }
+// Words to put before a command.
+
+/// The setting of LD_LIBRARY_PATH that the others come with.
+std::string library_path();
+/// `options` are the words of MLX5_EMULATOR.
+Words on_emulator(std::string_view options = "");
+Words on_emulator_with_cuda_double(std::string_view options = "");
+/// For Soft-RoCE, or no device at all.
+Words with_cuda_double();
 
 std::vector<Json> json_lines(const std::string& text);
 
@@ -44,7 +51,7 @@ std::string error_of(const Work& work) {
 class ProgramTest : public testing::Test {
  protected:
   [[nodiscard]] Words command(const Words& arguments) const {
-    return environment + Words{built_file("rdmabench")} + arguments + Words{"--db", database};
+    return environment + Words{program_file()} + arguments + Words{"--db", database};
   }
   [[nodiscard]] Finished rdmabench(const Words& arguments) const {
     return execute(command(arguments));
@@ -56,6 +63,8 @@ class ProgramTest : public testing::Test {
   [[nodiscard]] std::vector<Json> rows() const {
     return json_lines(rdmabench({"export", "latest"}).out);
   }
+  /// Runs this whole command line, expects this exit status, and returns the cells that it prints.
+  static std::vector<Json> cells_from(const Words& line, int status = 0);
   /// What the sqlite3 shell prints, without the last line end.
   [[nodiscard]] std::string sql(const std::string& query) const;
 
@@ -69,5 +78,18 @@ class ProgramTest : public testing::Test {
  private:
   int scenarios_ = 0;
 };
+
+MATCHER(IsOkAndVerified, "") {
+  const bool latency = arg["kind"] == "lat";
+  return arg["status"] == "ok" && arg["verified"] == Json(true) &&
+         arg[latency ? "lat_avg_us" : "bw_avg_gbps"] > 0;
+}
+
+MATCHER_P2(EndedAs, status, reason, "") {
+  return arg["status"] == status && arg["bw_avg_gbps"].is_null() && arg["lat_avg_us"].is_null() &&
+         arg["samples"].empty() &&
+         testing::ExplainMatchResult(reason, arg["reason"].template get<std::string>(),
+                                     result_listener);
+}
 
 }  // namespace rdmabench::test

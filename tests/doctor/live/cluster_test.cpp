@@ -21,7 +21,7 @@ class DoctorCluster : public testing::Test, public Operators {
   }
 
   static Diagnosis diagnose(const Words& options = {}) {
-    return diagnosed({built_file("rdmabench")}, Words{"--kubernetes"} + options);
+    return diagnosed({program_file()}, Words{"--kubernetes"} + options);
   }
 
   static std::string kubectl(const Words& words) {
@@ -97,8 +97,7 @@ TEST_F(DoctorCluster, TheHealthyTwinRaisesNothingAndIsOnlyRead) {
   EXPECT_EQ(forbidden.with({"pass", "warn", "fail", "not_applicable"}), "");
   EXPECT_THAT(forbidden.evidence("k8s.taints"), HasSubstr("Forbidden"));
 
-  const Finished lost =
-      execute({built_file("rdmabench"), "doctor", "--kubernetes", "--context", "absent"});
+  const Finished lost = execute({program_file(), "doctor", "--kubernetes", "--context", "absent"});
   EXPECT_EQ(lost.status, 3);
   EXPECT_THAT(lost.err, AllOf(HasSubstr("cannot read the cluster"), HasSubstr("absent")));
 }

@@ -21,15 +21,14 @@ class DoctorLab : public ProgramTest {
   }
 
   [[nodiscard]] Diagnosis diagnose(const std::string& fault, const Words& options) const {
-    return diagnosed(environment + Words{"CUDA_DOUBLE_FAULT=" + fault, built_file("rdmabench")},
-                     options);
+    return diagnosed(environment + Words{"CUDA_DOUBLE_FAULT=" + fault, program_file()}, options);
   }
 
   /// The snapshot as if it came from bare metal, where the bridges count.
   static Diagnosis as_bare_metal(const std::string& snapshot, const Words& options = {}) {
     write_file(snapshot + "/proc/cpuinfo", "flags : fpu\n");
     std::filesystem::remove(snapshot + "/sys/class/dmi/id");
-    return diagnosed({built_file("rdmabench")}, Words{"--root", snapshot} + options);
+    return diagnosed({program_file()}, Words{"--root", snapshot} + options);
   }
 };
 
@@ -89,8 +88,7 @@ TEST_F(DoctorLab, RootReadsWhatLspciReads) {
   EXPECT_EQ(found.raised(), "host.virtual=warn");
   EXPECT_EQ(found.grade("pci.acs"), "unknown");
   EXPECT_EQ(found.grade("pci.ats"), "pass");
-  EXPECT_EQ(diagnosed({built_file("rdmabench")}, {"--root", scratch.path("saved")}).json,
-            found.json);
+  EXPECT_EQ(diagnosed({program_file()}, {"--root", scratch.path("saved")}).json, found.json);
 
   const Diagnosis metal = as_bare_metal(scratch.path("saved"), {"--gpu", "1"});
   EXPECT_THAT(metal.evidence("pci.iommu"), AllOf(HasSubstr("type DMA"), HasSubstr("PHB")));
@@ -104,7 +102,7 @@ TEST_F(DoctorLab, RootReadsWhatLspciReads) {
 TEST_F(DoctorLab, AnOrdinaryUserGetsUnknownAndNeverAPass) {
   // The build directory may be closed to that user.
   std::filesystem::permissions(scratch.path(""), std::filesystem::perms::all);
-  std::filesystem::copy(built_file("rdmabench"), scratch.path("rdmabench"));
+  std::filesystem::copy(program_file(), scratch.path("rdmabench"));
   std::filesystem::copy(built_file("tests/doubles/libcuda.so.1"), scratch.path("libcuda.so.1"));
   const Diagnosis found =
       diagnosed({"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env", kLabGpus,

@@ -1,4 +1,4 @@
-// Sweeps on the model NIC, whose right answers are known.
+// `run` on the mlx5 emulator, where the right answers are known.
 #include <sched.h>
 
 #include <csignal>
@@ -8,9 +8,9 @@
 namespace rdmabench::test {
 namespace {
 
-class OnTheModel : public ProgramTest {
+class RunCommand : public ProgramTest {
  protected:
-  void SetUp() override { environment = on_model_nic(); }
+  void SetUp() override { environment = on_emulator("blind,polled"); }
 
   [[nodiscard]] Words run(const std::string& file) const {
     return command({"run", file, "--set", "connect=verbs", "--set", "verify=false"});
@@ -19,8 +19,8 @@ class OnTheModel : public ProgramTest {
 
 // A busy machine can only make the link idle, so the figure must never be above the true rate.
 // How near it comes is for scripts/bench to say.
-TEST_F(OnTheModel, NoFigureIsAboveTheLinksRateWhateverIsInFlight) {
-  environment.emplace_back("MODEL_NIC_GBPS=10");
+TEST_F(RunCommand, NoFigureIsAboveTheLinksRateWhateverIsInFlight) {
+  environment = on_emulator("blind,polled,gbps=10");
   ASSERT_EQ(
       execute(
           run(scenario(
@@ -32,14 +32,14 @@ TEST_F(OnTheModel, NoFigureIsAboveTheLinksRateWhateverIsInFlight) {
     EXPECT_LE(cell["bw_avg_gbps"], 10.0001) << cell;
     EXPECT_NEAR(cell["bw_avg_gbps"],
                 cell["msg_rate_mpps"].get<double>() * cell["size"].get<double>() * 8 / 1e3, 1e-9);
-    EXPECT_THAT(cell["caveat"], HasSubstr("model NIC"));
+    EXPECT_THAT(cell["caveat"], HasSubstr("emulated NIC"));
     best = std::max(best, cell["bw_avg_gbps"].get<double>());
   }
   EXPECT_GT(best, 9);
 }
 
-TEST_F(OnTheModel, AWindowTooShortForItsMessagesGrows) {
-  environment.emplace_back("MODEL_NIC_GBPS=100");
+TEST_F(RunCommand, AWindowTooShortForItsMessagesGrows) {
+  environment = on_emulator("blind,polled,gbps=100");
   ASSERT_EQ(execute(run(scenario(R"("size": "8M", "qps": [1, 12])",
                                  R"("repetitions": 1, "warmup": 0, "duration": "1us")")))
                 .status,
@@ -47,14 +47,14 @@ TEST_F(OnTheModel, AWindowTooShortForItsMessagesGrows) {
   EXPECT_EQ(sql("SELECT messages FROM samples ORDER BY cell_id"), "16\n24");
 }
 
-TEST_F(OnTheModel, QueuesNeverOverflowAndCountsAreExactOnBothPaths) {
+TEST_F(RunCommand, QueuesNeverOverflowAndCountsAreExactOnBothPaths) {
   const std::string file = scenario(
       R"("size": 64, "qps": [1, 3], "tx_depth": [12, 13, 128], "post_list": [1, 2, 6, 12], "cq_mod": [1, 2, 6, 12])",
       R"("repetitions": 1, "warmup": "200us", "iterations": 1001)");
-  for (const auto& [variable, calls] :
-       {std::pair{"UNUSED=1", "ibv_wr_*, ibv_start_poll, single-threaded CQ, thread domain"},
-        {"MODEL_NIC_CLASSIC=1", "ibv_post_send, ibv_poll_cq"}}) {
-    environment = on_model_nic() + Words{variable};
+  for (const auto& [options, calls] :
+       {std::pair{"exact,polled", "ibv_wr_*, ibv_start_poll, single-threaded CQ, thread domain"},
+        {"exact,polled,basic", "ibv_post_send, ibv_poll_cq"}}) {
+    environment = on_emulator(options);
     ASSERT_EQ(execute(run(file)).status, 0);
     const std::vector<Json> cells = rows();
     ASSERT_EQ(cells.size(), 96U);
@@ -65,7 +65,7 @@ TEST_F(OnTheModel, QueuesNeverOverflowAndCountsAreExactOnBothPaths) {
   }
 }
 
-TEST_F(OnTheModel, WhichMovesNoDataVerificationFailsByDefault) {
+TEST_F(RunCommand, OnADeviceThatMovesNoDataVerificationFailsByDefault) {
   const Finished result =
       rdmabench({"run", scenario(R"("connect": "verbs", "op": ["write", "read"])")});
   EXPECT_EQ(result.status, 1);
@@ -73,20 +73,19 @@ TEST_F(OnTheModel, WhichMovesNoDataVerificationFailsByDefault) {
                                 HasSubstr("client, during verification: the data did not land")));
 }
 
-TEST_F(OnTheModel, AReceiveThatNeverCompletesEndsAtTheTimeout) {
-  environment.emplace_back("MODEL_NIC_CLASSIC=1");
+TEST_F(RunCommand, AReceiveThatNeverCompletesEndsAtTheTimeout) {
   const Finished result =
       execute(run(scenario(R"("op": "send", "kind": "lat")", R"("timeout": "300ms")")));
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.out, HasSubstr("client, during warm-up: nothing has completed for 300 ms"));
 }
 
-TEST_F(OnTheModel, PathSettingsAreReadBackOnInfiniBand) {
+TEST_F(RunCommand, PathSettingsAreReadBackOnInfiniBand) {
   ASSERT_EQ(execute(run(scenario(R"({}, {"sl": 9, "tos": 104, "mtu": 512})"))).status, 0);
   EXPECT_EQ(sql("SELECT mtu, tos, effective_sl FROM results"), "4096||0\n512|104|9");
 }
 
-TEST_F(OnTheModel, ThreadsThatWouldShareACpuAreSkipped) {
+TEST_F(RunCommand, ThreadsThatWouldShareACpuAreSkipped) {
   const Finished result =
       execute(run(scenario(R"({}, {"qps": 2, "threads": 2}, {"bidirectional": true})")) +
               Words{"--cpus", std::to_string(sched_getcpu())});
@@ -95,15 +94,16 @@ TEST_F(OnTheModel, ThreadsThatWouldShareACpuAreSkipped) {
                                 HasSubstr("server: two traffic threads would share")));
 }
 
-TEST_F(OnTheModel, WhatItLacksIsSkipped) {
+TEST_F(RunCommand, WhatTheDeviceLacksIsSkipped) {
+  environment = on_emulator("basic");
   const Finished result =
       rdmabench({"run", scenario(R"({}, {"connect": "verbs", "op": "fetch_add"})")});
   EXPECT_EQ(result.status, 3);
   EXPECT_THAT(result.out, AllOf(HasSubstr("use \"connect\": \"verbs\""),
-                                HasSubstr("model0 has no atomic operations")));
+                                HasSubstr("mlx5_emu0 has no atomic operations")));
 }
 
-TEST_F(OnTheModel, TheRunKeepsItsScenarioLabelAndTags) {
+TEST_F(RunCommand, TheRunKeepsItsScenarioLabelAndTags) {
   const std::string file = scenario("");
   ASSERT_EQ(
       execute(run(file) + Words{"--label", "-a, b", "--tag", "fw=1,2=3", "--testbed", "rack 7"})
@@ -117,7 +117,7 @@ TEST_F(OnTheModel, TheRunKeepsItsScenarioLabelAndTags) {
   EXPECT_EQ(rdmabench({"compare"}).status, 3) << "nothing was compared";
 }
 
-TEST_F(OnTheModel, KillsAtAnyMomentAndResumesLeaveEachRepetitionOnce) {
+TEST_F(RunCommand, KillsAtAnyMomentAndResumesLeaveEachRepetitionOnce) {
   const std::string file = scenario(R"("size": {"from": 1, "to": 512})",
                                     R"("repetitions": 40, "warmup": 0, "duration": "3ms")");
   for (int kill = 0; kill < 8; ++kill) {
@@ -136,7 +136,7 @@ TEST_F(OnTheModel, KillsAtAnyMomentAndResumesLeaveEachRepetitionOnce) {
   EXPECT_THAT(rdmabench({"run", "--resume", "1"}).err, HasSubstr("nothing to resume"));
 }
 
-TEST_F(OnTheModel, TwoRunsAndAReportShareADatabase) {
+TEST_F(RunCommand, TwoRunsAndAReportShareADatabase) {
   const std::string file =
       scenario(R"("size": [1, 2])", R"("repetitions": 60, "warmup": 0, "duration": "2ms")");
   Process first(run(file));
@@ -149,7 +149,7 @@ TEST_F(OnTheModel, TwoRunsAndAReportShareADatabase) {
   EXPECT_EQ(sql("SELECT count(*) FROM samples GROUP BY run_id"), "120\n120");
 }
 
-TEST_F(OnTheModel, AnUnwritableDatabaseIsFoundBeforeMeasuring) {
+TEST_F(RunCommand, AnUnwritableDatabaseIsFoundBeforeMeasuring) {
   database = scratch.path("absent/results.db");
   const Finished result = execute(run(scenario("", R"("duration": "1h")")));
   EXPECT_EQ(result.status, 3);

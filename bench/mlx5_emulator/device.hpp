@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <shared_mutex>
+
+#include "link.hpp"
+#include "objects.hpp"
+#include "options.hpp"
+
+/// A ConnectX-7 and its kernel driver, emulated underneath the real libibverbs and libmlx5. It is
+/// an instrument for tests and benchmarks, preloaded and never installed; see docs/emulator.md.
+///
+/// Each process is a host of its own. Within it, work is checked and data moves. Work that is
+/// addressed to any other host completes unseen.
+namespace mlx5_emulator {
+
+// These limits are typical of the device, and were not read from one.
+constexpr std::uint32_t kMaxQps = 1U << 17U;
+constexpr std::uint32_t kMaxWorkRequests = 1U << 15U;
+constexpr std::uint32_t kMaxCqEntries = (1U << 22U) - 1;
+constexpr std::uint32_t kMaxReadsInFlight = 16;
+constexpr std::uint32_t kMaxSrqSges = 31;
+constexpr std::uint32_t kMaxMessageBytes = 1U << 30U;
+constexpr std::uint32_t kMaxSendWqeBytes = 1024;
+constexpr std::uint32_t kPortMtu = 4096;
+
+struct Device {
+  Device();
+
+  [[nodiscard]] std::uint16_t lid() const;
+  /// RoCE has the usual four GIDs: link-local and then IPv4, each as version 1 and 2.
+  [[nodiscard]] unsigned gid_count() const { return options.roce ? 4 : 1; }
+  [[nodiscard]] ibv_gid gid(unsigned index) const;
+  [[nodiscard]] bool has_address(std::uint16_t lid, const std::uint8_t* gid) const;
+
+  std::uint32_t host_id;
+  Options options;
+  ObjectTable objects;
+  std::vector<CompletionQueue*> cqs;
+  Link link;
+  bool has_nic_thread = false;
+
+  /// Over all of the above. The NIC stands back while a command waits for it, since it is not fair.
+  std::shared_mutex lock;
+  std::atomic<int> commands_waiting = 0;
+};
+
+/// This process's device. A forked child gets a new one.
+Device& this_device();
+
+}  // namespace mlx5_emulator

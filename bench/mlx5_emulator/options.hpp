@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+namespace mlx5_emulator {
+
+/// The words of the environment variable MLX5_EMULATOR, with commas between.
+struct Options {
+  bool roce = false;    ///< an Ethernet port, in place of InfiniBand
+  bool blind = false;   ///< complete work without checking it or moving data, to time the poster
+  bool polled = false;  ///< no NIC thread: a QP's work is done when its send CQ is polled
+  bool exact = false;   ///< abort if a send queue holds more requests than its creator asked for
+  bool basic = false;   ///< no atomics, dma-buf, extended verbs or thread domains
+  double gbps = 0;      ///< `gbps=N`: the link's payload rate; 0 completes work at once
+};
+
+/// Aborts on a word that it does not know.
+Options parse_options(std::string_view words);
+
+/// For what a real device would answer with a fatal event, which the emulator does not have.
+[[noreturn]] void abort_with(std::string_view message);
+
+}  // namespace mlx5_emulator

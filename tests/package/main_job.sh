@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# The main job, from an installed rdmabench and its own scenario: sweep, compare and report. It runs
+# in bare systems too, so it needs nothing but bash, coreutils and grep.
+#
+#   main_job.sh PREFIX [--no-plots] [--no-dmabuf] [--emulator DIRECTORY]
+#
+# With --emulator, host and GPU memory are swept on libmlx5; DIRECTORY has the emulator and the CUDA
+# double. Without, host memory is swept over rdma_cm on this node's device. The other two options say
+# what this system is known to lack, which rdmabench must then say too.
+set -euo pipefail
+prefix=$1 plots=true dmabuf=true emulator=''
+while shift && (($#)); do
+  case $1 in
+    --no-plots) plots=false ;;
+    --no-dmabuf) dmabuf=false ;;
+    --emulator) shift && emulator=$1 ;;
+    *) echo "main_job: unknown option $1" >&2 && exit 2 ;;
+  esac
+done
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export RDMABENCH_DB=$work/results.db
+rdmabench=$prefix/bin/rdmabench
+
+fail() {
+  echo "FAILED: $*" >&2
+  cat log >&2
+  exit 1
+}
+
+# cells COUNT REGEX: so many cells of the last run match.
+cells() {
+  local found
+  found=$("$rdmabench" export latest | grep -cE "$2") || true
+  ((found == $1)) || fail "$found cells, not $1, have $2"
+}
+
+sweep=("$rdmabench" run "$prefix/share/rdmabench/scenarios/gpudirect.json" --set 'size=4K,64K' --set qps=2
+  --set tx_depth=8 --set repetitions=2 --set max_repetitions=2 --set warmup=1ms --set duration=10ms)
+verified='"status":"ok".*"verified":true'
+
+if [[ -n $emulator ]]; then
+  mark='emulated NIC'
+  for fabric in '' roce; do
+    LD_LIBRARY_PATH=$emulator LD_PRELOAD='libcuda.so.1 libmlx5_emulator.so' MLX5_EMULATOR=$fabric,gbps=1 \
+      "${sweep[@]}" --set connect=verbs &>log || fail "the sweep"
+    if $dmabuf; then
+      cells 28 "$verified"
+    else
+      cells 16 "$verified"
+      cells 12 '"status":"skipped".*no ibv_reg_dmabuf_mr'
+    fi
+  done
+  compare=(compare)
+else
+  mark=Soft-RoCE
+  "${sweep[@]}" --set memory=host --set connect=rdma_cm,verbs &>log || fail "the sweep"
+  cells 8 "$verified"
+  compare=(compare --by connect)
+fi
+grep -m 1 ' cells: ' log
+
+# Whether there is a gap (status 1) depends on the machine's load.
+"$rdmabench" "${compare[@]}" &>log || (($? == 1)) || fail "compare"
+grep -q "$mark" log || fail "compare does not say $mark"
+
+"$rdmabench" report --out report &>log || fail "report"
+grep -q "$mark" report/index.html || fail "the report does not say $mark"
+if $plots; then
+  compgen -G 'report/*.png' >/dev/null || fail "the report has no plot"
+else
+  grep -q 'Plots are missing' report/index.html || fail "the report does not say that it lacks plots"
+fi
