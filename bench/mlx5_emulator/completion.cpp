@@ -14,7 +14,8 @@ void complete(CompletionQueue& cq, mlx5_cqe64 cqe, Syndrome syndrome) {
     abort_with("a CQ of " + std::to_string(cq.entries) + " entries has overrun");
   if (syndrome != kSuccess) {
     const bool requester = cqe.op_own >> kCqeOpcodeShift == MLX5_CQE_REQ;
-    cqe.op_own = (requester ? MLX5_CQE_REQ_ERR : MLX5_CQE_RESP_ERR) << kCqeOpcodeShift;
+    const int opcode = requester ? MLX5_CQE_REQ_ERR : MLX5_CQE_RESP_ERR;
+    cqe.op_own = static_cast<std::uint8_t>(opcode << kCqeOpcodeShift);
     reinterpret_cast<std::uint8_t*>(&cqe)[offsetof(mlx5_err_cqe, syndrome)] = syndrome;
   }
   // A slot of 128 bytes has its CQE in the second half.
