@@ -29,11 +29,12 @@ function(test_program name)
   add_dependencies(${name} rdmabench mlx5_emulator cuda_double dmabuf_double)
 endfunction()
 
-test_program(unit_tests model scenario system verbs traffic runner store import analysis report cli
-             doctor fleet fuzz)
+test_program(unit_tests base model scenario system verbs traffic protocol conductor store import analysis
+             report workflow cli doctor fleet fuzz)
 target_sources(unit_tests PRIVATE doubles/cuda_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
-target_link_libraries(unit_tests PRIVATE core_scenario core_runner core_store core_import core_report)
+target_link_libraries(unit_tests PRIVATE core_scenario core_conductor core_store core_import core_fleet
+                                         core_report)
 
 # The emulator comes before libibverbs and the C library, as if it were preloaded.
 test_program(emulator_tests mlx5_emulator)
@@ -52,7 +53,7 @@ include(suites.cmake)
 if(RDMABENCH_FUZZ)
   add_library(fuzz_targets STATIC fuzz/targets.cpp)
   target_include_directories(fuzz_targets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(fuzz_targets PUBLIC core_scenario core_runner core_import core_report)
+  target_link_libraries(fuzz_targets PUBLIC core_scenario core_conductor core_import core_report)
   foreach(name IN ITEMS log scenario control)
     add_executable(fuzz_${name} fuzz/programs/entry.cpp)
     target_compile_definitions(fuzz_${name} PRIVATE FUZZ_TARGET=fuzz_${name})

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/expectations.hpp"
+#include "base/text.hpp"
 #include "cli/judging.hpp"
-#include "model/text.hpp"
 #include "report/tables.hpp"
 #include "scenario/plan.hpp"
 
@@ -17,11 +17,11 @@ bool departs_from_baseline(const Judgement& judgement) {
   return judgement.value && judgement.p.value_or(1) <= kUnlikely;
 }
 
-Exit accept_run(const Arguments& arguments) {
+ExitStatus accept_run(const Arguments& arguments) {
   const std::string note(trimmed(to_utf8(arguments.text("note", "no note"))));
   if (note.empty()) throw InputError("--note: say why the new figures are right");
   Store store(database_path(arguments), Store::Access::kRead);
-  const JudgedRun judged = judge_run(store, store.find(run_reference(arguments)));
+  const JudgedRun judged = judge_run(store, store.find(run_operand(arguments)));
 
   // A cell that agrees with its baseline keeps it, and with it the power of its test.
   std::vector<bool> departs(judged.run.cells.size());
@@ -31,7 +31,7 @@ Exit accept_run(const Arguments& arguments) {
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     if (departs[i] || !chosen[i].accepted.empty()) chosen[i].accepted = note;
   }
-  for (const std::string& selector : arguments.all("where")) keep_matching(selector, chosen);
+  for (const std::string& selector : arguments.all("where")) filter_cells(selector, chosen);
   const std::size_t kept =
       std::erase_if(chosen, [](const CellResult& result) { return result.accepted.empty(); });
   store.accept(judged.run.id, chosen);
@@ -44,7 +44,7 @@ Exit accept_run(const Arguments& arguments) {
   if (std::ranges::any_of(expectation_findings(judged.run, {}),
                           [](const Finding& finding) { return finding.fails && finding.value; }))
     print_note("Some \"expect\" rules still fail; those are changed in the scenario.");
-  return Exit::kFine;
+  return ExitStatus::kOk;
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cxxopts.hpp>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace rdmabench {
 namespace {
@@ -68,7 +68,7 @@ Arguments::Arguments(std::span<const Option> options, const std::vector<std::str
     operands_ = result.unmatched();
     for (const cxxopts::KeyValue& given : result.arguments()) {
       const bool flag = std::ranges::find(options, given.key(), &Option::name)->value.empty();
-      if (!flag || parse_flag(given.value())) values_[given.key()].push_back(given.value());
+      if (!flag || parse_bool(given.value())) values_[given.key()].push_back(given.value());
     }
   } catch (const cxxopts::exceptions::exception& error) {
     throw InputError(error.what());

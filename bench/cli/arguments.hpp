@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 
 namespace rdmabench {
 
@@ -32,7 +32,7 @@ class Arguments {
   [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise = "") const;
 
   /// Gives the option this value, unless it has one.
-  void assume(const std::string& name, const std::string& value) {
+  void set_default(const std::string& name, const std::string& value) {
     values_.try_emplace(name, 1, value);
   }
 

@@ -6,7 +6,7 @@
 namespace rdmabench {
 namespace {
 
-Exit check_runs(const Arguments& arguments) {
+ExitStatus check_runs(const Arguments& arguments) {
   assessment_format(arguments);
   const std::vector<Scenario> rules = expected_scenarios(arguments);
   Store store(database_path(arguments), Store::Access::kRead);

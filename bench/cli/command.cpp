@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "analysis/finding.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "report/exports.hpp"
 #include "report/terminal.hpp"
 #include "scenario/plan.hpp"
@@ -34,7 +34,7 @@ std::string database_path(const Arguments& arguments) {
   return path;
 }
 
-std::string chosen_format(const Arguments& arguments, const std::vector<std::string>& formats) {
+std::string format_option(const Arguments& arguments, const std::vector<std::string>& formats) {
   std::string format = lowered(arguments.text("format", formats[0]));
   if (std::ranges::count(formats, format) == 0) {
     throw InputError(fmt::format("--format: this command has no format \"{}\"; choose from {}",
@@ -43,7 +43,7 @@ std::string chosen_format(const Arguments& arguments, const std::vector<std::str
   return format;
 }
 
-std::string run_reference(const Arguments& arguments) {
+std::string run_operand(const Arguments& arguments) {
   const std::vector<std::string>& operands = arguments.operands();
   if (operands.size() > 1)
     throw InputError(fmt::format("expected one run, not {}", operands.size()));
@@ -76,8 +76,8 @@ Facts tags_option(const Arguments& arguments) {
   return tags;
 }
 
-double threshold_pct(const Arguments& arguments) {
-  return arguments.parsed("threshold", parse_percent).value_or(kUsualThresholdPct);
+double threshold_option(const Arguments& arguments) {
+  return arguments.parsed("threshold", parse_percent).value_or(kDefaultThresholdPct);
 }
 
 Run planned_run(const Arguments& arguments) {
@@ -90,7 +90,7 @@ Run planned_run(const Arguments& arguments) {
 }
 
 RunPrinter::RunPrinter(std::string format) : format_(std::move(format)) {
-  if (format_ == "csv") print_result(csv_heading());
+  if (format_ == "csv") print_result(csv_header());
   if (format_ == "json") print_result(R"({"cells":[)");
 }
 
@@ -101,7 +101,7 @@ void RunPrinter::print(const Run& run) {
     print_result(csv_rows(run));
   } else {
     std::string text;
-    for (const std::string& row : json_rows(run)) {
+    for (const std::string& row : export_rows(run)) {
       text +=
           format_ == "jsonl" ? row + "\n" : (std::exchange(first_row_, false) ? "\n" : ",\n") + row;
     }

@@ -9,16 +9,16 @@
 
 namespace rdmabench {
 
-enum class Exit { kFine = 0, kFinding = 1, kBadInput = 2, kCannotRun = 3 };
+enum class ExitStatus { kOk = 0, kFinding = 1, kBadInput = 2, kCannotRun = 3 };
 
 struct Command {
   std::string_view name;
   std::string_view operands;  ///< as in the help
   std::string_view summary;
   std::vector<Option> options;  ///< beside those that every command takes
-  Exit (*run)(const Arguments&);
+  ExitStatus (*run)(const Arguments&);
   /// In place of `run`, for a command that reads its own words.
-  Exit (*run_words)(const std::vector<std::string>&) = nullptr;
+  ExitStatus (*run_unparsed)(const std::vector<std::string>&) = nullptr;
 };
 
 Command plan_command();
@@ -46,15 +46,15 @@ void print_note(const std::string& line);
 
 std::string database_path(const Arguments& arguments);
 /// The value of --format, which must be one of these. The first is the default.
-std::string chosen_format(const Arguments& arguments, const std::vector<std::string>& formats);
+std::string format_option(const Arguments& arguments, const std::vector<std::string>& formats);
 /// The one RUN operand, or `latest`.
-std::string run_reference(const Arguments& arguments);
+std::string run_operand(const Arguments& arguments);
 void refuse_operands(const Arguments& arguments);
 /// The value of --label or --testbed as valid text.
 std::string name_option(const Arguments& arguments, std::string_view option);
 /// Those given with --tag.
 Facts tags_option(const Arguments& arguments);
-double threshold_pct(const Arguments& arguments);
+double threshold_option(const Arguments& arguments);
 
 /// The scenario files among the operands, with --set and --where applied.
 Run planned_run(const Arguments& arguments);

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "analysis/expectations.hpp"
+#include "base/text.hpp"
 #include "cli/judging.hpp"
-#include "model/text.hpp"
 #include "scenario/plan.hpp"
 
 namespace rdmabench {
@@ -36,9 +36,9 @@ Assessment compare_along(const Run& run, std::string_view by, double threshold) 
       baseline.value_or(kUnset) == kUnset ? usual : static_cast<Memory>(baseline.value_or(0)));
 }
 
-Exit compare_cells(const Arguments& arguments) {
+ExitStatus compare_cells(const Arguments& arguments) {
   assessment_format(arguments);
-  const double threshold = threshold_pct(arguments);
+  const double threshold = threshold_option(arguments);
   const std::vector<Scenario> rules = expected_scenarios(arguments);
   std::vector<std::string> references = arguments.operands();
   if (references.size() > 2)
@@ -54,7 +54,7 @@ Exit compare_cells(const Arguments& arguments) {
   for (const std::string& reference : references) {
     Run& run = runs.emplace_back(store.load(store.find(to_utf8(reference))));
     chosen = run.cells;
-    for (const std::string& selector : arguments.all("where")) keep_matching(selector, chosen);
+    for (const std::string& selector : arguments.all("where")) filter_cells(selector, chosen);
     // Elsewhere a twin need not match, as with --where memory=dmabuf.
     if (references.size() == 2 || arguments.has("by")) run.cells = chosen;
   }

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "cli/node.hpp"
+#include "base/text.hpp"
+#include "cli/node_options.hpp"
 #include "doctor/node.hpp"
-#include "model/text.hpp"
-#include "system/answers.hpp"
+#include "system/driver_answers.hpp"
 
 namespace rdmabench {
 namespace doctor {
@@ -32,13 +32,13 @@ void refuse_contradictions(const Arguments& arguments) {
     throw InputError("--probe tries this node's devices, so it cannot go with --root");
 }
 
-Exit print_diagnosis(const std::vector<Check>& checks, const NodeSurvey* node, bool json) {
+ExitStatus print_diagnosis(const std::vector<Check>& checks, const NodeSurvey* node, bool json) {
   print_result(json ? diagnosis_json(checks, node) : diagnosis_text(checks, node));
   const auto failed = [](const Check& check) { return check.note.grade == Grade::kFail; };
-  return std::ranges::any_of(checks, failed) ? Exit::kFinding : Exit::kFine;
+  return std::ranges::any_of(checks, failed) ? ExitStatus::kFinding : ExitStatus::kOk;
 }
 
-Exit diagnose_node(const Arguments& arguments, bool json) {
+ExitStatus diagnose_node(const Arguments& arguments, bool json) {
   const NodeOptions options = node_options(arguments);
   const SurveyScope scope{options.device.name, options.device.port, options.gpu};
   SystemTree tree =
@@ -63,10 +63,10 @@ Exit diagnose_node(const Arguments& arguments, bool json) {
   return print_diagnosis(examine(node), &node, json);
 }
 
-Exit diagnose(const Arguments& arguments) {
+ExitStatus diagnose(const Arguments& arguments) {
   refuse_operands(arguments);
   refuse_contradictions(arguments);
-  const bool json = chosen_format(arguments, {"text", "json"}) == "json";
+  const bool json = format_option(arguments, {"text", "json"}) == "json";
   if (!arguments.has("kubernetes")) return diagnose_node(arguments, json);
   return print_diagnosis(examine(read_cluster(arguments)), nullptr, json);
 }

@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "doctor/cluster.hpp"
-#include "runner/endpoint.hpp"
+#include "node/node.hpp"
 #include "system/survey.hpp"
 
 /// The parts of the `doctor` command.

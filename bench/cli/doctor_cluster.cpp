@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <future>
 
+#include "base/text.hpp"
 #include "cli/doctor.hpp"
-#include "model/text.hpp"
 #include "system/process.hpp"
 
 namespace rdmabench::doctor {
@@ -31,7 +31,7 @@ class ClusterReader {
       if (again.ending != ProcessResult::Ending::kNotInstalled) nodes = std::move(again);
     }
     if (!nodes.ok() && nodes.err.find("(Forbidden)") == std::string::npos)
-      throw CannotRun("cannot read the cluster: " + nodes.problem);
+      throw CannotRun("cannot read the cluster: " + nodes.error);
     take("nodes", nodes);
     cluster_.kubectl =
         shell_quoted(kubectl_[0]) + (kubectl_.size() > 1 ? " " + shell_quoted(kubectl_[1]) : "");
@@ -81,18 +81,18 @@ class ClusterReader {
       add_objects(cluster_, resource, result.out);
     } else if (resource.find('.') == std::string::npos ||
                result.err.find("doesn't have a resource type") == std::string::npos) {
-      cluster_.unread[resource] = result.err.empty() ? result.problem : last_line(result.err);
+      cluster_.unread[resource] = result.err.empty() ? result.error : last_line(result.err);
     }
   }
 
   /// A crashing container says why in its log, and seldom in its status. A few will do.
   void read_last_words() {
-    constexpr std::size_t kMostLogs = 16;
+    constexpr std::size_t kMaxLogs = 16;
     std::vector<std::future<void>> logs;
     for (Pod& pod : cluster_.pods) {
       const auto failing = std::ranges::find_if(pod.containers, &Container::failing);
       if (failing == pod.containers.end() || !(is_validator(pod) || is_mofed(pod)) ||
-          logs.size() == kMostLogs)
+          logs.size() == kMaxLogs)
         continue;
       logs.push_back(std::async(std::launch::async, [this, &pod, failing] {
         failing->message += call({"logs", "--namespace=" + pod.space, pod.name,

@@ -4,10 +4,10 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "cli/doctor.hpp"
 #include "doctor/pairs.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
 #include "report/table.hpp"
 
 namespace rdmabench::doctor {
@@ -126,7 +126,7 @@ std::string diagnosis_json(const std::vector<Check>& checks, const NodeSurvey* n
     all["pairs"] = pairs_json(*node);
     all["pci"] = functions_json(*node);
   }
-  return dumped(all, 2) + "\n";
+  return json_text(all, 2) + "\n";
 }
 
 }  // namespace rdmabench::doctor

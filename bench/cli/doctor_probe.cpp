@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "cli/doctor.hpp"
+#include "conductor/client.hpp"
 #include "memory/copy_speed.hpp"
-#include "runner/client.hpp"
-#include "system/answers.hpp"
+#include "system/driver_answers.hpp"
 #include "system/errand.hpp"
 #include "system/host.hpp"
 #include "system/process.hpp"
-#include "verbs/inquiry.hpp"
+#include "verbs/device_query.hpp"
 
 namespace rdmabench::doctor {
 namespace {
@@ -29,7 +29,7 @@ Facts try_write(Client& client, Memory from, Memory to, const std::string& key) 
   cell[Axis::kServerMemory] = static_cast<AxisValue>(to);
   const RunSettings once{
       .repetitions = 1, .warmup = {}, .iterations = 1, .timeout = std::chrono::seconds(10)};
-  const Attempt attempt = client.repeat(resolved(cell), once, false);
+  const RepetitionResult attempt = client.run_repetition(with_defaults(cell), once, false);
   if (attempt.outage) throw CannotRun(attempt.reason);
   if (attempt.status == Status::kOk) return {{key, "ok"}};
   const bool refused =
@@ -65,7 +65,7 @@ void try_copies(int ordinal, const Errand::Tell& tell) {
   const Gpu gpu(ordinal);
   const std::string address = fact(gpu.facts(), "gpu_pci");
   tell({{"probe.gpu", address}, {"probe.gpu_name", gpu.name()}});
-  const CopySpeed speed = time_copies(gpu, [&] {
+  const CopySpeed speed = measure_copy_speed(gpu, [&] {
     SystemTree tree;
     const PciChain chain = read_pci_chain(tree, fmt::format("{}/{}", kPciDevices, address));
     if (const auto link = chain.empty() ? std::nullopt : chain.back().link)
@@ -78,8 +78,8 @@ void try_copies(int ordinal, const Errand::Tell& tell) {
 }  // namespace
 
 Facts ask_this_node(const std::string& device) {
-  Errand cuda([](const Errand::Tell& tell) { tell(ask_cuda()); });
-  Errand verbs([&](const Errand::Tell& tell) { tell(ask_verbs(device)); });
+  Errand cuda([](const Errand::Tell& tell) { tell(query_cuda()); });
+  Errand verbs([&](const Errand::Tell& tell) { tell(query_verbs_devices(device)); });
   Facts answers =
       nvidia_smi_answers(run_process({"nvidia-smi", "-q"}, {.timeout = kTimeToAnswer}).out);
   Errand::Outcome outcome = cuda.finish(kTimeToAnswer);
@@ -105,7 +105,7 @@ Facts probe_this_node(const NodeOptions& options, bool with_gpu) {
   const std::string used = fact(writes.answers, "probe.gpu");
   Errand::Outcome copies =
       Errand([&](const Errand::Tell& tell) {
-        const auto addresses = cuda_addresses(ask_cuda());
+        const auto addresses = cuda_pci_addresses(query_cuda());
         const auto at = std::ranges::find(addresses, used);
         try_copies(options.gpu.value_or(
                        at == addresses.end() ? 0 : static_cast<int>(at - addresses.begin())),

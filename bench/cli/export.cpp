@@ -9,14 +9,14 @@ Command export_command() {
           "Write runs, or all of them, as JSON Lines or CSV",
           {},
           [](const Arguments& arguments) {
-            const std::string format = chosen_format(arguments, {"jsonl", "csv", "json"});
+            const std::string format = format_option(arguments, {"jsonl", "csv", "json"});
             Store store(database_path(arguments), Store::Access::kRead);
             const auto ids = arguments.operands().empty() ? store.run_ids()
                                                           : store.find_all(arguments.operands());
             RunPrinter printer(format);
             for (const std::int64_t id : ids) printer.print(store.load(id));
             printer.finish();
-            return Exit::kFine;
+            return ExitStatus::kOk;
           }};
 }
 

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/fleet_agent.hpp"
 #include "cli/fleet_options.hpp"
 #include "cli/judging.hpp"
-#include "fleet/campaign.hpp"
-#include "fleet/tags.hpp"
-#include "model/text.hpp"
-#include "runner/secrets.hpp"
+#include "fleet/fleet_sweep.hpp"
+#include "model/fleet_tags.hpp"
+#include "protocol/secrets.hpp"
 #include "scenario/plan.hpp"
 #include "system/host.hpp"
 
@@ -60,17 +60,17 @@ std::vector<Run> measured_sweep(const Arguments& arguments) {
   catch_stop_signals();
   print_note(fmt::format("fleet {}: {}, {}", id, counted(plan.nodes.size(), "node"),
                          counted(plan.pair_count(), "pair")));
-  launcher->prepare(plan.nodes, settings.patience, print_note);
+  launcher->prepare(plan.nodes, settings.timeout, print_note);
   std::vector<Run> runs;
-  CampaignHooks hooks;
+  FleetSweepHooks hooks;
   hooks.log = print_note;
-  hooks.keep = [&](std::vector<Run>& ended) {
-    for (Run& run : ended) run.uid = random_word() + "@" + run.started;
+  hooks.store_runs = [&](std::vector<Run>& ended) {
+    for (Run& run : ended) run.uid = random_hex() + "@" + run.started;
     store.merge(ended);
     for (Run& run : ended) runs.push_back(without_details(std::move(run)));
   };
   try {
-    run_campaign(plan, *launcher, settings, parallel, hooks);
+    run_fleet_sweep(plan, *launcher, settings, parallel, hooks);
   } catch (const std::exception&) {
     if (!runs.empty()) {
       print_note(fmt::format("Stored so far: {}. For a verdict: rdmabench fleet --show {} --db {}",
@@ -90,12 +90,12 @@ void print_fleet_plan(const Arguments& arguments, bool json) {
   std::size_t turns = 0;
   for (const Round& round : plan.rounds) turns += (round.size() + parallel - 1) / parallel;
   const Nanoseconds total =
-      expected_time(cells) * static_cast<std::int64_t>(turns * plan.rails.size());
+      estimated_duration(cells) * static_cast<std::int64_t>(turns * plan.rails.size());
   print_result((json ? fleet_plan_json : fleet_plan_text)(plan, cells.cells.size(), total));
 
   std::string example;
   for (const std::string& node : plan.nodes) {
-    if (const std::string why = launcher->obstacle(node); !why.empty()) {
+    if (const std::string why = launcher->skip_reason(node); !why.empty()) {
       print_note(fmt::format("{} would be unreachable: {}", node, why));
     } else if (example.empty()) {
       for (const std::string& word : launcher->command(node)) example += " " + shell_quoted(word);
@@ -104,13 +104,13 @@ void print_fleet_plan(const Arguments& arguments, bool json) {
   if (!example.empty()) print_note("An end is started as in:" + example);
 }
 
-Exit run_fleet(const Arguments& arguments) {
+ExitStatus run_fleet(const Arguments& arguments) {
   if (arguments.has("agent")) return act_as_agent();
-  const bool json = chosen_format(arguments, {"text", "json"}) == "json";
-  const double threshold = threshold_pct(arguments);
+  const bool json = format_option(arguments, {"text", "json"}) == "json";
+  const double threshold = threshold_option(arguments);
   if (arguments.has("dry-run") && !arguments.has("show")) {
     print_fleet_plan(arguments, json);
-    return Exit::kFine;
+    return ExitStatus::kOk;
   }
   const FleetVerdict verdict = judge_fleet(
       arguments.has("show") ? stored_sweep(arguments) : measured_sweep(arguments), threshold);
@@ -119,7 +119,7 @@ Exit run_fleet(const Arguments& arguments) {
     throw CannotRun(verdict.findings.empty() ? "every cell was skipped; `rdmabench show` says why"
                                              : "no pair measured anything");
   }
-  return verdict.findings.empty() ? Exit::kFine : Exit::kFinding;
+  return verdict.findings.empty() ? ExitStatus::kOk : ExitStatus::kFinding;
 }
 
 }  // namespace

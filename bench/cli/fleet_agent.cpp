@@ -8,20 +8,20 @@
 #include <csignal>
 #include <mutex>
 
-#include "cli/node.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/node_options.hpp"
+#include "conductor/client.hpp"
+#include "conductor/sweep.hpp"
 #include "fleet/messages.hpp"
 #include "fleet/rails.hpp"
-#include "model/text.hpp"
-#include "model/version.hpp"
-#include "runner/client.hpp"
-#include "runner/server.hpp"
-#include "runner/sweep.hpp"
+#include "node/server.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
 namespace {
 
-using Said = AgentNews::Kind;
+using Said = AgentMessage::Kind;
 
 /// Before the order, which names the time to use.
 constexpr Nanoseconds kFirstPatience = std::chrono::minutes(10);
@@ -29,9 +29,9 @@ constexpr Nanoseconds kTimeToFree = std::chrono::seconds(5);
 
 /// The agent's line to `fleet`. Neither ssh nor kubectl stops a remote process when it is stopped
 /// itself; all that arrives here is the end of the input or, with the network gone, nothing.
-class Lifeline {
+class StdioChannel {
  public:
-  void tell(const AgentNews& news) { write(line_of(news)); }
+  void tell(const AgentMessage& message) { write(to_line(message)); }
 
   /// Returns the order's line, or nothing if the lifeline broke first.
   std::string wait_for_order() {
@@ -43,9 +43,9 @@ class Lifeline {
   }
 
   /// From here on, a broken lifeline acts as SIGTERM.
-  void watch(Nanoseconds patience) {
-    watcher_ = std::jthread([this, patience](const std::stop_token& stop) {
-      for (std::string beats; exchange(beats, patience); beats.clear()) {
+  void watch(Nanoseconds timeout) {
+    watcher_ = std::jthread([this, timeout](const std::stop_token& stop) {
+      for (std::string beats; exchange(beats, timeout); beats.clear()) {
         if (stop.stop_requested()) return;
       }
       broken_ = true;
@@ -67,7 +67,7 @@ class Lifeline {
   }
 
   /// Returns whether the line is still alive.
-  bool exchange(std::string& heard, Nanoseconds patience) {
+  bool exchange(std::string& heard, Nanoseconds timeout) {
     if (Clock::now() - beaten_ >= kAgentHeartbeat) {
       // A report that is waiting for room in the pipe must not stop the watch.
       const std::unique_lock lock(writing_, std::try_to_lock);
@@ -77,7 +77,7 @@ class Lifeline {
       beaten_ = Clock::now();
     }
     if (!wait_until_ready(STDIN_FILENO, POLLIN, std::chrono::milliseconds(100)))
-      return Clock::now() - heard_ < patience;
+      return Clock::now() - heard_ < timeout;
     std::array<char, 16384> block{};
     const ssize_t count = read(STDIN_FILENO, block.data(), block.size());
     if (count <= 0) return false;
@@ -102,69 +102,69 @@ Facts agent_greeting() {
           {"ssh_address", words.size() == 4 ? words[2] : ""}};
 }
 
-void agent_serve(const AgentOrder& order, const NodeOptions& node, Lifeline& lifeline) {
+void agent_serve(const AgentRequest& request, const NodeOptions& node, StdioChannel& channel) {
   require_device(node.device.name);
-  const Descriptor listener = listen_on(order.address);
+  const FileDescriptor listener = listen_on(request.address);
   const Address bound = local_address_of(listener.get()).value_or(Address(Address::Bytes{}));
-  lifeline.tell({Said::kListening, {{"port", std::to_string(bound.port())}}});
+  channel.tell({Said::kListening, {{"port", std::to_string(bound.port())}}});
   ServerOptions options;
   options.node = node;
-  options.token = order.token;
+  options.token = request.token;
   options.log = [](const std::string& /*the client reports it*/) {};
   serve(listener, options);
   check_for_stop_signal();
 }
 
-void agent_measure(AgentOrder& order, const NodeOptions& node, Lifeline& lifeline) {
+void agent_measure(AgentRequest& request, const NodeOptions& node, StdioChannel& channel) {
   ClientOptions options;
   options.node = node;
-  options.server = order.address;
-  options.token = order.token;
+  options.server = request.address;
+  options.token = request.token;
   options.gpu = std::ranges::any_of(
-      order.plan.cells, [](const CellResult& result) { return result.cell.uses_gpu(); });
+      request.plan.cells, [](const CellResult& result) { return result.cell.uses_gpu(); });
   options.log = print_note;
   Client client(std::move(options));
-  lifeline.tell({Said::kBegun, client.facts(End::kClient), client.facts(End::kServer)});
-  order.plan.client = client.facts(End::kClient);
-  order.plan.server = client.facts(End::kServer);
-  sweep(order.plan, client, [&](std::size_t position, const CellResult& result, bool measured) {
-    AgentNews news{.kind = Said::kCell, .position = position, .result = result};
-    news.result.samples.clear();
-    if (measured) news.result.samples.push_back(result.samples.back());
-    lifeline.tell(news);
+  channel.tell({Said::kStarted, client.facts(End::kClient), client.facts(End::kServer)});
+  request.plan.client = client.facts(End::kClient);
+  request.plan.server = client.facts(End::kServer);
+  sweep(request.plan, client, [&](std::size_t position, const CellResult& result, bool measured) {
+    AgentMessage message{.kind = Said::kCell, .position = position, .result = result};
+    message.result.samples.clear();
+    if (measured) message.result.samples.push_back(result.samples.back());
+    channel.tell(message);
   });
-  lifeline.tell({Said::kFinished});
+  channel.tell({Said::kFinished});
 }
 
 }  // namespace
 
-Exit act_as_agent() {
+ExitStatus act_as_agent() {
   raise_resource_limits();
   catch_stop_signals();
-  Lifeline lifeline;
+  StdioChannel channel;
   print_result("\n");  // ends whatever a login script has begun
-  lifeline.tell({Said::kHello, agent_greeting()});
-  const std::string line = lifeline.wait_for_order();
-  if (line.empty()) return Exit::kFine;
-  AgentOrder order = parse_agent_order(line);
-  lifeline.watch(order.patience);
+  channel.tell({Said::kHello, agent_greeting()});
+  const std::string line = channel.wait_for_order();
+  if (line.empty()) return ExitStatus::kOk;
+  AgentRequest request = parse_agent_request(line);
+  channel.watch(request.timeout);
   try {
     Arguments arguments({}, {});
-    if (!order.rail.empty()) order.options.insert(option_for_rail(order.rail));
-    for (const auto& [name, value] : order.options) arguments.assume(name, value);
-    if (order.token.empty()) order.token = given_token(arguments);
-    if (order.end == End::kServer) {
-      agent_serve(order, node_options(arguments), lifeline);
+    if (!request.rail.empty()) request.options.insert(option_for_rail(request.rail));
+    for (const auto& [name, value] : request.options) arguments.set_default(name, value);
+    if (request.token.empty()) request.token = token_option(arguments);
+    if (request.end == End::kServer) {
+      agent_serve(request, node_options(arguments), channel);
     } else {
-      agent_measure(order, node_options(arguments), lifeline);
+      agent_measure(request, node_options(arguments), channel);
     }
   } catch (const Interrupted&) {
-    if (!lifeline.broken()) throw;
+    if (!channel.broken()) throw;
   } catch (const std::exception& error) {
     // It has been reported, and a status would only make srun and kubectl complain too.
-    lifeline.tell({Said::kError, {{"reason", error.what()}}});
+    channel.tell({Said::kError, {{"reason", error.what()}}});
   }
-  return Exit::kFine;
+  return ExitStatus::kOk;
 }
 
 }  // namespace rdmabench

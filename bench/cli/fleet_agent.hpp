@@ -6,6 +6,6 @@ namespace rdmabench {
 
 /// One end of one pair of a fleet sweep: takes an order from standard input, and reports on
 /// standard output. It needs no file, and leaves when its input ends or falls silent.
-Exit act_as_agent();
+ExitStatus act_as_agent();
 
 }  // namespace rdmabench

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/node.hpp"
+#include "base/text.hpp"
+#include "cli/node_options.hpp"
 #include "fleet/copy.hpp"
 #include "fleet/names.hpp"
-#include "fleet/tags.hpp"
-#include "model/text.hpp"
-#include "runner/secrets.hpp"
+#include "model/fleet_tags.hpp"
+#include "protocol/secrets.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kMostForAllPairs = 2048;
+constexpr std::size_t kMaxForAllPairs = 2048;
 constexpr std::string_view kServerLabels =
     "app.kubernetes.io/name=rdmabench,app.kubernetes.io/component=server";
 
@@ -46,10 +46,10 @@ void refuse_options(const Arguments& arguments, std::initializer_list<const char
   }
 }
 
-std::size_t count_option(const Arguments& arguments, std::string_view name, std::int64_t least,
+std::size_t count_option(const Arguments& arguments, std::string_view name, std::int64_t min,
                          std::size_t otherwise) {
   const auto parser = [&](std::string_view text) {
-    return static_cast<std::size_t>(parse_integer_between(text, least, INT32_MAX));
+    return static_cast<std::size_t>(parse_integer_between(text, min, INT32_MAX));
   };
   return arguments.parsed(name, parser).value_or(otherwise);
 }
@@ -85,7 +85,7 @@ std::vector<Round> pattern_rounds(const Arguments& arguments, std::size_t nodes)
   }
   refuse_options(arguments, {"cover", "seed"}, "is for --pattern sample");
   if (pattern == "ring") return rounds_of_ring(nodes);
-  if (nodes > kMostForAllPairs) {
+  if (nodes > kMaxForAllPairs) {
     throw InputError(
         fmt::format("all pairs of {} nodes are too many; use --pattern sample", nodes));
   }
@@ -93,14 +93,15 @@ std::vector<Round> pattern_rounds(const Arguments& arguments, std::size_t nodes)
 }
 
 std::vector<std::string> chosen_rails(const Arguments& arguments,
-                                      const std::vector<std::string>& standing) {
-  if (!standing.empty() && !arguments.has("rails") && !arguments.has("device")) return standing;
+                                      const std::vector<std::string>& served_rails) {
+  if (!served_rails.empty() && !arguments.has("rails") && !arguments.has("device"))
+    return served_rails;
   if (arguments.has("rails"))
     refuse_options(arguments, {"device"}, "and --rails contradict each other");
   auto rails = parsed_list(arguments, "rails", expand_names)
                    .value_or(std::vector{to_utf8(arguments.text("device"))});
   for (const std::string& rail : rails) {
-    if (!standing.empty() && std::ranges::count(standing, rail) == 0) {
+    if (!served_rails.empty() && std::ranges::count(served_rails, rail) == 0) {
       throw InputError(
           fmt::format("the servers do not serve a rail {}; add it to the chart's `rails`", rail));
     }
@@ -135,7 +136,7 @@ Facts fleet_tags(const Arguments& arguments) {
   }
   std::string now = format_timestamp(std::chrono::system_clock::now());
   std::erase_if(now, [](char c) { return c == '-' || c == ':'; });
-  const std::string id = to_utf8(arguments.text("id", now + "-" + random_word().substr(0, 4)));
+  const std::string id = to_utf8(arguments.text("id", now + "-" + random_hex().substr(0, 4)));
   if (id.empty() || same_name(id, "latest"))
     throw InputError(R"(--id: it can be neither empty nor "latest")");
   tags[kFleetTag] = id;
@@ -181,12 +182,12 @@ std::vector<Option> fleet_options() {
 std::unique_ptr<Launcher> chosen_launcher(const Arguments& arguments) {
   LauncherOptions options;
   options.program = arguments.text("program");
-  options.extra = arguments.all("launcher-option");
+  options.extra_arguments = arguments.all("launcher-option");
   const std::string name = launcher_name(arguments);
   if (name != "ssh") refuse_options(arguments, {"copy", "copy-from"}, "is for --launcher ssh");
   if (arguments.has("copy") || arguments.has("copy-from")) {
     refuse_options(arguments, {"program"}, "and --copy contradict each other");
-    options.copy = program_to_copy(arguments.text("copy-from"));
+    options.copy_source = program_to_copy(arguments.text("copy-from"));
   }
   if (name == "kubernetes") {
     refuse_options(arguments, {"address", "port"},
@@ -208,7 +209,7 @@ std::unique_ptr<Launcher> chosen_launcher(const Arguments& arguments) {
 
 FleetPlan fleet_plan(const Arguments& arguments, const Launcher& launcher) {
   FleetPlan plan;
-  plan.rails = chosen_rails(arguments, launcher.standing_rails());
+  plan.rails = chosen_rails(arguments, launcher.running_server_rails());
   if (const auto pairs = parsed_list(arguments, "pairs", expand_pairs)) {
     refuse_options(arguments, {"hosts", "pattern", "cover", "seed"},
                    "and --pairs contradict each other");
@@ -239,17 +240,16 @@ PairSettings pair_settings(const Arguments& arguments) {
     const std::string name(option.name);
     if (!arguments.has(name)) continue;
     settings.plan.options[name] = arguments.text(name);
-    if (name != "cpus") checked.assume(name, arguments.text(name));
+    if (name != "cpus") checked.set_default(name, arguments.text(name));
   }
   node_options(checked);
   arguments.parsed("cpus", parse_cpu_list);
 
-  settings.token = random_word();
+  settings.token = random_hex();
   settings.address = arguments.text("address");
   settings.port = arguments.parsed("port", parse_port).value_or(0);
-  settings.patience =
-      arguments.parsed("timeout", parse_patience).value_or(std::chrono::seconds(30));
-  if (settings.patience < std::chrono::seconds(2))
+  settings.timeout = arguments.parsed("timeout", parse_patience).value_or(std::chrono::seconds(30));
+  if (settings.timeout < std::chrono::seconds(2))
     throw InputError("--timeout: nodes report twice a second, so give at least 2s");
   return settings;
 }

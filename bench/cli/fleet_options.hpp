@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "fleet/pair.hpp"
-#include "fleet/pattern.hpp"
+#include "model/fleet_plan.hpp"
 
 /// The command line of `fleet`. Each function throws InputError.
 namespace rdmabench {

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/judging.hpp"
-#include "model/text.hpp"
 #include "report/exports.hpp"
 #include "report/trends.hpp"
 
 namespace rdmabench {
 namespace {
 
-Exit show_history(const Arguments& arguments) {
+ExitStatus show_history(const Arguments& arguments) {
   refuse_operands(arguments);
-  const bool json = chosen_format(arguments, {"text", "json"}) == "json";
-  const std::size_t last = last_runs(arguments);
+  const bool json = format_option(arguments, {"text", "json"}) == "json";
+  const std::size_t last = last_option(arguments);
   std::vector<Selector> selectors;
   for (const std::string& argument : arguments.all("where"))
     selectors.push_back(parse_selector(parse_assignment("--where", argument)));
@@ -22,17 +22,17 @@ Exit show_history(const Arguments& arguments) {
   std::map<std::int64_t, Cell> configurations;
   std::vector<History> all;
   {
-    Nights nights = store.nights();
-    std::vector<std::string> testbeds = nights.testbeds();
+    HistoryReader reader = store.history_reader();
+    std::vector<std::string> testbeds = reader.testbeds();
     if (const std::string wanted = name_option(arguments, "testbed"); arguments.has("testbed")) {
       if (std::ranges::count(testbeds, wanted) == 0)
         throw InputError(fmt::format("--testbed: no run is on \"{}\"; {}", wanted,
                                      spelling_hint(wanted, testbeds)));
       testbeds = {wanted};
     }
-    configurations = nights.configurations();
+    configurations = reader.configurations();
     for (const std::string& testbed : testbeds)
-      all.push_back(read_history(nights, configurations, testbed, last));
+      all.push_back(read_history(reader, configurations, testbed, last));
   }
   for (History& history : all) {
     std::erase_if(history.trends, [&](const Trend& trend) {
@@ -50,7 +50,7 @@ Exit show_history(const Arguments& arguments) {
   if (!json && all.empty()) print_result("No runs yet.\n");
   for (std::size_t i = 0; !json && i < all.size(); ++i)
     print_result((i == 0 ? "" : "\n") + history_text(all[i], arguments.has("all")));
-  return Exit::kFine;
+  return ExitStatus::kOk;
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <ranges>
 
+#include "base/text.hpp"
 #include "cli/judging.hpp"
 #include "import/importer.hpp"
-#include "import/log_run.hpp"
-#include "model/text.hpp"
+#include "import/perftest/run_builder.hpp"
 #include "report/tables.hpp"
 #include "scenario/matrix.hpp"
 #include "system/file.hpp"
@@ -25,7 +25,7 @@ ImportOptions import_options(const Arguments& arguments) {
   std::ranges::copy(ImportOptions::keys(), std::back_inserter(keys));
   Matrix axes;
   for (const std::string& argument : arguments.all("set")) {
-    const Node assignment = parse_assignment("--set", argument);
+    const JsonNode assignment = parse_assignment("--set", argument);
     const std::string_view value =
         trimmed(std::string_view(argument).substr(argument.find('=') + 1));
     try {
@@ -33,7 +33,7 @@ ImportOptions import_options(const Arguments& arguments) {
     } catch (const InputError& error) {
       assignment.fail(error.what());
     }
-    assignment.allow_only(keys);
+    assignment.reject_unknown_keys(keys);
     axes.override_with(Matrix(assignment));
     if (axes.size() != 1) assignment.fail("give one value");
   }
@@ -63,7 +63,7 @@ std::vector<std::string> files_under(const std::string& folder) {
 void read_operand(Importer& importer, const std::string& path) {
   const auto read = [&](const std::string& file, bool named) {
     return importer.read(
-        file, [&](const auto& take) { read_in_pieces(file, take); }, named);
+        file, [&](const auto& take) { read_in_chunks(file, take); }, named);
   };
   if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
     if (const std::string why = read(path, true); !why.empty()) throw InputError(why);
@@ -89,9 +89,9 @@ void print_imported(const Run& run, std::size_t cells, std::size_t failed) {
 }
 
 /// Tests that are here already stay in their run. New ones join it, unless they repeat its cells.
-Run store_logs(Store& store, LogRun& logs) {
-  const auto known = store.runs_holding(logs.fingerprints());
-  logs.forget(known);
+Run store_logs(Store& store, PerftestRunBuilder& logs) {
+  const auto known = store.runs_by_fingerprint(logs.fingerprints());
+  logs.skip_imported(known);
   Run run = logs.build(format_timestamp(std::chrono::system_clock::now()));
   if (!known.empty()) {
     const std::int64_t newest = std::ranges::max(known | std::views::values);
@@ -103,22 +103,22 @@ Run store_logs(Store& store, LogRun& logs) {
       run.id = newest;
     }
   }
-  store.add_logged(
+  store.add_perftest_run(
       run, logs.fingerprints_with_copies(),
       [&](std::size_t position, const SampleSink& sink) { logs.samples(position, sink); });
-  print_imported(store.load_heading(run.id), run.cells.size(), count_cells(run).failed);
+  print_imported(store.load_metadata(run.id), run.cells.size(), count_cells(run).failed);
   return run;
 }
 
-Exit import_files(const Arguments& arguments) {
+ExitStatus import_files(const Arguments& arguments) {
   if (arguments.operands().empty())
     throw InputError("name a file or a folder to import, or - for standard input");
   const ImportOptions options = import_options(arguments);
   Importer importer(options);
   for (const std::string& path : arguments.operands()) read_operand(importer, path);
   std::vector<Run> runs = importer.exports().take();
-  Logbook& book = importer.logs();
-  LogRun logs(book, options);
+  PerftestLogs& book = importer.logs();
+  PerftestRunBuilder logs(book, options);
   const bool logged = !logs.fingerprints().empty();
   if (runs.empty() && !logged) {
     const LoggedTest& test = book.tests.at(0);
@@ -133,9 +133,9 @@ Exit import_files(const Arguments& arguments) {
   if (logged) runs.push_back(store_logs(store, logs));
   advance_gates(store, runs);
   for (const std::string& note : book.notes) print_note(note);
-  if (book.more_notes > 0)
-    print_note(fmt::format("... and {} like these", counted(book.more_notes, "more note")));
-  return Exit::kFine;
+  if (book.omitted_notes > 0)
+    print_note(fmt::format("... and {} like these", counted(book.omitted_notes, "more note")));
+  return ExitStatus::kOk;
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ JudgedRun judge_run(Store& store, std::int64_t id);
 void advance_gates(Store& store, std::span<const Run> runs);
 
 /// A testbed's last runs, up to the one with the id `until` if that is not 0.
-History read_history(Nights& nights, const std::map<std::int64_t, Cell>& configurations,
+History read_history(HistoryReader& reader, const std::map<std::int64_t, Cell>& configurations,
                      const std::string& testbed, std::size_t last, std::int64_t until = 0);
 
 /// For a fleet's verdict, which needs no repetitions: a large fleet's would fill the memory.
@@ -38,11 +38,11 @@ std::vector<std::int64_t> chosen_runs(Store& store, const Arguments& arguments);
 /// The files given with --expect.
 std::vector<Scenario> expected_scenarios(const Arguments& arguments);
 /// The value of --last, or no limit.
-std::size_t last_runs(const Arguments& arguments);
+std::size_t last_option(const Arguments& arguments);
 
 /// Fails before any work is done, if --format is not one of these commands'.
 std::string assessment_format(const Arguments& arguments);
-Exit print_assessments(std::span<const Assessment> all, const Arguments& arguments);
+ExitStatus print_assessments(std::span<const Assessment> all, const Arguments& arguments);
 
 constexpr Option kExpectOption{
     "expect", "SCENARIO",

@@ -4,10 +4,10 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/command.hpp"
-#include "import/perftest_command.hpp"
-#include "model/text.hpp"
-#include "model/version.hpp"
+#include "import/perftest/command_line.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
@@ -35,7 +35,7 @@ std::string overview(const std::vector<Command>& commands) {
          "Exit status: 0 fine, 1 a finding, 2 bad usage or input, 3 could not run.\n";
 }
 
-Exit dispatch(std::vector<std::string> words) {
+ExitStatus dispatch(std::vector<std::string> words) {
   const std::vector<Command> commands{
       plan_command(),   run_command(),     serve_command(),   perftest_command(),
       runs_command(),   show_command(),    compare_command(), check_command(),
@@ -43,7 +43,7 @@ Exit dispatch(std::vector<std::string> words) {
       import_command(), doctor_command(),  fleet_command(),   schema_command()};
   if (words.empty()) {
     print_progress(overview(commands));
-    return Exit::kBadInput;
+    return ExitStatus::kBadInput;
   }
   if (words[0] == "help") words[0] = "--help";
   // Common options may come before the command, each with its value.
@@ -60,7 +60,7 @@ Exit dispatch(std::vector<std::string> words) {
     }
     print_result(words[0] == "--version" ? fmt::format("rdmabench {}\n", kVersion)
                                          : overview(commands));
-    return Exit::kFine;
+    return ExitStatus::kOk;
   }
 
   const auto command = std::ranges::find(commands, lowered(words[at]), &Command::name);
@@ -72,9 +72,9 @@ Exit dispatch(std::vector<std::string> words) {
         fmt::format("unknown command \"{}\"; {}", words[at], spelling_hint(words[at], names)));
   }
   words.erase(words.begin() + static_cast<std::ptrdiff_t>(at));
-  if (command->run_words != nullptr) {
+  if (command->run_unparsed != nullptr) {
     std::ranges::rotate(words, words.begin() + static_cast<std::ptrdiff_t>(at));  // options last
-    return command->run_words(words);
+    return command->run_unparsed(words);
   }
   std::vector<Option> options = command->options;
   options.insert(options.end(), kCommonOptions.begin(), kCommonOptions.end());
@@ -82,7 +82,7 @@ Exit dispatch(std::vector<std::string> words) {
   if (!arguments.has("help")) return command->run(arguments);
   print_result(fmt::format("usage: rdmabench {} [OPTION...] {}\n\n{}.\n\n{}", command->name,
                            command->operands, command->summary, options_help(options)));
-  return Exit::kFine;
+  return ExitStatus::kOk;
 }
 
 int report_error(const std::exception& error, int status) {
@@ -112,11 +112,11 @@ int main(int argc, char** argv) {
       words.insert(words.begin(), {"perftest", name});
     return static_cast<int>(dispatch(std::move(words)));
   } catch (const InputError& error) {
-    return report_error(error, static_cast<int>(Exit::kBadInput));
+    return report_error(error, static_cast<int>(ExitStatus::kBadInput));
   } catch (const Interrupted& error) {
     constexpr int kBySignal = 128;
     return report_error(error, kBySignal + stop_signal());
   } catch (const std::exception& error) {
-    return report_error(error, static_cast<int>(Exit::kCannotRun));
+    return report_error(error, static_cast<int>(ExitStatus::kCannotRun));
   }
 }

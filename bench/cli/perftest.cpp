@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "cli/node.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/node_options.hpp"
 #include "cli/perftest_flags.hpp"
-#include "import/json_lines.hpp"
-#include "model/text.hpp"
-#include "model/version.hpp"
+#include "conductor/client.hpp"
+#include "conductor/sweep.hpp"
+#include "import/export_reader.hpp"
+#include "node/server.hpp"
 #include "report/exports.hpp"
 #include "report/perftest_table.hpp"
-#include "runner/client.hpp"
-#include "runner/server.hpp"
-#include "runner/sweep.hpp"
 #include "scenario/plan.hpp"
 #include "store/store.hpp"
 #include "system/host.hpp"
@@ -40,7 +40,7 @@ class PerftestEnd {
                                    {"port", "N", ""}};
     const Arguments arguments(ours, words);
     port = arguments.parsed("port", parse_port).value_or(kPerftestPort);
-    token = given_token(arguments);
+    token = token_option(arguments);
     label = name_option(arguments, "label");
     testbed = name_option(arguments, "testbed");
     if (line.has("db")) store.emplace(database_path(arguments), Store::Access::kWrite);
@@ -50,7 +50,7 @@ class PerftestEnd {
     if (result.status != Status::kOk) {
       print_note(fmt::format("Failed to complete the test of {}: {}", describe(result.cell),
                              result.reason));
-      outcome_ = result.status == Status::kFailed ? Exit::kFinding : Exit::kCannotRun;
+      outcome_ = result.status == Status::kFailed ? ExitStatus::kFinding : ExitStatus::kCannotRun;
       return;
     }
     const PerftestStyle style{command.end(), command.has("report_gbits"),
@@ -62,7 +62,7 @@ class PerftestEnd {
       print_result((outcome_ ? "" : perftest_heading(run, result, style)) +
                    perftest_row(result, style));
     }
-    outcome_ = Exit::kFine;
+    outcome_ = ExitStatus::kOk;
     if (command.has("out_json") || command.has("out_json_file")) {
       write_file(
           command.has("out_json_file") ? fact(command.flags, "out_json_file") : "perftest_out.json",
@@ -71,11 +71,11 @@ class PerftestEnd {
   }
 
   /// `whole` says that the last size was reached.
-  [[nodiscard]] Exit finish(bool whole) const {
-    if (outcome_ && outcome_ != Exit::kFine) return *outcome_;
+  [[nodiscard]] ExitStatus finish(bool whole) const {
+    if (outcome_ && outcome_ != ExitStatus::kOk) return *outcome_;
     if (!outcome_ || !whole) throw CannotRun("Failed to complete the test: the client has left");
     if (!command.has("output")) print_result(perftest_rule());
-    return Exit::kFine;
+    return ExitStatus::kOk;
   }
 
   const PerftestCommand& command;
@@ -96,29 +96,29 @@ class PerftestEnd {
                              asked, used));
   }
 
-  std::optional<Exit> outcome_;
+  std::optional<ExitStatus> outcome_;
 };
 
-Exit serve_one_test(PerftestEnd& self) {
+ExitStatus serve_one_test(PerftestEnd& self) {
   require_device(self.node.device.name);
-  const Descriptor listener = listen_on({"", self.port});
+  const FileDescriptor listener = listen_on({"", self.port});
   if (!self.command.has("output")) {
     const std::string stars(36, '*');
     print_result(fmt::format("\n{0}\n* Waiting for client to connect... *\n{0}\n", stars));
   }
-  Hosting hosting;
+  ServerHooks hosting;
   hosting.gpu = on_gpu(self.command.memory());
-  hosting.announced[std::string(kAnnounced)] = self.command.program;
+  hosting.extra_facts[std::string(kAnnounced)] = self.command.program;
   for (const auto& [flag, value] : self.command.flags) {
     if (shapes_the_test(flag) || flag.starts_with("use_cuda"))
-      hosting.announced[std::string(kAnnounced) + flag] = value;
+      hosting.extra_facts[std::string(kAnnounced) + flag] = value;
   }
   bool whole = false;
-  hosting.hear = [&](const std::string& row) {
+  hosting.on_result_text = [&](const std::string& row) {
     ImportOptions options;
     options.label = self.label;
     options.testbed = self.testbed;
-    JsonLinesReader reader(options);
+    ExportReader reader(options);
     reader.read(row, "the client's result");
     std::vector<Run> runs = reader.take();
     for (const CellResult& result : runs.at(0).cells) self.print(runs[0], result);
@@ -163,7 +163,7 @@ Run plan_test(const PerftestCommand& command, Memory server) {
   return run;
 }
 
-Exit run_one_test(PerftestEnd& self) {
+ExitStatus run_one_test(PerftestEnd& self) {
   const PerftestCommand& command = self.command;
   ClientOptions options;
   options.node = self.node;
@@ -177,7 +177,7 @@ Exit run_one_test(PerftestEnd& self) {
   Run run = plan_test(command, heed_server(command, server));
   run.label = self.label;
   run.testbed = self.testbed;
-  client.stamp(run);
+  client.begin_run(run);
   run.server = server;
   if (run.cells[0].cell.transport() == Transport::kUd && command.has("all")) {
     const auto packet = std::min(parse_integer(fact(run.client, "port_mtu")),
@@ -193,27 +193,27 @@ Exit run_one_test(PerftestEnd& self) {
   for (std::size_t position = 0; position < cells.size() && going; ++position) {
     run.cells = {cells[position]};
     sweep(run, client, [&](std::size_t /*in this sweep*/, const CellResult& result, bool measured) {
-      if (self.store) self.store->record(run.id, position, result, measured);
+      if (self.store) self.store->update_cell(run.id, position, result, measured);
       if (!std::exchange(going, measured)) return;
       if (position + 1 == cells.size())
         run.finished = format_timestamp(std::chrono::system_clock::now());
       self.print(run, result);
-      client.tell(json_rows(run).at(0));
+      client.send_result_text(export_rows(run).at(0));
     });
   }
   if (self.store && going) self.store->finish(run);
   return self.finish(going);
 }
 
-Exit run_perftest(const std::vector<std::string>& words) {
+ExitStatus run_perftest(const std::vector<std::string>& words) {
   if (!words.empty() && (words[0] == "--help" || words[0] == "-h")) {
     print_result(perftest_help());
-    return Exit::kFine;
+    return ExitStatus::kOk;
   }
   const PerftestCommand command = accepted_command(words);
   if (command.has("help") || command.has("version")) {
     print_result(command.has("help") ? perftest_help() : fmt::format("rdmabench {}\n", kVersion));
-    return Exit::kFine;
+    return ExitStatus::kOk;
   }
   for (const auto& [winner, loser] : {std::pair{"duration", "iters"}, {"all", "size"}}) {
     if (command.has(winner) && command.has(loser))
@@ -230,7 +230,7 @@ Exit run_perftest(const std::vector<std::string>& words) {
     print_note(fmt::format("To run it: rdmabench run FILE --server {} {}",
                            command.operands.empty() ? "SERVER" : shell_quoted(command.operands[0]),
                            joined(line, " ")));
-    return Exit::kFine;
+    return ExitStatus::kOk;
   }
   PerftestEnd self(command);
   raise_resource_limits();

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/node.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "cli/node_options.hpp"
 
 namespace rdmabench {
 namespace {
@@ -106,10 +106,10 @@ void check_combination(const PerftestCommand& command) {
                  cell.latency() ? Names{"latency"} : Names{"bandwidth", "message_rate"});
 }
 
-std::int64_t count_flag(const PerftestCommand& command, const std::string& flag, std::int64_t least,
-                        std::int64_t most, std::int64_t otherwise) {
+std::int64_t count_flag(const PerftestCommand& command, const std::string& flag, std::int64_t min,
+                        std::int64_t max, std::int64_t otherwise) {
   try {
-    return command.has(flag) ? parse_integer_between(fact(command.flags, flag), least, most)
+    return command.has(flag) ? parse_integer_between(fact(command.flags, flag), min, max)
                              : otherwise;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", perftest_flag_name(flag), error.what()));
@@ -142,7 +142,7 @@ PerftestCommand accepted_command(std::vector<std::string> words) {
   }
   PerftestCommand command(words[0], {words.begin() + 1, words.end()},
                           {"db=", "label=", "testbed=", "token-file=", "emit-scenario"});
-  if (!command.faults.empty()) throw InputError(joined(command.faults, "; "));
+  if (!command.errors.empty()) throw InputError(joined(command.errors, "; "));
   std::vector<std::string> lacking;
   for (const auto& given : command.flags) {
     if (!is_supported(command, given.first)) lacking.push_back(perftest_flag_name(given.first));
@@ -164,7 +164,7 @@ std::string scenario_for(const PerftestCommand& command, Memory client, Memory s
   Cell cell = command.axes(false);
   cell[Axis::kClientMemory] = static_cast<AxisValue>(client);
   cell[Axis::kServerMemory] = static_cast<AxisValue>(server);
-  const Cell usual = resolved(cell);
+  const Cell usual = with_defaults(cell);
   std::string size = std::to_string(usual[Axis::kSize]);
   if (command.has("all")) {
     const AxisValue packet = cell[Axis::kMtu] == kUnset ? kMtus.back() : cell[Axis::kMtu];
@@ -173,7 +173,7 @@ std::string scenario_for(const PerftestCommand& command, Memory client, Memory s
     // Under -a perftest moderates completions at every size.
     Cell smallest = cell;
     smallest[Axis::kSize] = 2;
-    cell[Axis::kCqMod] = resolved(smallest)[Axis::kCqMod];
+    cell[Axis::kCqMod] = with_defaults(smallest)[Axis::kCqMod];
   }
   if (!usual.latency()) cell[Axis::kCqMod] = std::min(cell[Axis::kCqMod], usual[Axis::kTxDepth]);
   std::vector<std::string> members;

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "import/perftest_command.hpp"
-#include "runner/endpoint.hpp"
+#include "import/perftest/command_line.hpp"
+#include "node/node.hpp"
 
 /// What a perftest command line means to us. All of these throw InputError.
 namespace rdmabench {

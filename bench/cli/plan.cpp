@@ -12,10 +12,10 @@ Command plan_command() {
           "Validate scenarios, and list their cells and the expected time",
           {kSetOption, kWhereOption},
           [](const Arguments& arguments) {
-            const bool json = chosen_format(arguments, {"text", "json"}) == "json";
+            const bool json = format_option(arguments, {"text", "json"}) == "json";
             const Run run = planned_run(arguments);
-            print_result((json ? plan_json : plan_text)(run, expected_time(run)));
-            return Exit::kFine;
+            print_result((json ? plan_json : plan_text)(run, estimated_duration(run)));
+            return ExitStatus::kOk;
           }};
 }
 

@@ -6,7 +6,7 @@
 #include "analysis/compare.hpp"
 #include "analysis/expectations.hpp"
 #include "cli/judging.hpp"
-#include "fleet/tags.hpp"
+#include "model/fleet_tags.hpp"
 #include "report/fleet.hpp"
 #include "report/html.hpp"
 
@@ -19,45 +19,45 @@ std::string fleet_sections(Store& store, std::vector<std::int64_t>& ids,
                            const Arguments& arguments) {
   std::set<std::string> sweeps;
   std::erase_if(ids, [&](std::int64_t id) {
-    const Run heading = store.load_heading(id);
+    const Run heading = store.load_metadata(id);
     if (!is_fleet_run(heading)) return false;
     sweeps.insert(fact(heading.tags, kFleetTag));
     return arguments.operands().empty();
   });
   const double threshold =
-      arguments.parsed("threshold", parse_percent).value_or(kUsualFleetThresholdPct);
+      arguments.parsed("threshold", parse_percent).value_or(kDefaultFleetThresholdPct);
   std::string html;
   for (const std::string& sweep : sweeps) {
     std::vector<Run> pairs;
-    for (const std::int64_t id : store.tagged({{kFleetTag, sweep}}))
+    for (const std::int64_t id : store.runs_with_tags({{kFleetTag, sweep}}))
       pairs.push_back(without_details(store.load(id)));
     html += fleet_html(pairs, threshold);
   }
   return html;
 }
 
-Exit report_runs(const Arguments& arguments) {
+ExitStatus report_runs(const Arguments& arguments) {
   const std::string directory = arguments.text("out");
   if (directory.empty()) throw InputError("say where the report goes, with --out DIR");
-  const double threshold = threshold_pct(arguments);
-  const std::size_t last = last_runs(arguments);
+  const double threshold = threshold_option(arguments);
+  const std::size_t last = last_option(arguments);
   const std::vector<Scenario> rules = expected_scenarios(arguments);
   Store store(database_path(arguments), Store::Access::kRead);
 
   std::deque<JudgedRun> runs;
-  std::vector<Story> stories;
+  std::vector<RunReport> reports;
   std::map<std::string, std::size_t> newest;  // each testbed's trends go with its newest run
   std::vector<std::int64_t> ids = chosen_runs(store, arguments);
   const std::string fleets = fleet_sections(store, ids, arguments);
   for (const std::int64_t id : ids) {
     const JudgedRun& judged = runs.emplace_back(judge_run(store, id));
     const Run& run = judged.run;
-    Story& story = stories.emplace_back();
-    story.comparison = compare_memory(run, threshold);
+    RunReport& report = reports.emplace_back();
+    report.comparison = compare_memory(run, threshold);
     if (arguments.has("expect") || !arguments.has("threshold"))
-      apply_ratio_rules(story.comparison, rules);
-    story.gate = gate_assessment(run, judged.judgements, expectation_findings(run, rules));
-    story.previous = judged.previous;
+      apply_ratio_rules(report.comparison, rules);
+    report.gate = gate_assessment(run, judged.judgements, expectation_findings(run, rules));
+    report.previous = judged.previous;
     std::size_t& place = newest.try_emplace(run.testbed, runs.size() - 1).first->second;
     if (std::pair(run.started, run.id) > std::pair(runs[place].run.started, runs[place].run.id))
       place = runs.size() - 1;
@@ -65,17 +65,17 @@ Exit report_runs(const Arguments& arguments) {
   std::map<std::int64_t, Cell> configurations;
   std::deque<History> histories;
   {
-    Nights nights = store.nights();
-    configurations = nights.configurations();
+    HistoryReader reader = store.history_reader();
+    configurations = reader.configurations();
     for (const auto& [testbed, place] : newest)
-      stories[place].history = &histories.emplace_back(
-          read_history(nights, configurations, testbed, last, runs[place].run.id));
+      reports[place].history = &histories.emplace_back(
+          read_history(reader, configurations, testbed, last, runs[place].run.id));
   }
   for (History& history : histories) history.analyse();
 
-  for (const std::string& note : write_report(stories, directory, fleets)) print_note(note);
+  for (const std::string& note : write_report(reports, directory, fleets)) print_note(note);
   print_result((std::filesystem::path(directory) / "index.html").string() + "\n");
-  return Exit::kFine;
+  return ExitStatus::kOk;
 }
 
 }  // namespace

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/judging.hpp"
-#include "cli/node.hpp"
-#include "model/text.hpp"
+#include "cli/node_options.hpp"
+#include "conductor/client.hpp"
+#include "conductor/sweep.hpp"
 #include "report/progress.hpp"
 #include "report/terminal.hpp"
-#include "runner/client.hpp"
-#include "runner/sweep.hpp"
 #include "store/store.hpp"
 #include "system/host.hpp"
 
@@ -70,13 +70,13 @@ Run resumed_run(const Arguments& arguments) {
 }
 
 ClientOptions client_options(Arguments arguments, const Run& run) {
-  for (const auto& [name, value] : run.options) arguments.assume(name, value);
+  for (const auto& [name, value] : run.options) arguments.set_default(name, value);
   ClientOptions options;
   options.node = node_options(arguments);
   options.server = arguments.parsed(
-      "server", [](std::string_view text) { return parse_host_port(text, kUsualPort); });
+      "server", [](std::string_view text) { return parse_host_port(text, kDefaultPort); });
   options.rdma_address = address_option(arguments, "rdma-address");
-  options.token = given_token(arguments);
+  options.token = token_option(arguments);
   options.wait = arguments.parsed("wait", parse_wait);
   options.gpu = std::ranges::any_of(
       run.cells, [](const CellResult& result) { return result.cell.uses_gpu(); });
@@ -92,7 +92,7 @@ void begin(Run& run, const Client& client, Store& store) {
     }
     return;
   }
-  client.stamp(run);
+  client.begin_run(run);
   store.add(run);
 }
 
@@ -106,7 +106,7 @@ void measure(Run& run, ClientOptions options, Store& store, const Arguments& arg
   try {
     progress.emplace(run, terminal_columns(), print_progress);
     sweep(run, client, [&](std::size_t position, const CellResult& result, bool measured) {
-      store.record(run.id, position, result, measured);
+      store.update_cell(run.id, position, result, measured);
       progress->update(position, result);
     });
     run.finished = format_timestamp(std::chrono::system_clock::now());
@@ -122,8 +122,8 @@ void measure(Run& run, ClientOptions options, Store& store, const Arguments& arg
   }
 }
 
-Exit run_sweep(const Arguments& arguments) {
-  const std::string format = chosen_format(arguments, {"text", "json", "jsonl", "csv"});
+ExitStatus run_sweep(const Arguments& arguments) {
+  const std::string format = format_option(arguments, {"text", "json", "jsonl", "csv"});
   Run run = arguments.has("resume") ? resumed_run(arguments) : new_run(arguments);
   ClientOptions options = client_options(arguments, run);
   Store store(database_path(arguments), Store::Access::kWrite);
@@ -142,9 +142,9 @@ Exit run_sweep(const Arguments& arguments) {
     printer.finish();
   }
   const CellCounts counts = count_cells(run);
-  if (counts.failed > 0) return Exit::kFinding;
+  if (counts.failed > 0) return ExitStatus::kFinding;
   if (counts.ok == 0) throw CannotRun("every cell was skipped");
-  return Exit::kFine;
+  return ExitStatus::kOk;
 }
 
 }  // namespace

@@ -8,12 +8,12 @@ namespace rdmabench {
 Command runs_command() {
   return {"runs", "", "List the stored runs, oldest first", {}, [](const Arguments& arguments) {
             refuse_operands(arguments);
-            const bool json = chosen_format(arguments, {"text", "json"}) == "json";
+            const bool json = format_option(arguments, {"text", "json"}) == "json";
             const auto listings = Store(database_path(arguments), Store::Access::kRead).list();
             print_result(json               ? runs_json(listings)
                          : listings.empty() ? "No runs yet.\n"
                                             : runs_table(listings).text());
-            return Exit::kFine;
+            return ExitStatus::kOk;
           }};
 }
 

@@ -9,7 +9,7 @@ Command schema_command() {
       "schema", "", "Print the JSON Schema of scenario files", {}, [](const Arguments& arguments) {
         refuse_operands(arguments);
         print_result(scenario_schema());
-        return Exit::kFine;
+        return ExitStatus::kOk;
       }};
 }
 

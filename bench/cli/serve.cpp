@@ -2,12 +2,12 @@
 
 #include <future>
 
-#include "cli/node.hpp"
+#include "base/text.hpp"
+#include "cli/node_options.hpp"
 #include "fleet/names.hpp"
 #include "fleet/rails.hpp"
-#include "model/text.hpp"
-#include "runner/secrets.hpp"
-#include "runner/server.hpp"
+#include "node/server.hpp"
+#include "protocol/secrets.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
@@ -17,10 +17,10 @@ namespace {
 NodeOptions node_options_on_rail(Arguments arguments, const std::string& rail, const Log& log) {
   try {
     const auto [name, value] = option_for_rail(rail);
-    arguments.assume(name, value);
+    arguments.set_default(name, value);
   } catch (const CannotRun& error) {
     log(error.what());
-    arguments.assume("device", rail);
+    arguments.set_default("device", rail);
   }
   return node_options(arguments);
 }
@@ -38,8 +38,8 @@ std::vector<std::string> rails_to_serve(const Arguments& arguments, std::uint16_
 
 /// The first rail takes the listener, and each of the others the next port.
 void serve_rails(const Arguments& arguments, const std::vector<std::string>& rails, HostPort where,
-                 Descriptor first, const ServerOptions& shared) {
-  std::vector<Descriptor> listeners(rails.size());
+                 FileDescriptor first, const ServerOptions& shared) {
+  std::vector<FileDescriptor> listeners(rails.size());
   std::vector<ServerOptions> options(rails.size(), shared);
   listeners[0] = std::move(first);
   for (std::size_t i = 0; i < rails.size(); ++i, ++where.port) {
@@ -63,10 +63,10 @@ void serve_rails(const Arguments& arguments, const std::vector<std::string>& rai
   for (std::future<void>& server : servers) server.get();
 }
 
-Exit serve_sweeps(const Arguments& arguments) {
+ExitStatus serve_sweeps(const Arguments& arguments) {
   refuse_operands(arguments);
   ServerOptions options{
-      node_options(arguments), given_token(arguments), false, arguments.has("once"),
+      node_options(arguments), token_option(arguments), false, arguments.has("once"),
       [](const std::string& line) {
         print_note(format_timestamp(std::chrono::system_clock::now()) + " " + line);
       }};
@@ -75,15 +75,15 @@ Exit serve_sweeps(const Arguments& arguments) {
   }
   HostPort where =
       arguments
-          .parsed("bind", [](std::string_view text) { return parse_host_port(text, kUsualPort); })
-          .value_or(HostPort{"", kUsualPort});
+          .parsed("bind", [](std::string_view text) { return parse_host_port(text, kDefaultPort); })
+          .value_or(HostPort{"", kDefaultPort});
   where.port = arguments.parsed("port", parse_port).value_or(where.port);
   const std::vector<std::string> rails = rails_to_serve(arguments, where.port);
   require_device(options.node.device.name);
   raise_resource_limits();
   catch_stop_signals();
 
-  Descriptor listener = listen_on(where);
+  FileDescriptor listener = listen_on(where);
   const Address bound = local_address_of(listener.get()).value_or(Address(Address::Bytes{}));
   const HostPort reachable{bound.wildcard() ? host_name() : bound.host(), bound.port()};
   options.log("listening on " + HostPort{bound.host(), bound.port()}.text());
@@ -92,7 +92,7 @@ Exit serve_sweeps(const Arguments& arguments) {
     options.log(
         "--no-auth: anyone who reaches this port can use this node's RDMA device and memory");
   } else if (options.token.empty() && !bound.loopback()) {
-    options.token = random_word();
+    options.token = random_hex();
     options.trust_loopback = true;
     // To standard output, which is for the user, and not to the log.
     print_result(fmt::format(
@@ -104,7 +104,7 @@ Exit serve_sweeps(const Arguments& arguments) {
   } else {
     serve_rails(arguments, rails, {where.host, bound.port()}, std::move(listener), options);
   }
-  return Exit::kFine;
+  return ExitStatus::kOk;
 }
 
 }  // namespace

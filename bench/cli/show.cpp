@@ -6,13 +6,13 @@ namespace rdmabench {
 Command show_command() {
   return {
       "show", "[RUN]", "Print a run's environment and results", {}, [](const Arguments& arguments) {
-        const std::string format = chosen_format(arguments, {"text", "json", "jsonl", "csv"});
+        const std::string format = format_option(arguments, {"text", "json", "jsonl", "csv"});
         Store store(database_path(arguments), Store::Access::kRead);
-        const Run run = store.load(store.find(run_reference(arguments)));
+        const Run run = store.load(store.find(run_operand(arguments)));
         RunPrinter printer(format);
         printer.print(run);
         printer.finish();
-        return Exit::kFine;
+        return ExitStatus::kOk;
       }};
 }
 

@@ -40,7 +40,7 @@ void store_repetition(benchmark::State& state) {
     for ([[maybe_unused]] auto iteration : state) {
       const std::size_t position = count++ % run.cells.size();
       run.cells[position].samples.emplace_back().figures[Metric::kBandwidth] = 1;
-      store.record(run.id, position, run.cells[position], true);
+      store.update_cell(run.id, position, run.cells[position], true);
     }
   }
   std::filesystem::remove(path);

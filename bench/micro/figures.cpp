@@ -1,7 +1,7 @@
 // What is done to a repetition's data: verification, and the histogram.
 #include <benchmark/benchmark.h>
 
-#include "model/hash.hpp"
+#include "base/hash.hpp"
 #include "traffic/verification.hpp"
 
 namespace rdmabench {
@@ -11,13 +11,13 @@ void stage_and_verify(benchmark::State& state) {
   Cell asked;
   asked[Axis::kSize] = state.range(0);
   asked[Axis::kQps] = 16;
-  const Cell cell = resolved(asked);
+  const Cell cell = with_defaults(asked);
   const Device device({}, std::nullopt);
-  const Layout layout(cell, End::kClient);
+  const BufferLayout layout(cell, End::kClient);
   const auto buffer = make_host_buffer({device, layout.bytes, false}, false, Placement(-1, {}));
   // The client's source lies where the server's destination does, so one buffer can be both.
   for ([[maybe_unused]] auto iteration : state) {
-    Verifier(cell, End::kClient, *buffer, 1).stage();
+    Verifier(cell, End::kClient, *buffer, 1).fill_buffers();
     Verifier(cell, End::kServer, *buffer, 1).check({});
   }
   state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(layout.bytes));
@@ -32,7 +32,7 @@ BENCHMARK(stage_and_verify)
 void histogram_add(benchmark::State& state) {
   Histogram histogram;
   std::uint64_t count = 0;
-  for ([[maybe_unused]] auto iteration : state) histogram.add(mixed(1, ++count) >> 44U);
+  for ([[maybe_unused]] auto iteration : state) histogram.add(hash_combine(1, ++count) >> 44U);
   benchmark::DoNotOptimize(histogram.quantile(0.5));
 }
 BENCHMARK(histogram_add);

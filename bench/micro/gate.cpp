@@ -34,7 +34,7 @@ void change_points(benchmark::State& state) {
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] =
           std::exp(noise(random)) * (i < 600 ? 1 : 1 - static_cast<double>(state.range(0)) / 100);
-    found += static_cast<double>(find_shifts(values).size());
+    found += static_cast<double>(find_change_points(values).size());
   }
   state.counters["found"] = benchmark::Counter(found, benchmark::Counter::kAvgIterations);
 }

@@ -1,7 +1,7 @@
 // The timed loops on libmlx5, with the emulator that this program links as the device.
 #include <benchmark/benchmark.h>
 
-#include "traffic/station.hpp"
+#include "traffic/worker.hpp"
 #include "verbs/path.hpp"
 
 namespace rdmabench {
@@ -10,25 +10,25 @@ namespace {
 void run_loop(benchmark::State& state, const Cell& cell, bool extended) {
   setenv("MLX5_EMULATOR", "blind,polled", 1);
   const Device device({}, std::nullopt);
-  QueueSet queues(device, {.opcode = opcode_for(cell),
-                           .count = cell.qps(),
-                           .send_depth = cell.tx_depth(),
-                           .try_extended = extended});
-  Station station(cell, End::kClient, queues);
-  const PathWishes wishes{.mtu = device.active_mtu()};
+  QpSet queues(device, {.opcode = opcode_for(cell),
+                        .count = cell.qps(),
+                        .send_depth = cell.tx_depth(),
+                        .try_extended = extended});
+  Worker worker(cell, End::kClient, queues);
+  const PathSettings settings{.mtu = device.active_mtu()};
   for (std::uint32_t index = 0; index < cell.qps(); ++index) {
-    Path path = direct_path(device, {}, {}, 0, wishes);
-    make_ready(device, queues.qp(index), path, wishes);
-    station.lanes.push_back({.qp = queues.qp(index), .index = index});
+    QpPath path = path_from_addresses(device, {}, {}, 0, settings);
+    modify_qp_to_rts(device, queues.qp(index), path, settings);
+    worker.send_qps.push_back({.qp = queues.qp(index), .index = index});
   }
-  station.poster = make_poster(cell, station.layout, {}, station.lanes, queues.extended());
-  Signals signals;
+  worker.poster = make_poster(cell, worker.layout, {}, worker.send_qps, queues.extended());
+  WorkerSignals signals;
   std::uint64_t messages = 0;
   for ([[maybe_unused]] auto iteration : state) {
-    ThreadTally tally;
-    (cell.latency() ? ping : stream)(station, {std::chrono::milliseconds(10), 0, true}, signals,
-                                     tally);
-    messages += tally.sent;
+    WorkerStats stats;
+    (cell.latency() ? ping : stream)(worker, {std::chrono::milliseconds(10), 0, true}, signals,
+                                     stats);
+    messages += stats.sent;
   }
   state.SetItemsProcessed(static_cast<std::int64_t>(messages));
 }
@@ -38,7 +38,7 @@ void bandwidth_loop(benchmark::State& state) {
   cell[Axis::kSize] = 64;
   cell[Axis::kQps] = state.range(0);
   cell[Axis::kPostList] = state.range(1);
-  run_loop(state, resolved(cell), state.range(2) != 0);
+  run_loop(state, with_defaults(cell), state.range(2) != 0);
 }
 BENCHMARK(bandwidth_loop)
     ->ArgsProduct({{1, 16, 1024}, {1, 32}, {0, 1}})
@@ -49,7 +49,7 @@ void latency_loop(benchmark::State& state) {
   Cell cell;
   cell[Axis::kOp] = static_cast<AxisValue>(Op::kRead);
   cell[Axis::kKind] = static_cast<AxisValue>(Kind::kLatency);
-  run_loop(state, resolved(cell), state.range(0) != 0);
+  run_loop(state, with_defaults(cell), state.range(0) != 0);
 }
 BENCHMARK(latency_loop)->DenseRange(0, 1)->ArgName("extended")->Unit(benchmark::kMillisecond);
 

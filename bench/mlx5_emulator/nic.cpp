@@ -49,9 +49,9 @@ bool serve_senders(Device& device, const CompletionQueue& cq) {
 
 int (*libmlx5_poll_cq)(ibv_cq*, int, ibv_wc*) = nullptr;
 
-int serve_and_poll_cq(ibv_cq* cq, int most, ibv_wc* completions) {
+int serve_and_poll_cq(ibv_cq* cq, int max, ibv_wc* completions) {
   serve_polled_cq(cq->handle);
-  return libmlx5_poll_cq(cq, most, completions);
+  return libmlx5_poll_cq(cq, max, completions);
 }
 
 int serve_and_start_poll(ibv_cq_ex* cq, ibv_poll_cq_attr* attributes) {

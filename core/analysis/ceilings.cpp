@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "model/pcie.hpp"
 
 namespace rdmabench {
@@ -70,7 +70,7 @@ std::optional<Ceiling> pcie_ceiling(const Run& run, const Cell& cell) {
     const auto payload = parsed_fact(facts, "pcie_mps", [](std::string_view text) {
       return parse_integer_between(text, 128, 4096);
     });
-    const auto bytes = static_cast<int>(payload.value_or(kUsualPayloadBytes));
+    const auto bytes = static_cast<int>(payload.value_or(kDefaultPayloadBytes));
     for (const bool gpu : {false, true}) {
       const auto link = parsed_fact(facts, gpu ? "gpu_pcie" : "nic_pcie", parse_pcie_link);
       if (!link || (gpu && !on_gpu(cell.memory(end)) && cell.memory(end) != Memory::kOther))
@@ -101,7 +101,7 @@ Ceilings ceilings_for(const Run& run, const CellResult& result) {
   return ceilings;
 }
 
-std::optional<double> share_of_ceiling(const Run& run, const CellResult& result) {
+std::optional<double> percent_of_ceiling(const Run& run, const CellResult& result) {
   const auto gbps = result.figures[Metric::kBandwidth];
   const auto ceiling = ceilings_for(run, result).lowest();
   return gbps && ceiling ? std::optional(100 * *gbps / ceiling->gbps) : std::nullopt;

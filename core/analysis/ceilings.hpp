@@ -27,6 +27,6 @@ struct Ceilings {
 Ceilings ceilings_for(const Run& run, const CellResult& result);
 
 /// The cell's bandwidth in percent of its lowest ceiling.
-std::optional<double> share_of_ceiling(const Run& run, const CellResult& result);
+std::optional<double> percent_of_ceiling(const Run& run, const CellResult& result);
 
 }  // namespace rdmabench

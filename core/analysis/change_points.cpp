@@ -5,14 +5,14 @@
 #include <cmath>
 #include <numeric>
 
-#include "model/hash.hpp"
+#include "base/hash.hpp"
 #include "model/statistics.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr double kLeastShiftPct = 3;
-constexpr int kMostShuffles = 9999;
+constexpr double kMinShiftPct = 3;
+constexpr int kMaxShuffles = 9999;
 constexpr std::size_t kShortSegment = 128;
 constexpr std::size_t kShortestWindow = 16;
 
@@ -114,7 +114,7 @@ class Splitter {
         between[at] += to_first_part;
       }
       left[end] = left[end - 1] + to_first_part;
-      for (std::size_t at = kLeastSegment; at + kLeastSegment <= end; ++at) {
+      for (std::size_t at = kMinSegmentLength; at + kMinSegmentLength <= end; ++at) {
         const double energy = energy_of(between[at], left[at], left[end] - left[at] - between[at],
                                         static_cast<double>(at), static_cast<double>(end - at));
         if (energy > best.energy) best = {energy, at};
@@ -130,10 +130,10 @@ class Splitter {
     double left = 0;
     double right = total;
     Split best;
-    for (std::size_t at = 1; at + kLeastSegment <= window.size(); ++at) {
+    for (std::size_t at = 1; at + kMinSegmentLength <= window.size(); ++at) {
       left += to_earlier_[at - 1];
       right -= to_later_[at - 1];
-      if (at < kLeastSegment) continue;
+      if (at < kMinSegmentLength) continue;
       const double energy = energy_of(total - left - right, left, right, static_cast<double>(at),
                                       static_cast<double>(window.size() - at));
       if (energy > best.energy) best = {energy, at};
@@ -158,14 +158,14 @@ bool beats_the_shuffles(Splitter& splitter, std::vector<Ranked> segment, double 
   double rivals = 0;
   for (int done = 1;; ++done) {
     for (std::size_t i = segment.size(); i > 1; --i)
-      std::swap(segment[i - 1], segment[mixed(segment.size(), ++draws) % i]);
+      std::swap(segment[i - 1], segment[hash_combine(segment.size(), ++draws) % i]);
     const double shuffled = splitter.best(segment, enough).energy;
     best = std::max(best, shuffled);
     rivals += shuffled >= enough ? 1 : 0;
     const double expected = kLevel * done;
     if (rivals > expected + 2.5 * std::sqrt(expected) + 0.3) return false;
     if ((rivals + 1) / (done + 1) <= kLevel) return true;
-    if (done == kMostShuffles) return false;
+    if (done == kMaxShuffles) return false;
     if (segment.size() >= kLong &&
         ((done >= 9 && energy > 8 * best) || (done >= 49 && energy > 3 * best)))
       return true;
@@ -184,17 +184,17 @@ std::vector<double> logs_without_spikes(std::span<const double> values) {
   const double far = kSpikeInSteps * median_in_place(steps);
   std::vector<double> calm = logs;
   for (std::size_t i = 0; i < logs.size(); ++i) {
-    const auto [least, most] =
+    const auto [min, max] =
         std::minmax(logs[i == 0 ? 2 : i - 1], logs[i + 1 == logs.size() ? i - 2 : i + 1]);
-    if (logs[i] < least - far || logs[i] > most + far) calm[i] = std::clamp(logs[i], least, most);
+    if (logs[i] < min - far || logs[i] > max + far) calm[i] = std::clamp(logs[i], min, max);
   }
   return calm;
 }
 
 void split_up(std::span<const double> logs, std::size_t offset, std::vector<std::size_t>& cuts) {
-  if (logs.size() < 2 * kLeastSegment) return;
-  const auto [least, most] = std::ranges::minmax(logs);
-  if (100 * std::expm1(most - least) < kLeastShiftPct) return;
+  if (logs.size() < 2 * kMinSegmentLength) return;
+  const auto [min, max] = std::ranges::minmax(logs);
+  if (100 * std::expm1(max - min) < kMinShiftPct) return;
   std::vector<std::uint32_t> order(logs.size());
   std::iota(order.begin(), order.end(), 0U);
   std::ranges::sort(order, {}, [&](std::uint32_t at) { return logs[at]; });
@@ -212,8 +212,8 @@ void split_up(std::span<const double> logs, std::size_t offset, std::vector<std:
 
 }  // namespace
 
-std::vector<Shift> find_shifts(std::span<const double> values) {
-  if (values.size() < 2 * kLeastSegment) return {};
+std::vector<ChangePoint> find_change_points(std::span<const double> values) {
+  if (values.size() < 2 * kMinSegmentLength) return {};
   std::vector<std::size_t> cuts{0};
   split_up(logs_without_spikes(values), 0, cuts);
   cuts.push_back(values.size());
@@ -223,26 +223,26 @@ std::vector<Shift> find_shifts(std::span<const double> values) {
   };
   // The smallest shift goes first, since joining its segments changes its neighbours.
   for (;;) {
-    std::vector<Shift> shifts;
+    std::vector<ChangePoint> change_points;
     for (std::size_t i = 1; i + 1 < cuts.size(); ++i)
-      shifts.push_back({cuts[i], level(i - 1), level(i)});
-    const auto size = [&](const Shift& shift) {
+      change_points.push_back({cuts[i], level(i - 1), level(i)});
+    const auto size = [&](const ChangePoint& shift) {
       const auto cut = std::ranges::find(cuts, shift.at);
       const auto has_moved = [&](std::size_t at) {
         return std::abs(values[at] - shift.after) < std::abs(values[at] - shift.before);
       };
       // Two odd values and an ordinary one make no segment of three.
-      const bool padded = (*(cut + 1) - *cut == kLeastSegment && !has_moved(*cut)) ||
-                          (*cut - *(cut - 1) == kLeastSegment && has_moved(*cut - 1));
+      const bool padded = (*(cut + 1) - *cut == kMinSegmentLength && !has_moved(*cut)) ||
+                          (*cut - *(cut - 1) == kMinSegmentLength && has_moved(*cut - 1));
       return padded ? 0 : std::abs(shift.change_pct());
     };
-    const auto smallest = std::ranges::min_element(shifts, {}, size);
-    if (smallest == shifts.end() || size(*smallest) >= kLeastShiftPct) return shifts;
+    const auto smallest = std::ranges::min_element(change_points, {}, size);
+    if (smallest == change_points.end() || size(*smallest) >= kMinShiftPct) return change_points;
     std::erase(cuts, smallest->at);
   }
 }
 
-double cost_of_moving(std::span<const double> values, const Shift& shift, std::size_t to) {
+double cost_of_moving(std::span<const double> values, const ChangePoint& shift, std::size_t to) {
   constexpr std::size_t kNearby = 30;
   constexpr double kMedianStepInDeviations = 0.954;  // of normal noise
   std::vector<double> steps;

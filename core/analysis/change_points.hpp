@@ -6,9 +6,9 @@
 
 namespace rdmabench {
 
-constexpr std::size_t kLeastSegment = 3;
+constexpr std::size_t kMinSegmentLength = 3;
 
-struct Shift {
+struct ChangePoint {
   std::size_t at = 0;  ///< the first value at the new level
   double before = 0;   ///< the medians of the segments on either side
   double after = 0;
@@ -19,9 +19,9 @@ struct Shift {
 /// Where a series of positive figures changes its level for 3 values or more, by 3% or more.
 /// E-divisive (Matteson and James, 2014) on the logarithms, with a seeded permutation test at p ≤
 /// 0.001.
-std::vector<Shift> find_shifts(std::span<const double> values);
+std::vector<ChangePoint> find_change_points(std::span<const double> values);
 
 /// How much less likely the values are if the shift is at `to`, as the logarithm of a ratio.
-double cost_of_moving(std::span<const double> values, const Shift& shift, std::size_t to);
+double cost_of_moving(std::span<const double> values, const ChangePoint& shift, std::size_t to);
 
 }  // namespace rdmabench

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "analysis/twins.hpp"
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 
 namespace rdmabench {
 namespace {
@@ -21,7 +21,8 @@ class Comparison {
     all.threshold_pct = threshold_pct;
   }
 
-  Finding& add(const CellResult& subject, const Matrix::Step& step, Verdict bad = Verdict::kGap) {
+  Finding& add(const CellResult& subject, const Matrix::AxisValues& step,
+               Verdict bad = Verdict::kGap) {
     const CellResult* twin = twins_.find(subject, step);
     const Metric metric =
         std::max(judged_metric(subject), judged_metric(twin != nullptr ? *twin : subject));
@@ -29,10 +30,10 @@ class Comparison {
     const RatioLimits limits =
         lower_is_better(metric) ? RatioLimits{0, 1 + margin} : RatioLimits{1 - margin, INFINITY};
     Finding& finding =
-        all.findings.emplace_back(hold_against(subject, twin, metric, limits, paired_, bad));
-    const Interval range = finding.interval_pct.value_or(Interval{1, 1});
+        all.findings.emplace_back(compare_with_twin(subject, twin, metric, limits, paired_, bad));
+    const ConfidenceInterval range = finding.interval_pct.value_or(ConfidenceInterval{1, 1});
     if (finding.verdict == Verdict::kOk && finding.gain_pct() > all.threshold_pct + 1e-9 &&
-        range.least * range.most > 0)
+        range.min * range.max > 0)
       finding.verdict = Verdict::kImproved;
     if (twin != nullptr && finding.reason.empty() && all.kind == Assessment::Kind::kMemory &&
         twin->cell.inlined() != subject.cell.inlined()) {
@@ -44,7 +45,7 @@ class Comparison {
   Assessment all;
 
  private:
-  Twins twins_;
+  TwinFinder twins_;
   bool paired_;
 };
 
@@ -57,7 +58,7 @@ std::vector<AxisValue> values_in(const Run& run, Axis axis) {
 }
 
 AxisValue usual_baseline(Axis axis, const std::vector<AxisValue>& values) {
-  if (std::ranges::count(values, info(axis).usual) != 0) return info(axis).usual;
+  if (std::ranges::count(values, info(axis).default_value) != 0) return info(axis).default_value;
   return axis == Axis::kMtu ? std::ranges::max(values) : values[0];
 }
 
@@ -66,9 +67,9 @@ std::string assignment_text(Axis axis, AxisValue value) {
 }
 
 /// The axes that tell two whole runs apart, with their values in the first.
-Matrix::Step difference_between(const Run& before, const Run& after,
-                                std::vector<std::string>& notes) {
-  Matrix::Step step;
+Matrix::AxisValues difference_between(const Run& before, const Run& after,
+                                      std::vector<std::string>& notes) {
+  Matrix::AxisValues step;
   for (const AxisInfo& row : all_axes()) {
     const std::vector<AxisValue> old = values_in(before, row.axis);
     const std::vector<AxisValue> now = values_in(after, row.axis);
@@ -98,7 +99,7 @@ Assessment compare_memory(const Run& run, double threshold_pct, Memory baseline)
                                 : baseline == Memory::kPeermem ? "dmabuf"
                                                                : "peermem";
   for (const CellResult& result : run.cells) {
-    Matrix::Step step;
+    Matrix::AxisValues step;
     bool differs = false;
     for (const End end : {End::kClient, End::kServer}) {
       const Memory memory = result.cell.memory(end);
@@ -142,7 +143,7 @@ Assessment compare_runs(const Run& before, const Run& after, double threshold_pc
   const bool namesakes = before.name() == after.name();
   all.baseline_name = "run " + (namesakes ? std::to_string(before.id) : before.name());
   all.subject_name = "run " + (namesakes ? std::to_string(after.id) : after.name());
-  const Matrix::Step step = difference_between(before, after, all.notes);
+  const Matrix::AxisValues step = difference_between(before, after, all.notes);
   std::set<const CellResult*> answered;
   for (const CellResult& result : after.cells) {
     Finding& finding =

@@ -6,21 +6,20 @@
 #include <set>
 
 #include "analysis/twins.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "scenario/plan.hpp"
 
 namespace rdmabench {
 namespace {
 
-std::string limits_text(std::optional<double> least, std::optional<double> most,
+std::string limits_text(std::optional<double> min, std::optional<double> max,
                         const std::string& unit) {
-  if (least && most) return fmt::format("from {:g} to {:g} {}", *least, *most, unit);
-  return fmt::format("at {} {:g} {}", least ? "least" : "most", least.value_or(most.value_or(0)),
-                     unit);
+  if (min && max) return fmt::format("from {:g} to {:g} {}", *min, *max, unit);
+  return fmt::format("at {} {:g} {}", min ? "least" : "most", min.value_or(max.value_or(0)), unit);
 }
 
 bool speaks_of(Metric metric, const CellResult& result) {
-  if (result.status != Status::kOk && obstacle(resolved(result.cell)))
+  if (result.status != Status::kOk && skip_reason(with_defaults(result.cell)))
     return false;  // no device could run it
   if (metric == Metric::kLoss)
     return result.cell.lossy() && result.cell[Axis::kTransport] != kUnset;
@@ -35,7 +34,7 @@ Finding hold_to_limits(const Expectation& rule, const CellResult& result) {
   const auto value = result.figures[rule.metric];
   const bool low = value && rule.min && *value < *rule.min;
   const bool high = value && rule.max && *value > *rule.max;
-  finding.hold(value, rule.min && !high ? rule.min : rule.max);
+  finding.set_values(value, rule.min && !high ? rule.min : rule.max);
   if (value) finding.verdict = low || high ? Verdict::kRegression : Verdict::kOk;
   if (!value) {
     finding.reason = result.status == Status::kOk
@@ -67,14 +66,14 @@ class RuleJudge {
 
  private:
   void hold_to_ratio(const Expectation& rule, const Matrix& baseline, const CellResult& result) {
-    const Matrix::Step step = baseline.first_step();
+    const Matrix::AxisValues step = baseline.first_combination();
     // The baseline itself may match the rule, and a run answers only for the cells that it planned.
     const CellResult* twin = twins_.find(result, step);
     if (twin == nullptr || std::ranges::all_of(step, [&](const auto& to) {
           return result.cell[to.first] == to.second;
         }))
       return;
-    Finding& finding = findings.emplace_back(hold_against(
+    Finding& finding = findings.emplace_back(compare_with_twin(
         result, twin, rule.metric, {rule.min_ratio.value_or(0), rule.max_ratio.value_or(INFINITY)},
         run_.source != "perftest", Verdict::kGap));
     std::vector<std::string> axes;
@@ -91,7 +90,7 @@ class RuleJudge {
   }
 
   const Run& run_;
-  Twins twins_;
+  TwinFinder twins_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "analysis/ceilings.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -25,7 +25,7 @@ std::string slow_side(const Run& run, const Cell& cell, double host) {
   const auto client = with_gpu_only_at(run, cell, End::kClient);
   const auto server = with_gpu_only_at(run, cell, End::kServer);
   if (!client || !server) return "";
-  constexpr double kClearly = 1 - kUsualThresholdPct / 100;
+  constexpr double kClearly = 1 - kDefaultThresholdPct / 100;
   const std::string figures =
       fmt::format("with a GPU at the client alone {} Gb/s, at the server alone {}",
                   format_figure(*client), format_figure(*server));

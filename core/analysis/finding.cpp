@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "scenario/scenario.hpp"
 
 namespace rdmabench {
@@ -124,7 +124,7 @@ std::string unit_of(Metric metric) {
 
 bool lower_is_better(Metric metric) { return metric >= Metric::kLatAvg && metric <= Metric::kLoss; }
 
-void Finding::hold(std::optional<double> figure, std::optional<double> against) {
+void Finding::set_values(std::optional<double> figure, std::optional<double> against) {
   value = figure;
   baseline = against;
   if (figure && against && *against > 0) change_pct = 100 * (*figure - *against) / *against;

@@ -28,9 +28,9 @@ std::string name_of(Metric metric);
 std::string unit_of(Metric metric);
 bool lower_is_better(Metric metric);
 
-struct Interval {
-  double least = 0;
-  double most = 0;
+struct ConfidenceInterval {
+  double min = 0;
+  double max = 0;
 };
 
 /// One figure of one cell, held against something. The pointers are into the runs that were judged.
@@ -42,20 +42,20 @@ struct Finding {
   std::optional<double> value;
   std::optional<double> baseline;
   std::optional<double> change_pct;
-  std::optional<Interval> interval_pct;  ///< of the change, at 95%
-  std::optional<double> p;               ///< of the gate's test
+  std::optional<ConfidenceInterval> interval_pct;  ///< of the change, at 95%
+  std::optional<double> p;                         ///< of the gate's test
   std::size_t baseline_runs = 0;
   std::string rule;    ///< the `expect` rule that it was held to
   std::string reason;  ///< what the verdict alone does not say
   bool fails = false;  ///< it makes the exit status 1
 
   /// Sets the value, the baseline and, if there are both, the change.
-  void hold(std::optional<double> figure, std::optional<double> against);
+  void set_values(std::optional<double> figure, std::optional<double> against);
   /// The change, with worse always negative.
   [[nodiscard]] double gain_pct() const;
 };
 
-constexpr double kUsualThresholdPct = 10;
+constexpr double kDefaultThresholdPct = 10;
 
 /// What `compare` or `check` has found.
 struct Assessment {
@@ -66,7 +66,7 @@ struct Assessment {
   const Run* baseline_run = nullptr;  ///< another one, for kRuns
   std::string subject_name;           ///< `GPU`, `run 7`
   std::string baseline_name;          ///< `host`, `mtu=4096`
-  double threshold_pct = kUsualThresholdPct;
+  double threshold_pct = kDefaultThresholdPct;
   std::vector<Finding> findings;
   std::vector<std::string> notes;
 

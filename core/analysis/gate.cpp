@@ -9,8 +9,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/text.hpp"
 #include "model/statistics.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -18,21 +18,21 @@ namespace {
 using Stage = Gate::Stage;
 
 constexpr std::size_t kBaselineRuns = 20;
-constexpr std::size_t kLeastRuns = 8;
+constexpr std::size_t kMinRuns = 8;
 constexpr double kClipInMads = 4;
 constexpr double kMadToDeviation = 1.4826;
-constexpr double kLeastSpread = 0.002;
-constexpr double kMostWidening = 1.3;
-constexpr double kLeastChange = 0.03;
-constexpr double kLeastTailChange = 0.10;
+constexpr double kMinSpread = 0.002;
+constexpr double kMaxWidening = 1.3;
+constexpr double kMinChange = 0.03;
+constexpr double kMinTailChange = 0.10;
 constexpr double kFalseDiscoveries = 0.05;
 constexpr double kConfirms = 0.01;
 constexpr double kConfirmsAlone = 0.001;
 constexpr double kCollapse = 0.25;
 /// A short history borrows this many runs' worth of the noise that is usual between nights.
 constexpr double kBorrowedRuns = 4;
-constexpr double kUsualNoise = 0.025;
-constexpr double kUsualTailNoise = 0.20;
+constexpr double kDefaultNoise = 0.025;
+constexpr double kDefaultTailNoise = 0.20;
 /// After so many improved runs in a row, the baseline moves to them.
 constexpr std::size_t kLastingImprovement = 5;
 
@@ -60,7 +60,7 @@ void measure_against_baseline(Trial& trial) {
   const double middle = median_in_place(values);
   for (double& value : values) value = std::abs(value - middle);
   const double reach =
-      kClipInMads * std::max(kMadToDeviation * median_in_place(values), kLeastSpread);
+      kClipInMads * std::max(kMadToDeviation * median_in_place(values), kMinSpread);
   std::ranges::transform(baseline, values.begin(), [&](double value) {
     return std::clamp(value, middle - reach, middle + reach);
   });
@@ -72,7 +72,7 @@ void measure_against_baseline(Trial& trial) {
   if (values.size() > 1) trial.spread = std::sqrt(variance(values));
 }
 
-bool has_history(const Trial& trial) { return trial.series->baseline.size() >= kLeastRuns; }
+bool has_history(const Trial& trial) { return trial.series->baseline.size() >= kMinRuns; }
 
 /// Tests the main figures, or the tails. Among hundreds of baselines some are far too narrow by
 /// luck, and those raise most false alarms; so each leans on the median of the run's spreads.
@@ -83,17 +83,16 @@ void test_all(std::vector<Trial>& trials, bool tail) {
       spreads.push_back(trial.spread);
   }
   const double middling = spreads.empty() ? 0 : median_in_place(spreads);
-  const double usual = std::max(tail ? kUsualTailNoise : kUsualNoise, kMostWidening * middling);
+  const double usual = std::max(tail ? kDefaultTailNoise : kDefaultNoise, kMaxWidening * middling);
   for (Trial& trial : trials) {
     Judgement& judgement = *trial.judgement;
-    if (judgement.tail != tail || std::abs(trial.loss) < (tail ? kLeastTailChange : kLeastChange))
+    if (judgement.tail != tail || std::abs(trial.loss) < (tail ? kMinTailChange : kMinChange))
       continue;
     const auto runs = static_cast<double>(judgement.baseline_runs);
     const double freedom = runs - 1 + (has_history(trial) ? 0 : kBorrowedRuns);
     const double spread =
         has_history(trial)
-            ? std::max(std::clamp(middling, trial.spread, kMostWidening * trial.spread),
-                       kLeastSpread)
+            ? std::max(std::clamp(middling, trial.spread, kMaxWidening * trial.spread), kMinSpread)
             : std::sqrt(((runs - 1) * trial.spread * trial.spread + kBorrowedRuns * usual * usual) /
                         freedom);
     judgement.p = trial.p =
@@ -141,7 +140,7 @@ void take_in(const Trial& trial) {
     series = {};
     verdict = Verdict::kOk;
   }
-  series.kin = trial.cell->kin;
+  series.path_group = trial.cell->path_group;
   if (verdict == Verdict::kRegression || verdict == Verdict::kSuspect) {
     const bool confirmed = verdict == Verdict::kRegression && series.departure > 0;
     series.departure += (trial.departure - series.departure) * (confirmed ? 0.25 : 1);
@@ -190,30 +189,31 @@ std::string reason_for(const CellResult& result, const Judgement& judgement) {
     return fmt::format("it is {}: {}", name_of(result.status), result.reason);
   if (judgement.verdict == Verdict::kNoHistory)
     return fmt::format("it has {} of the {} earlier runs that it takes", judgement.baseline_runs,
-                       kLeastRuns);
+                       kMinRuns);
   return "";
 }
 
 }  // namespace
 
 /// An imported cell that did not run may not know the MTU or TOS that it would have had.
-std::set<std::int64_t> Gate::kin_of_absent_series(std::span<const Observation> run) const {
+std::set<std::int64_t> Gate::groups_of_absent_series(std::span<const Observation> run) const {
   if (std::ranges::all_of(run, [](const Observation& cell) { return cell.status == Status::kOk; }))
     return {};
   std::set<std::int64_t> present;
   for (const Observation& cell : run) present.insert(cell.configuration);
-  std::set<std::int64_t> kin;
+  std::set<std::int64_t> path_group;
   for (const auto& [key, series] : series_) {
-    if (!series.baseline.empty() && !present.contains(key / 2)) kin.insert(series.kin);
+    if (!series.baseline.empty() && !present.contains(key / 2))
+      path_group.insert(series.path_group);
   }
-  return kin;
+  return path_group;
 }
 
 std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
   std::vector<Judgement> judgements;
   judgements.reserve(2 * run.size());  // trials point into it
   std::vector<Trial> trials;
-  const std::set<std::int64_t> absent_kin = kin_of_absent_series(run);
+  const std::set<std::int64_t> absent_kin = groups_of_absent_series(run);
   for (std::size_t position = 0; position < run.size(); ++position) {
     const Observation& cell = run[position];
     const auto add = [&](bool tail, std::optional<double> value) -> Judgement& {
@@ -222,7 +222,7 @@ std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
     };
     if (cell.status != Status::kOk) {
       if (cell.accepted) series_.erase(2 * cell.configuration + 1);
-      judge_absence(cell, cell.path_open && absent_kin.contains(cell.kin),
+      judge_absence(cell, cell.path_unspecified && absent_kin.contains(cell.path_group),
                     series_[2 * cell.configuration], add(false, {}));
       continue;
     }
@@ -245,17 +245,17 @@ std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
   return judgements;
 }
 
-std::string Gate::saved() const {
+std::string Gate::serialise() const {
   std::string text;
   for (const auto& [key, series] : series_) {
     text +=
         fmt::format("{} {} {} {} {} {}\n", key, static_cast<int>(series.stage), series.departure,
-                    series.improvements, series.kin, fmt::join(series.baseline, " "));
+                    series.improvements, series.path_group, fmt::join(series.baseline, " "));
   }
   return text;
 }
 
-std::optional<Gate> Gate::restored(std::string_view text) {
+std::optional<Gate> Gate::deserialise(std::string_view text) {
   Gate gate;
   for (const std::string& line : split(trimmed(text), '\n')) {
     std::vector<double> numbers;
@@ -303,7 +303,7 @@ Assessment gate_assessment(const Run& run, const std::vector<Judgement>& judgeme
     finding.subject = &result;
     finding.metric = judgement.tail ? Metric::kLatP99 : judged_metric(result);
     finding.verdict = judgement.verdict;
-    finding.hold(judgement.value, judgement.baseline);
+    finding.set_values(judgement.value, judgement.baseline);
     finding.p = judgement.p;
     finding.baseline_runs = judgement.baseline_runs;
     finding.reason = reason_for(result, judgement);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/finding.hpp"
-#include "model/night.hpp"
+#include "model/history_entry.hpp"
 
 namespace rdmabench {
 
@@ -32,9 +32,9 @@ class Gate {
   /// Judges the next run, and takes it into the baselines.
   std::vector<Judgement> judge(std::span<const Observation> run);
 
-  [[nodiscard]] std::string saved() const;
-  /// Nothing if the text is not one that `saved` gave.
-  static std::optional<Gate> restored(std::string_view text);
+  [[nodiscard]] std::string serialise() const;
+  /// Nothing if the text is not one that `serialise` gave.
+  static std::optional<Gate> deserialise(std::string_view text);
 
   enum class Stage {
     kCalm,
@@ -50,11 +50,12 @@ class Gate {
     Stage stage = Stage::kCalm;
     double departure = 0;          ///< how far a suspect or regressed figure was from the baseline
     std::size_t improvements = 0;  ///< in a row
-    std::int64_t kin = 0;
+    std::int64_t path_group = 0;
   };
 
  private:
-  [[nodiscard]] std::set<std::int64_t> kin_of_absent_series(std::span<const Observation> run) const;
+  [[nodiscard]] std::set<std::int64_t> groups_of_absent_series(
+      std::span<const Observation> run) const;
 
   std::map<std::int64_t, Series> series_;  ///< by twice the configuration, plus 1 for the tail
 };

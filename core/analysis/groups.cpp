@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <set>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kMostSeeds = 40;
-constexpr std::size_t kMostGroups = 8;
+constexpr std::size_t kMaxSeeds = 40;
+constexpr std::size_t kMaxGroups = 8;
 
 /// Let go first, since their defaults follow other axes. The memory is let go last.
 constexpr std::array kFollowers{Axis::kCqMod, Axis::kInline, Axis::kImmediate,
@@ -125,11 +125,11 @@ class Region {
     return bound == size;
   }
 
-  static std::string sizes_text(AxisValue least, AxisValue most, bool smaller, bool larger) {
-    const std::string from = value_label(Axis::kSize, least);
-    const std::string to = value_label(Axis::kSize, most);
+  static std::string sizes_text(AxisValue min, AxisValue max, bool smaller, bool larger) {
+    const std::string from = value_label(Axis::kSize, min);
+    const std::string to = value_label(Axis::kSize, max);
     if (!smaller && !larger) return "";
-    if (least == most) return " of " + from;
+    if (min == max) return " of " + from;
     if (smaller && larger) return fmt::format(" of {} to {}", from, to);
     return smaller ? fmt::format(" of {} and up", from) : " of up to " + to;
   }
@@ -167,7 +167,7 @@ std::vector<CaseGroup> group_cases(const std::vector<Case>& cases) {
   std::vector<CaseGroup> candidates;
   std::vector<bool> covered(cases.size());
   for (const std::size_t seed : inside) {
-    if (covered[seed] || candidates.size() == kMostSeeds) continue;
+    if (covered[seed] || candidates.size() == kMaxSeeds) continue;
     for (const std::size_t member :
          candidates.emplace_back(Region(cases, cases[seed]).group(cases)).members)
       covered[member] = true;
@@ -182,7 +182,7 @@ std::vector<CaseGroup> group_cases(const std::vector<Case>& cases) {
       sum += covered[member] ? 0 : 1e-6 + cases[member].weight;
     return sum;
   };
-  while (groups.size() < kMostGroups && !candidates.empty()) {
+  while (groups.size() < kMaxGroups && !candidates.empty()) {
     const CaseGroup& best = *std::ranges::max_element(candidates, {}, added);
     if (added(best) == 0) break;
     for (const std::size_t member : best.members) covered[member] = true;
@@ -194,10 +194,10 @@ std::vector<CaseGroup> group_cases(const std::vector<Case>& cases) {
 }
 
 std::string changes_text(const std::vector<double>& changes_pct) {
-  const auto [least, most] = std::ranges::minmax(changes_pct);
-  const bool falling = most <= 0;
-  const std::string first = fmt::format("{:+.1f}%", falling ? most : least);
-  const std::string last = fmt::format("{:+.1f}%", falling ? least : most);
+  const auto [min, max] = std::ranges::minmax(changes_pct);
+  const bool falling = max <= 0;
+  const std::string first = fmt::format("{:+.1f}%", falling ? max : min);
+  const std::string last = fmt::format("{:+.1f}%", falling ? min : max);
   return first == last ? first : first + " to " + last;
 }
 

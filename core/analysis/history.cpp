@@ -26,7 +26,7 @@ void add_changes(std::string_view whose, const Facts& before, const Facts& after
   }
 }
 
-double gain_of(const Trend& trend, const Shift& shift) {
+double gain_of(const Trend& trend, const ChangePoint& shift) {
   return shift.change_pct() * (lower_is_better(trend.metric) ? -1 : 1);
 }
 
@@ -37,16 +37,18 @@ void gather_shifts(std::vector<Trend>& trends, std::size_t runs) {
   constexpr double kPull = 2;
   std::vector<double> counts(runs);
   for (const Trend& trend : trends) {
-    for (const Shift& shift : trend.shifts) ++counts[trend.runs[shift.at]];
+    for (const ChangePoint& shift : trend.change_points) ++counts[trend.runs[shift.at]];
   }
   for (Trend& trend : trends) {
-    for (std::size_t i = 0; i < trend.shifts.size(); ++i) {
-      Shift& shift = trend.shifts[i];
-      const std::size_t first = std::max((i == 0 ? 0 : trend.shifts[i - 1].at) + kLeastSegment,
-                                         std::max(shift.at, kReach) - kReach);
+    for (std::size_t i = 0; i < trend.change_points.size(); ++i) {
+      ChangePoint& shift = trend.change_points[i];
+      const std::size_t first =
+          std::max((i == 0 ? 0 : trend.change_points[i - 1].at) + kMinSegmentLength,
+                   std::max(shift.at, kReach) - kReach);
       const std::size_t last =
-          std::min((i + 1 == trend.shifts.size() ? trend.values.size() : trend.shifts[i + 1].at) -
-                       kLeastSegment,
+          std::min((i + 1 == trend.change_points.size() ? trend.values.size()
+                                                        : trend.change_points[i + 1].at) -
+                       kMinSegmentLength,
                    shift.at + kReach);
       const double own = counts[trend.runs[shift.at]];
       std::pair<double, std::size_t> best{0, shift.at};
@@ -60,7 +62,7 @@ void gather_shifts(std::vector<Trend>& trends, std::size_t runs) {
   }
 }
 
-std::vector<std::string> summaries_of(const Event& event, const std::vector<Trend>& trends) {
+std::vector<std::string> summaries_of(const ChangeEvent& event, const std::vector<Trend>& trends) {
   std::vector<std::string> lines;
   for (const bool worse : {true, false}) {
     std::vector<Case> cases(trends.size());
@@ -69,7 +71,7 @@ std::vector<std::string> summaries_of(const Event& event, const std::vector<Tren
       const bool present = std::ranges::binary_search(trends[i].runs, event.run);
       cases[i] = {&trends[i].cell, trends[i].metric, present ? Case::kOutside : Case::kAbsent, 0};
     }
-    for (const auto& [trend, shift] : event.shifts) {
+    for (const auto& [trend, shift] : event.change_points) {
       const auto i = static_cast<std::size_t>(trend - trends.data());
       if ((gain_of(*trend, *shift) < 0) == worse) cases[i].standing = Case::kInside;
       changes[i] = shift->change_pct();
@@ -89,14 +91,14 @@ std::vector<std::string> summaries_of(const Event& event, const std::vector<Tren
 
 }  // namespace
 
-double Trend::weightiest_gain_pct() const {
-  double least = 0;
-  double most = 0;
-  for (const Shift& shift : shifts) {
-    least = std::min(least, gain_of(*this, shift));
-    most = std::max(most, gain_of(*this, shift));
+double Trend::most_notable_gain_pct() const {
+  double min = 0;
+  double max = 0;
+  for (const ChangePoint& shift : change_points) {
+    min = std::min(min, gain_of(*this, shift));
+    max = std::max(max, gain_of(*this, shift));
   }
-  return least < 0 ? least : most;
+  return min < 0 ? min : max;
 }
 
 std::vector<FactChange> environment_changes(const Run& before, const Run& after) {
@@ -130,7 +132,7 @@ void History::analyse() {
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     for (std::size_t i = next++; i < trends.size(); i = next++)
-      trends[i].shifts = find_shifts(trends[i].values);
+      trends[i].change_points = find_change_points(trends[i].values);
   };
   constexpr std::size_t kWorthAThread = 50;
   std::vector<std::jthread> helpers(std::min<std::size_t>(
@@ -141,17 +143,17 @@ void History::analyse() {
   for (int round = 0; round < 3; ++round) gather_shifts(trends, runs.size());
 }
 
-std::vector<Event> History::events() const {
-  std::map<std::size_t, Event> by_run;
+std::vector<ChangeEvent> History::events() const {
+  std::map<std::size_t, ChangeEvent> by_run;
   for (const Trend& trend : trends) {
-    for (const Shift& shift : trend.shifts)
-      by_run[trend.runs[shift.at]].shifts.emplace_back(&trend, &shift);
+    for (const ChangePoint& shift : trend.change_points)
+      by_run[trend.runs[shift.at]].change_points.emplace_back(&trend, &shift);
   }
-  std::vector<Event> all;
+  std::vector<ChangeEvent> all;
   for (auto& [run, event] : by_run) {
     event.run = run;
     std::uint32_t before = 0;
-    for (const auto& [trend, shift] : event.shifts)
+    for (const auto& [trend, shift] : event.change_points)
       before = std::max(before, trend->runs[shift->at - 1]);
     event.changes = environment_changes(runs[before], runs[run]);
     event.summaries = summaries_of(event, trends);

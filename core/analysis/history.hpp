@@ -6,7 +6,7 @@
 
 #include "analysis/change_points.hpp"
 #include "analysis/finding.hpp"
-#include "model/night.hpp"
+#include "model/history_entry.hpp"
 
 namespace rdmabench {
 
@@ -16,11 +16,11 @@ struct Trend {
   Metric metric = Metric::kBandwidth;
   std::vector<std::uint32_t> runs;  ///< places in History::runs
   std::vector<double> values;
-  std::vector<Shift> shifts;
+  std::vector<ChangePoint> change_points;
 
   /// Of the shift for the worse that is largest, or else the largest; 0 with none. Worse is below
   /// 0.
-  [[nodiscard]] double weightiest_gain_pct() const;
+  [[nodiscard]] double most_notable_gain_pct() const;
 };
 
 struct FactChange {
@@ -33,9 +33,9 @@ struct FactChange {
 std::vector<FactChange> environment_changes(const Run& before, const Run& after);
 
 /// The shifts that begin with one run.
-struct Event {
+struct ChangeEvent {
   std::size_t run = 0;
-  std::vector<std::pair<const Trend*, const Shift*>> shifts;
+  std::vector<std::pair<const Trend*, const ChangePoint*>> change_points;
   std::vector<FactChange> changes;  ///< since the run before, of those that have these cells
   std::vector<std::string> summaries;
 };
@@ -51,7 +51,7 @@ class History {
   /// Finds the trends' shifts, on all cores.
   void analyse();
   /// Oldest first. They point into the trends.
-  [[nodiscard]] std::vector<Event> events() const;
+  [[nodiscard]] std::vector<ChangeEvent> events() const;
 
   std::vector<Run> runs;  ///< without cells and scenarios
   std::vector<Trend> trends;

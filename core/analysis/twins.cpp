@@ -12,7 +12,7 @@ namespace {
 constexpr std::array kDerivedAxes{Axis::kTxDepth, Axis::kCqMod, Axis::kInline, Axis::kImmediate,
                                   Axis::kRelaxedOrdering};
 
-Cell stepped(Cell cell, const Matrix::Step& step) {
+Cell stepped(Cell cell, const Matrix::AxisValues& step) {
   for (const auto& [axis, value] : step) cell[axis] = value;
   return cell;
 }
@@ -34,15 +34,16 @@ std::optional<int> doubt_about(Axis axis, AxisValue ours, AxisValue theirs, bool
 
 /// The same for the candidate to be the wanted cell. One end's memory must be known to be right.
 std::optional<int> doubts_about(const CellResult& candidate, const CellResult& subject,
-                                const Matrix::Step& step) {
+                                const Matrix::AxisValues& step) {
   const Cell wanted = stepped(as_run(subject), step);
   const Cell ran = as_run(candidate);
   if (std::ranges::all_of(kMemoryAxes, [&](Axis axis) { return wanted[axis] != ran[axis]; }))
     return std::nullopt;
   int doubts = 0;
   for (const AxisInfo& row : all_axes()) {
-    const bool firm = std::ranges::count(kMemoryAxes, row.axis) == 0 &&
-                      std::ranges::count(step, row.axis, &Matrix::Step::value_type::first) != 0;
+    const bool firm =
+        std::ranges::count(kMemoryAxes, row.axis) == 0 &&
+        std::ranges::count(step, row.axis, &Matrix::AxisValues::value_type::first) != 0;
     if (firm && wanted[row.axis] == candidate.cell[row.axis]) continue;
     const auto doubt = doubt_about(row.axis, wanted[row.axis], ran[row.axis],
                                    from_a_log(candidate) || from_a_log(subject));
@@ -94,7 +95,7 @@ std::string why_missing(const CellResult& subject, const CellResult* twin, Metri
 
 }  // namespace
 
-Twins::Twins(const Run& run) {
+TwinFinder::TwinFinder(const Run& run) {
   for (const CellResult& result : run.cells) {
     exact_.emplace(result.cell, &result);
     similar_[{result.cell[Axis::kOp], result.cell[Axis::kKind], result.cell[Axis::kSize]}]
@@ -102,37 +103,40 @@ Twins::Twins(const Run& run) {
   }
 }
 
-const CellResult* Twins::find(const CellResult& subject, const Matrix::Step& step) const {
+const CellResult* TwinFinder::find(const CellResult& subject,
+                                   const Matrix::AxisValues& step) const {
   const Cell wanted = stepped(subject.cell, step);
   Cell open = subject.cell;
   for (const Axis axis : kDerivedAxes) {
-    if (resolved(subject.cell.without({&axis, 1}))[axis] == subject.cell[axis]) open[axis] = kUnset;
+    if (with_defaults(subject.cell.without({&axis, 1}))[axis] == subject.cell[axis])
+      open[axis] = kUnset;
   }
-  for (const Cell& cell : {wanted, resolved(stepped(open, step))}) {
+  for (const Cell& cell : {wanted, with_defaults(stepped(open, step))}) {
     if (const auto found = exact_.find(cell); found != exact_.end() && found->second != &subject)
       return found->second;
   }
   const auto similar = similar_.find({wanted[Axis::kOp], wanted[Axis::kKind], wanted[Axis::kSize]});
   if (similar == similar_.end()) return nullptr;
   const CellResult* best = nullptr;
-  int least = INT32_MAX;
+  int min = INT32_MAX;
   for (const CellResult* candidate : similar->second) {
     const auto doubts =
         candidate == &subject ? std::nullopt : doubts_about(*candidate, subject, step);
-    if (!doubts || *doubts >= least) continue;
+    if (!doubts || *doubts >= min) continue;
     best = candidate;
-    least = *doubts;
+    min = *doubts;
   }
   return best;
 }
 
-Finding hold_against(const CellResult& subject, const CellResult* twin, Metric metric,
-                     const RatioLimits& limits, bool paired, Verdict bad) {
+Finding compare_with_twin(const CellResult& subject, const CellResult* twin, Metric metric,
+                          const RatioLimits& limits, bool paired, Verdict bad) {
   Finding finding;
   finding.subject = &subject;
   finding.twin = twin;
   finding.metric = metric;
-  finding.hold(subject.figures[metric], twin != nullptr ? twin->figures[metric] : std::nullopt);
+  finding.set_values(subject.figures[metric],
+                     twin != nullptr ? twin->figures[metric] : std::nullopt);
   if (!finding.change_pct || twin == nullptr) {
     finding.reason = why_missing(subject, twin, metric);
     finding.fails =
@@ -142,17 +146,17 @@ Finding hold_against(const CellResult& subject, const CellResult* twin, Metric m
   const double ratio = 1 + *finding.change_pct / 100;
   const auto half = half_width(logs_of(subject, metric), logs_of(*twin, metric), paired);
   const double spread = std::exp(std::min(half.value_or(0), 20.0));
-  const Interval range{ratio / spread, ratio * spread};
-  if (half) finding.interval_pct = {100 * (range.least - 1), 100 * (range.most - 1)};
+  const ConfidenceInterval range{ratio / spread, ratio * spread};
+  if (half) finding.interval_pct = {100 * (range.min - 1), 100 * (range.max - 1)};
 
   constexpr double kRounding = 1e-11;  // exactly at a limit is within it
   const auto within = [&](double value) {
-    return value >= limits.least - kRounding && value <= limits.most + kRounding;
+    return value >= limits.min - kRounding && value <= limits.max + kRounding;
   };
-  const bool maybe_equal = half && range.least <= 1 && range.most >= 1 && within(1);
+  const bool maybe_equal = half && range.min <= 1 && range.max >= 1 && within(1);
   if (within(ratio)) {
     finding.verdict =
-        within(range.least) && within(range.most) ? Verdict::kOk : Verdict::kInconclusive;
+        within(range.min) && within(range.max) ? Verdict::kOk : Verdict::kInconclusive;
   } else {
     finding.verdict = maybe_equal ? Verdict::kInconclusive : bad;
   }

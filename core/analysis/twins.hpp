@@ -11,14 +11,15 @@
 namespace rdmabench {
 
 /// Finds, among a run's cells, the one that a cell should be held against.
-class Twins {
+class TwinFinder {
  public:
-  explicit Twins(const Run& run);
+  explicit TwinFinder(const Run& run);
 
   /// The cell that differs from `subject` only by `step` and the defaults that follow from it.
   /// Failing that, one that may be it: an imported cell can lack a setting, or one end's memory. Or
   /// null.
-  [[nodiscard]] const CellResult* find(const CellResult& subject, const Matrix::Step& step) const;
+  [[nodiscard]] const CellResult* find(const CellResult& subject,
+                                       const Matrix::AxisValues& step) const;
 
  private:
   using Outline = std::tuple<AxisValue, AxisValue, AxisValue>;
@@ -29,14 +30,14 @@ class Twins {
 
 /// The ratios to its twin that a figure may have. 0 and infinity set no limit.
 struct RatioLimits {
-  double least = 0;
-  double most = INFINITY;
+  double min = 0;
+  double max = INFINITY;
 };
 
 /// Holds a figure against its twin's. `paired` says that their repetitions were made in the same
 /// rounds. Beyond the limits is `bad`, unless the interval leaves room for no difference at all;
 /// within them is ok, unless the interval reaches beyond.
-Finding hold_against(const CellResult& subject, const CellResult* twin, Metric metric,
-                     const RatioLimits& limits, bool paired, Verdict bad);
+Finding compare_with_twin(const CellResult& subject, const CellResult* twin, Metric metric,
+                          const RatioLimits& limits, bool paired, Verdict bad);
 
 }  // namespace rdmabench

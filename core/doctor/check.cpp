@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {
@@ -38,7 +38,7 @@ Note fail(std::string evidence, Steps remedy) {
 }
 
 Check gathered(std::string id, Notes notes) {
-  constexpr std::size_t kMostGoodNews = 8;
+  constexpr std::size_t kMaxGoodNews = 8;
   if (notes.empty()) notes.push_back(not_applicable("there is nothing of the kind here"));
   std::ranges::stable_sort(notes, std::ranges::greater(), &Note::grade);
   Check check{std::move(id), {notes[0].grade, "", {}}};
@@ -48,9 +48,9 @@ Check gathered(std::string id, Notes notes) {
     add_once(evidence, note.evidence);
     for (const std::string& step : note.remedy) add_once(check.note.remedy, step);
   }
-  if (check.note.grade <= Grade::kPass && evidence.size() > kMostGoodNews) {
-    evidence[kMostGoodNews] = fmt::format("and {} more", evidence.size() - kMostGoodNews);
-    evidence.resize(kMostGoodNews + 1);
+  if (check.note.grade <= Grade::kPass && evidence.size() > kMaxGoodNews) {
+    evidence[kMaxGoodNews] = fmt::format("and {} more", evidence.size() - kMaxGoodNews);
+    evidence.resize(kMaxGoodNews + 1);
   }
   check.note.evidence = joined(evidence, "; ");
   return check;

@@ -5,8 +5,8 @@
 #include <ranges>
 #include <set>
 
+#include "base/text.hpp"
 #include "doctor/cluster_rules.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {

@@ -1,9 +1,9 @@
 // kubectl's JSON as plain data. A field that is absent or of another type is empty.
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "doctor/cluster.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {
@@ -77,7 +77,7 @@ Scheduling scheduling_from(const Json& spec) {
   scheduling.selector = labels_at(spec, "nodeSelector");
   for (const Json& item : list_at(spec, "tolerations"))
     scheduling.tolerations.push_back(
-        {taint_from(item), text_at(item, "operator") == "Exists", dumped(item)});
+        {taint_from(item), text_at(item, "operator") == "Exists", json_text(item)});
   const Json& affinity =
       member(spec, spec.contains("nodeAffinity") ? "nodeAffinity" : "affinity.nodeAffinity");
   for (const Json& term :
@@ -156,7 +156,7 @@ void read_object(const Json& item, Policy& policy) {
     policy.has_driver = member(spec, "ofedDriver").is_object();
     for (const Json& variable : list_at(spec, "ofedDriver.env")) {
       if (text_at(variable, "name") != "UNLOAD_STORAGE_MODULES") {
-        policy.other_variables.push_back(dumped(variable));
+        policy.other_variables.push_back(json_text(variable));
       } else {
         policy.unloads_storage_modules = text_at(variable, "value") == "true";
       }
@@ -186,7 +186,7 @@ void read_items(const Json& items, std::vector<Kind>& objects) {
 }  // namespace
 
 void add_objects(Cluster& cluster, const std::string& resource, std::string_view json) {
-  const Json list = parse_shallow(json);
+  const Json list = parse_untrusted_json(json);
   const Json& items = member(list, "items");
   if (!items.is_array()) {
     cluster.unread[resource] = "the answer is no JSON list";
@@ -201,6 +201,6 @@ void add_objects(Cluster& cluster, const std::string& resource, std::string_view
   }
 }
 
-std::string json_quoted(const std::string& text) { return dumped(Json(text)); }
+std::string json_quoted(const std::string& text) { return json_text(Json(text)); }
 
 }  // namespace rdmabench::doctor

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "doctor/rules.hpp"
-#include "model/text.hpp"
-#include "system/answers.hpp"
+#include "system/driver_answers.hpp"
 
 namespace rdmabench::doctor {
 namespace {
@@ -81,7 +81,7 @@ Notes gpu_driver(const NodeSurvey& node) {
   if (result.empty()) return {pass(module + "libcuda was not asked")};
   if (result == "0") {
     return {pass(fmt::format("{}CUDA {} sees {}", module, node.answer("cuda.version"),
-                             counted(cuda_addresses(node.answers).size(), "GPU")))};
+                             counted(cuda_pci_addresses(node.answers).size(), "GPU")))};
   }
   if (result == "802") return {unknown(module + "CUDA waits for the fabric: see gpu.fabric")};
   return {fail(module + node.answer("cuda.error"), cuda_remedy(result))};

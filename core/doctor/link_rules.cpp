@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "doctor/rules.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {
@@ -91,7 +91,7 @@ Notes pci_link(const NodeSurvey& node) {
   for (const Nic& nic : nics_of(node)) {
     judge_chain(node, nic.name, *nic.pci, false, notes);
     const auto link = narrowest_link(pci_hops(*nic.pci, false, node.in_guest()));
-    const int payload = payload_bytes(node, *nic.pci).value_or(kUsualPayloadBytes);
+    const int payload = payload_bytes(node, *nic.pci).value_or(kDefaultPayloadBytes);
     if (!link || !holds_back(link->ceiling_gbps(payload), nic)) continue;
     notes.push_back(
         warn(fmt::format(
@@ -121,7 +121,7 @@ Notes pci_payload(const NodeSurvey& node) {
     if (!payload) {
       notes.push_back(
           unknown("MPS and MRRS are in configuration space, which takes root to read", {kAsRoot}));
-    } else if (*payload < kUsualPayloadBytes) {
+    } else if (*payload < kDefaultPayloadBytes) {
       notes.push_back(
           warn(fmt::format("{} has MPS {}, which costs a tenth against 256", label, *payload),
                with_kernel_argument("pci=pcie_bus_perf")));

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "doctor/cluster_rules.hpp"
-#include "model/text.hpp"
 #include "system/survey.hpp"
 
 namespace rdmabench::doctor {

@@ -24,7 +24,7 @@ Pair paired(const NodeSurvey& node, const Nic& nic, const GpuCard& gpu) {
 }  // namespace
 
 double Pair::ceiling_gbps() const {
-  return link ? link->ceiling_gbps(payload_bytes.value_or(kUsualPayloadBytes)) : 0;
+  return link ? link->ceiling_gbps(payload_bytes.value_or(kDefaultPayloadBytes)) : 0;
 }
 
 std::string Pair::label() const { return fmt::format("{} to {}", nic.name, gpu->label()); }
@@ -70,12 +70,11 @@ std::optional<int> payload_bytes(const NodeSurvey& node, const PciChain& chain) 
   if (node.in_guest() || chain.empty()) return std::nullopt;
   const auto& own = chain.back().config.control;
   if (!own) return std::nullopt;
-  int least = own->payload_bytes;
+  int min = own->payload_bytes;
   for (const PciFunction& function : chain) {
-    if (const auto& control = function.config.control)
-      least = std::min(least, control->payload_bytes);
+    if (const auto& control = function.config.control) min = std::min(min, control->payload_bytes);
   }
-  return least;
+  return min;
 }
 
 const PciChain* data_direct_for(const NodeSurvey& node, const GpuCard& gpu) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "doctor/rules.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {
@@ -44,7 +44,7 @@ Notes probe_memory(const NodeSurvey& node, const std::string& memory) {
 }
 
 Notes probe_copy(const NodeSurvey& node) {
-  constexpr double kLeastShare = 0.6;
+  constexpr double kMinShare = 0.6;
   if (const std::string error = node.answer("probe.copy.error"); !error.empty())
     return {fail(error, {"nvidia-smi"})};
   const auto in = number_in(node.answer("probe.copy.in"));
@@ -62,7 +62,7 @@ Notes probe_copy(const NodeSurvey& node) {
   if (!link) return {pass(evidence)};
   const std::string against =
       fmt::format("{}, where {} allows {:.1f}", evidence, link->text(), link->ceiling_gbps());
-  if (std::min(to_gpu, from_gpu) >= kLeastShare * link->ceiling_gbps()) return {pass(against)};
+  if (std::min(to_gpu, from_gpu) >= kMinShare * link->ceiling_gbps()) return {pass(against)};
   return {warn(against, {"nvidia-smi  # is the GPU busy? If not, see pci.link"})};
 }
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "doctor/rules.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
 
 namespace rdmabench::doctor {
 namespace {

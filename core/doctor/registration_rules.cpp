@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/text.hpp"
 #include "doctor/rules.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {

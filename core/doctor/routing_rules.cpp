@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "doctor/rules.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "doctor/cluster_rules.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::doctor {
 namespace {

@@ -5,10 +5,10 @@
 #include <atomic>
 #include <future>
 
-#include "model/errors.hpp"
-#include "model/hash.hpp"
-#include "model/text.hpp"
-#include "model/version.hpp"
+#include "base/errors.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "system/host.hpp"
 #include "system/process.hpp"
 
@@ -48,7 +48,7 @@ class Provider {
         remote_(remote),
         timeout_(timeout),
         arguments_{fmt::format("rdmabench {}", kVersion),
-                   fmt::format("{}-{:016x}", kVersion, hashed(0, program)),
+                   fmt::format("{}-{:016x}", kVersion, hash_text(0, program)),
                    std::to_string(program.size()), own_program_path()} {}
 
   [[nodiscard]] NodeProgram provide(const std::string& node) const {
@@ -66,14 +66,14 @@ class Provider {
     words.insert(words.end(), arguments_.begin(), arguments_.end());
     const ProcessResult result =
         run_process(remote_(node, words), {.input = input, .timeout = timeout_});
-    if (result.ending == ProcessResult::Ending::kNotInstalled) throw CannotRun(result.problem);
+    if (result.ending == ProcessResult::Ending::kNotInstalled) throw CannotRun(result.error);
     NodeProgram program;
     const auto mark = result.out.rfind(fmt::format("\n{}", kPathMark));
     if (result.ok() && mark != std::string::npos) {
       program.path = split(result.out.substr(mark + 1 + kPathMark.size()), '\n')[0];
     } else {
       program.error =
-          "--copy: " + (result.ok() ? "the node did not run our command" : result.problem);
+          "--copy: " + (result.ok() ? "the node did not run our command" : result.error);
     }
     return program;
   }
@@ -93,7 +93,7 @@ std::string program_to_copy(const std::string& tarball) {
   if (!tar.ok() || tar.out.empty()) {
     throw InputError(
         fmt::format("--copy-from: {} is not a release tarball with bin/rdmabench in it ({})",
-                    printable(tarball), tar.ok() ? "that file is empty" : tar.problem));
+                    printable(tarball), tar.ok() ? "that file is empty" : tar.error));
   }
   return tar.out;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 
 /// `fleet --copy`: bringing rdmabench to the nodes that lack it. The program is one file.
 namespace rdmabench {

@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "fleet/launcher.hpp"
 #include "fleet/names.hpp"
-#include "model/errors.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
 #include "system/process.hpp"
 
 namespace rdmabench {
@@ -18,7 +18,7 @@ struct ServerPod {
   std::string name;
   HostPort address;  ///< of the first rail
   std::vector<std::string> rails;
-  std::string obstacle;  ///< empty if it is ready
+  std::string skip_reason;  ///< empty if it is ready
 };
 
 std::string text_at(const Json& object, const char* pointer) {
@@ -80,12 +80,12 @@ class KubernetesLauncher final : public Launcher {
       : program_(options.program.empty() ? "rdmabench" : options.program),
         selector_(search.selector) {
     if (!search.name_space.empty()) kubectl_.push_back("--namespace=" + search.name_space);
-    kubectl_.insert(kubectl_.end(), options.extra.begin(), options.extra.end());
+    kubectl_.insert(kubectl_.end(), options.extra_arguments.begin(), options.extra_arguments.end());
     const auto deadline = Clock::now() + search.wait;
     for (std::string said;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
       list_pods();
       const auto ready = static_cast<std::size_t>(std::ranges::count_if(
-          pods_, [](const auto& entry) { return entry.second.obstacle.empty(); }));
+          pods_, [](const auto& entry) { return entry.second.skip_reason.empty(); }));
       if ((ready > 0 && ready == pods_.size()) || Clock::now() >= deadline) break;
       const std::string state = fmt::format("{} of {} ready", ready, counted(pods_.size(), "pod"));
       if (std::exchange(said, state) != state)
@@ -118,14 +118,14 @@ class KubernetesLauncher final : public Launcher {
     return words;
   }
 
-  [[nodiscard]] std::string obstacle(const std::string& node) const override {
-    return pod_on(node).obstacle;
+  [[nodiscard]] std::string skip_reason(const std::string& node) const override {
+    return pod_on(node).skip_reason;
   }
 
-  [[nodiscard]] std::vector<std::string> standing_rails() const override { return rails_; }
+  [[nodiscard]] std::vector<std::string> running_server_rails() const override { return rails_; }
 
-  [[nodiscard]] std::optional<HostPort> standing_server(const std::string& node,
-                                                        const std::string& rail) const override {
+  [[nodiscard]] std::optional<HostPort> running_server(const std::string& node,
+                                                       const std::string& rail) const override {
     HostPort address = pod_on(node).address;
     address.port += static_cast<std::uint16_t>(std::ranges::find(rails_, rail) - rails_.begin());
     return address;
@@ -143,10 +143,10 @@ class KubernetesLauncher final : public Launcher {
     std::vector<std::string> words = kubectl_;
     words.insert(words.end(), {"get", "pods", "--selector=" + selector_, "--output=json"});
     const ProcessResult kubectl = run_process(words, {.timeout = std::chrono::minutes(2)});
-    if (!kubectl.ok()) throw CannotRun("cannot list the servers' pods: " + kubectl.problem);
+    if (!kubectl.ok()) throw CannotRun("cannot list the servers' pods: " + kubectl.error);
     pods_.clear();
     try {
-      for (const Json& pod : list_at(parse_shallow(kubectl.out), "/items")) add(pod);
+      for (const Json& pod : list_at(parse_untrusted_json(kubectl.out), "/items")) add(pod);
     } catch (const Json::exception& error) {
       throw CannotRun(fmt::format("kubectl's list of pods makes no sense: {}", error.what()));
     }
@@ -167,9 +167,9 @@ class KubernetesLauncher final : public Launcher {
                     rails.empty() ? std::vector<std::string>{""} : expand_names(rails),
                     why_not_ready(pod)};
     if (!text_at(pod, "/metadata/deletionTimestamp").empty())
-      found.obstacle = fmt::format("its pod {} is being deleted", found.name);
+      found.skip_reason = fmt::format("its pod {} is being deleted", found.name);
     // During an update a node can have two.
-    if (!pod_on(node).obstacle.empty()) pods_[node] = std::move(found);
+    if (!pod_on(node).skip_reason.empty()) pods_[node] = std::move(found);
   }
 
   std::vector<std::string> kubectl_{"kubectl"};

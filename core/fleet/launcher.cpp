@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "fleet/copy.hpp"
 #include "fleet/names.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
@@ -35,10 +35,10 @@ class SshLauncher final : public Launcher {
 
   void prepare(const std::vector<std::string>& nodes, Nanoseconds timeout,
                const std::function<void(const std::string&)>& log) override {
-    if (options_.copy.empty()) return;
+    if (options_.copy_source.empty()) return;
     log(fmt::format("looking for rdmabench on {}", counted(nodes.size(), "node")));
-    programs_ =
-        provide_program(nodes, options_.copy, std::bind_front(&SshLauncher::ssh, this), timeout);
+    programs_ = provide_program(nodes, options_.copy_source,
+                                std::bind_front(&SshLauncher::ssh, this), timeout);
     const auto copies =
         std::ranges::count_if(programs_, [](const auto& entry) { return entry.second.copied; });
     log(fmt::format("copied it to {}", counted(static_cast<std::size_t>(copies), "node")));
@@ -49,7 +49,7 @@ class SshLauncher final : public Launcher {
         node, agent_command(programs_.contains(node) ? programs_.at(node).path : options_.program));
   }
 
-  [[nodiscard]] std::string obstacle(const std::string& node) const override {
+  [[nodiscard]] std::string skip_reason(const std::string& node) const override {
     return programs_.contains(node) ? programs_.at(node).error : "";
   }
 
@@ -67,7 +67,7 @@ class SshLauncher final : public Launcher {
     std::string line = "exec";
     for (const std::string& word : remote) line += " " + shell_quoted(word);
     std::vector<std::string> words{"ssh"};
-    words.insert(words.end(), options_.extra.begin(), options_.extra.end());
+    words.insert(words.end(), options_.extra_arguments.begin(), options_.extra_arguments.end());
     words.insert(words.end(), {"-T", "-o", "BatchMode=yes", "--", node, line});
     return words;
   }
@@ -79,7 +79,7 @@ class SshLauncher final : public Launcher {
 class SlurmLauncher final : public Launcher {
  public:
   explicit SlurmLauncher(const LauncherOptions& options)
-      : extra_(options.extra), agent_(agent_command(options.program)) {}
+      : extra_(options.extra_arguments), agent_(agent_command(options.program)) {}
 
   [[nodiscard]] std::vector<std::string> nodes() const override {
     const std::string list = variable("SLURM_JOB_NODELIST");

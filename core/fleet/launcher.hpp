@@ -14,9 +14,9 @@
 namespace rdmabench {
 
 struct LauncherOptions {
-  std::string program;             ///< rdmabench on the nodes; empty to look for it
-  std::vector<std::string> extra;  ///< more options for ssh, srun or kubectl
-  std::string copy;                ///< for SSH: a program's bytes, for the nodes that lack it
+  std::string program;                       ///< rdmabench on the nodes; empty to look for it
+  std::vector<std::string> extra_arguments;  ///< more options for ssh, srun or kubectl
+  std::string copy_source;  ///< for SSH: a program's bytes, for the nodes that lack it
 };
 
 class Launcher {
@@ -30,12 +30,12 @@ class Launcher {
                        const std::function<void(const std::string&)>& /*log*/) {}
   [[nodiscard]] virtual std::vector<std::string> command(const std::string& node) const = 0;
   /// Why the node cannot be used, if that is known without trying.
-  [[nodiscard]] virtual std::string obstacle(const std::string& /*node*/) const { return ""; }
+  [[nodiscard]] virtual std::string skip_reason(const std::string& /*node*/) const { return ""; }
   /// Where servers run already: the rails that they serve, an empty name for a NIC of their choice.
   /// Empty if each pair starts its own server.
-  [[nodiscard]] virtual std::vector<std::string> standing_rails() const { return {}; }
-  [[nodiscard]] virtual std::optional<HostPort> standing_server(const std::string& /*node*/,
-                                                                const std::string& /*rail*/) const {
+  [[nodiscard]] virtual std::vector<std::string> running_server_rails() const { return {}; }
+  [[nodiscard]] virtual std::optional<HostPort> running_server(const std::string& /*node*/,
+                                                               const std::string& /*rail*/) const {
     return std::nullopt;
   }
   /// How a peer reaches a node, from its own host name and the address that SSH came in on.

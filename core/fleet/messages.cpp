@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "model/json.hpp"
 
 namespace rdmabench {
@@ -15,7 +15,7 @@ Json state_json(const CellResult& result) {
           {"reason", result.reason},
           {"pending", result.pending},
           {"verified", flag_or_null(result.verified)},
-          {"settled", flag_or_null(result.settled)},
+          {"settled", flag_or_null(result.precision_reached)},
           {"effective", result.effective},
           {"method", result.method},
           {"samples", result.samples}};
@@ -32,7 +32,7 @@ CellResult state_from(const Json& json) {
   json.at("reason").get_to(result.reason);
   json.at("pending").get_to(result.pending);
   result.verified = flag("verified");
-  result.settled = flag("settled");
+  result.precision_reached = flag("settled");
   json.at("effective").get_to(result.effective);
   json.at("method").get_to(result.method);
   json.at("samples").get_to(result.samples);
@@ -41,70 +41,71 @@ CellResult state_from(const Json& json) {
 
 }  // namespace
 
-std::string line_of(const AgentOrder& order) {
+std::string to_line(const AgentRequest& request) {
   Json cells = Json::array();
-  for (const CellResult& result : order.plan.cells) cells.push_back(state_json(result));
-  return dumped({{"end", name_of(order.end)},
-                 {"host", order.address.host},
-                 {"port", order.address.port},
-                 {"token", order.token},
-                 {"rail", order.rail},
-                 {"options", order.options},
-                 {"patience", order.patience.count()},
-                 {"scenarios", order.plan.scenarios},
-                 {"cells", cells}}) +
+  for (const CellResult& result : request.plan.cells) cells.push_back(state_json(result));
+  return json_text({{"end", name_of(request.end)},
+                    {"host", request.address.host},
+                    {"port", request.address.port},
+                    {"token", request.token},
+                    {"rail", request.rail},
+                    {"options", request.options},
+                    {"patience", request.timeout.count()},
+                    {"scenarios", request.plan.scenarios},
+                    {"cells", cells}}) +
          "\n";
 }
 
-AgentOrder parse_agent_order(std::string_view line) {
+AgentRequest parse_agent_request(std::string_view line) {
   try {
-    const Json json = parse_shallow(line);
-    AgentOrder order;
-    order.end = json.at("end") == "server" ? End::kServer : End::kClient;
-    json.at("host").get_to(order.address.host);
-    json.at("port").get_to(order.address.port);
-    json.at("token").get_to(order.token);
-    json.at("rail").get_to(order.rail);
-    json.at("options").get_to(order.options);
-    order.patience = Nanoseconds(json.at("patience").get<std::int64_t>());
-    json.at("scenarios").get_to(order.plan.scenarios);
+    const Json json = parse_untrusted_json(line);
+    AgentRequest request;
+    request.end = json.at("end") == "server" ? End::kServer : End::kClient;
+    json.at("host").get_to(request.address.host);
+    json.at("port").get_to(request.address.port);
+    json.at("token").get_to(request.token);
+    json.at("rail").get_to(request.rail);
+    json.at("options").get_to(request.options);
+    request.timeout = Nanoseconds(json.at("patience").get<std::int64_t>());
+    json.at("scenarios").get_to(request.plan.scenarios);
     for (const Json& cell : json.at("cells")) {
-      if (order.plan.cells.emplace_back(state_from(cell)).scenario >= order.plan.scenarios.size())
+      if (request.plan.cells.emplace_back(state_from(cell)).scenario >=
+          request.plan.scenarios.size())
         throw InputError("the order has a cell without a scenario");
     }
-    return order;
+    return request;
   } catch (const Json::exception&) {
     // Without the parser's message, which may quote the token.
     throw InputError("--agent is for `rdmabench fleet` to start, and that was no order from it");
   }
 }
 
-std::string line_of(const AgentNews& news) {
-  Json json{{"rdmabench", news.kind}, {"facts", news.facts}};
-  if (news.kind == AgentNews::Kind::kBegun) json["server"] = news.server;
-  if (news.kind == AgentNews::Kind::kCell)
-    json.update({{"position", news.position}, {"result", state_json(news.result)}});
-  return dumped(json) + "\n";
+std::string to_line(const AgentMessage& message) {
+  Json json{{"rdmabench", message.kind}, {"facts", message.facts}};
+  if (message.kind == AgentMessage::Kind::kStarted) json["server"] = message.server;
+  if (message.kind == AgentMessage::Kind::kCell)
+    json.update({{"position", message.position}, {"result", state_json(message.result)}});
+  return json_text(json) + "\n";
 }
 
-std::optional<AgentNews> parse_agent_news(std::string_view line) {
+std::optional<AgentMessage> parse_agent_message(std::string_view line) {
   if (!line.starts_with(R"({"rdmabench":)")) return std::nullopt;
-  AgentNews news;
+  AgentMessage message;
   try {
-    const Json json = parse_shallow(line);
-    json.at("rdmabench").get_to(news.kind);
-    json.at("facts").get_to(news.facts);
-    if (news.kind == AgentNews::Kind::kBegun) json.at("server").get_to(news.server);
-    if (news.kind == AgentNews::Kind::kCell) {
-      json.at("position").get_to(news.position);
-      news.result = state_from(json.at("result"));
+    const Json json = parse_untrusted_json(line);
+    json.at("rdmabench").get_to(message.kind);
+    json.at("facts").get_to(message.facts);
+    if (message.kind == AgentMessage::Kind::kStarted) json.at("server").get_to(message.server);
+    if (message.kind == AgentMessage::Kind::kCell) {
+      json.at("position").get_to(message.position);
+      message.result = state_from(json.at("result"));
     }
   } catch (const std::exception& error) {
     // Skipping it would lose a result in silence.
-    news.kind = AgentNews::Kind::kError;
-    news.facts = {{"reason", std::string("a message arrived damaged: ") + error.what()}};
+    message.kind = AgentMessage::Kind::kError;
+    message.facts = {{"reason", std::string("a message arrived damaged: ") + error.what()}};
   }
-  return news;
+  return message;
 }
 
 }  // namespace rdmabench

@@ -14,19 +14,19 @@ namespace rdmabench {
 constexpr Nanoseconds kAgentHeartbeat = std::chrono::milliseconds(500);
 
 /// The one message to an agent.
-struct AgentOrder {
+struct AgentRequest {
   End end = End::kClient;
   HostPort address;   ///< the server's for a client, and where to listen for a server
   std::string token;  ///< empty for the node's own
   std::string rail;
-  Facts options;           ///< as on the command line of `run` and `serve`
-  Nanoseconds patience{};  ///< it leaves after so long a silence
-  Run plan;                ///< for a client: scenarios and cells
+  Facts options;          ///< as on the command line of `run` and `serve`
+  Nanoseconds timeout{};  ///< it leaves after so long a silence
+  Run plan;               ///< for a client: scenarios and cells
 };
 
 // NOLINTBEGIN(readability-redundant-member-init): without {} GCC warns of each field left out
-struct AgentNews {
-  enum class Kind { kHello, kListening, kBegun, kCell, kFinished, kError };
+struct AgentMessage {
+  enum class Kind { kHello, kListening, kStarted, kCell, kFinished, kError };
 
   Kind kind = Kind::kHello;
   /// hello: `version`, `host`, `ssh_address`. listening: `port`. begun: the client's environment.
@@ -39,12 +39,12 @@ struct AgentNews {
 // NOLINTEND(readability-redundant-member-init)
 
 /// Each with its line end.
-std::string line_of(const AgentOrder& order);
-std::string line_of(const AgentNews& news);
+std::string to_line(const AgentRequest& request);
+std::string to_line(const AgentMessage& message);
 
 /// Throws InputError.
-AgentOrder parse_agent_order(std::string_view line);
+AgentRequest parse_agent_request(std::string_view line);
 /// Nothing for other lines: a login script may print what it likes.
-std::optional<AgentNews> parse_agent_news(std::string_view line);
+std::optional<AgentMessage> parse_agent_message(std::string_view line);
 
 }  // namespace rdmabench

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <set>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kMostNames = 100'000;
+constexpr std::size_t kMaxNames = 100'000;
 constexpr std::string_view kDigits = "0123456789";
 
 [[noreturn]] void refuse_name(std::string_view item, std::string_view why) {
@@ -19,7 +19,7 @@ constexpr std::string_view kDigits = "0123456789";
 }
 
 void check_count(std::string_view item, std::size_t count) {
-  if (count > kMostNames) refuse_name(item, fmt::format("that makes over {} names", kMostNames));
+  if (count > kMaxNames) refuse_name(item, fmt::format("that makes over {} names", kMaxNames));
 }
 
 std::vector<std::string> items_of(std::string_view list) {
@@ -126,20 +126,6 @@ std::vector<std::pair<std::string, std::string>> expand_pairs(std::string_view l
   }
   if (pairs.empty()) throw InputError("the list is empty");
   return pairs;
-}
-
-bool naturally_before(std::string_view a, std::string_view b) {
-  const auto key = [](std::string_view name) {
-    std::string padded;
-    while (!name.empty()) {
-      const std::size_t digits = std::min(name.find_first_not_of(kDigits), name.size());
-      if (digits > 0 && digits < 12) padded.append(12 - digits, '0');
-      padded += name.substr(0, std::max<std::size_t>(digits, 1));
-      name.remove_prefix(std::max<std::size_t>(digits, 1));
-    }
-    return padded;
-  };
-  return std::pair(key(a), a) < std::pair(key(b), b);
 }
 
 }  // namespace rdmabench

@@ -17,7 +17,4 @@ std::vector<std::string> expand_names(std::string_view list);
 /// side pairs with all on the other.
 std::vector<std::pair<std::string, std::string>> expand_pairs(std::string_view list);
 
-/// Whether `a` comes first when numbers count by value: node2 before node10.
-bool naturally_before(std::string_view a, std::string_view b);
-
 }  // namespace rdmabench

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "fleet/remote.hpp"
-#include "fleet/tags.hpp"
-#include "model/text.hpp"
+#include "model/fleet_tags.hpp"
 
 namespace rdmabench {
 namespace {
@@ -23,10 +23,10 @@ class PairDriver {
       : launcher_(launcher), settings_(settings), task_(task) {
     outcome_.run = settings.plan;
     outcome_.run.started = time_now();
-    outcome_.troubles = task.obstacles;
+    outcome_.node_errors = task.known_errors;
   }
 
-  PairOutcome run(const std::stop_token& stop) {
+  PairResult run(const std::stop_token& stop) {
     if (!troubled()) {
       start();
       while (!over() && !stop.stop_requested()) step();
@@ -38,34 +38,33 @@ class PairDriver {
 
  private:
   [[nodiscard]] bool troubled() const {
-    return !outcome_.troubles[kClientSide].empty() || !outcome_.troubles[kServerSide].empty();
+    return !outcome_.node_errors[kClientSide].empty() || !outcome_.node_errors[kServerSide].empty();
   }
 
   /// Until each end has answered or failed to, it is not known which of them is dead.
   [[nodiscard]] bool starting() const {
     return std::ranges::any_of(kSides, [&](std::size_t side) {
-      return agents_[side] && !outcome_.answered[side] && outcome_.troubles[side].empty();
+      return agents_[side] && !outcome_.answered[side] && outcome_.node_errors[side].empty();
     });
   }
 
   [[nodiscard]] bool over() const {
-    return !starting() &&
-           (troubled() || !outcome_.problem.empty() || !outcome_.run.finished.empty());
+    return !starting() && (troubled() || !outcome_.error.empty() || !outcome_.run.finished.empty());
   }
 
   void start() {
-    const auto standing = launcher_.standing_server(task_.nodes[kServerSide], task_.rail);
+    const auto standing = launcher_.running_server(task_.nodes[kServerSide], task_.rail);
     for (const std::size_t side : kSides) {
       if (side == kServerSide && standing) continue;
       agents_[side] =
-          std::make_unique<RemoteAgent>(launcher_.command(task_.nodes[side]), settings_.patience);
+          std::make_unique<RemoteAgent>(launcher_.command(task_.nodes[side]), settings_.timeout);
     }
     if (standing) {
-      order(kClientSide, *standing);
+      request(kClientSide, *standing);
     } else {
       // A name may mean loopback on the node itself, and behind NAT an address is not its own.
-      order(kServerSide,
-            {settings_.address == "127.0.0.1" ? settings_.address : "", settings_.port});
+      request(kServerSide,
+              {settings_.address == "127.0.0.1" ? settings_.address : "", settings_.port});
     }
   }
 
@@ -80,60 +79,61 @@ class PairDriver {
     return host;
   }
 
-  void order(std::size_t side, const HostPort& address) {
-    AgentOrder order;
-    order.end = side == kClientSide ? End::kClient : End::kServer;
-    order.address = address;
-    order.token = agents_[kServerSide] ? settings_.token : "";
-    order.rail = task_.rail;
-    order.options = settings_.plan.options;
-    order.patience = settings_.patience;
-    if (side == kClientSide) order.plan = settings_.plan;
-    agents_[side]->give(order);
+  void request(std::size_t side, const HostPort& address) {
+    AgentRequest request;
+    request.end = side == kClientSide ? End::kClient : End::kServer;
+    request.address = address;
+    request.token = agents_[kServerSide] ? settings_.token : "";
+    request.rail = task_.rail;
+    request.options = settings_.plan.options;
+    request.timeout = settings_.timeout;
+    if (side == kClientSide) request.plan = settings_.plan;
+    agents_[side]->send_request(request);
   }
 
   void step() {
     for (const std::size_t side : kSides) {
       if (!agents_[side]) continue;
       RemoteAgent& agent = *agents_[side];
-      agent.tend(std::chrono::milliseconds(25));
-      while (auto news = agent.take_news()) hear(side, std::move(*news));
+      agent.poll_events(std::chrono::milliseconds(25));
+      while (auto message = agent.take_message()) hear(side, std::move(*message));
       outcome_.answered[side] = !agent.hello().empty();
-      if (!done_[side] && outcome_.run.finished.empty()) outcome_.troubles[side] = agent.trouble();
+      if (!done_[side] && outcome_.run.finished.empty()) outcome_.node_errors[side] = agent.error();
     }
   }
 
   /// The client goes first, lest it take its server's leaving for a failure.
   void finish() {
     RemoteAgent& client = *agents_[kClientSide];
-    client.dismiss();
-    while (auto news = client.take_news()) {
-      if (news->kind == AgentNews::Kind::kCell || news->kind == AgentNews::Kind::kBegun)
-        hear(kClientSide, std::move(*news));
+    client.shut_down();
+    while (auto message = client.take_message()) {
+      if (message->kind == AgentMessage::Kind::kCell ||
+          message->kind == AgentMessage::Kind::kStarted)
+        hear(kClientSide, std::move(*message));
     }
-    if (agents_[kServerSide]) agents_[kServerSide]->dismiss();
+    if (agents_[kServerSide]) agents_[kServerSide]->shut_down();
   }
 
-  void hear(std::size_t side, AgentNews news) {
+  void hear(std::size_t side, AgentMessage message) {
     Run& run = outcome_.run;
-    using Said = AgentNews::Kind;
-    if (news.kind == Said::kListening) {
-      order(kClientSide, {server_host(), parse_port(fact(news.facts, "port"))});
-    } else if (news.kind == Said::kBegun) {
-      run.client = std::move(news.facts);
-      run.server = std::move(news.server);
-    } else if (news.kind == Said::kCell && news.position < run.cells.size()) {
-      CellResult& result = run.cells[news.position];
-      news.result.samples.insert(news.result.samples.begin(), result.samples.begin(),
-                                 result.samples.end());
-      result = std::move(news.result);
+    using Said = AgentMessage::Kind;
+    if (message.kind == Said::kListening) {
+      request(kClientSide, {server_host(), parse_port(fact(message.facts, "port"))});
+    } else if (message.kind == Said::kStarted) {
+      run.client = std::move(message.facts);
+      run.server = std::move(message.server);
+    } else if (message.kind == Said::kCell && message.position < run.cells.size()) {
+      CellResult& result = run.cells[message.position];
+      message.result.samples.insert(message.result.samples.begin(), result.samples.begin(),
+                                    result.samples.end());
+      result = std::move(message.result);
       summarise(result);
-    } else if (news.kind == Said::kFinished) {
+    } else if (message.kind == Said::kFinished) {
       run.finished = time_now();
-    } else if (news.kind == Said::kError) {
+    } else if (message.kind == Said::kError) {
       done_[side] = true;
-      if (outcome_.problem.empty())
-        outcome_.problem = node_name(task_.nodes[side]) + ": " + fact(news.facts, "reason");
+      if (outcome_.error.empty())
+        outcome_.error = node_name(task_.nodes[side]) + ": " + fact(message.facts, "reason");
     }
   }
 
@@ -153,19 +153,19 @@ class PairDriver {
     std::vector<std::string> names;
     std::vector<std::string> causes;
     for (const std::size_t side : kSides) {
-      if (outcome_.troubles[side].empty()) continue;
+      if (outcome_.node_errors[side].empty()) continue;
       names.push_back(node_name(task_.nodes[side]));
-      causes.push_back(fmt::format("{}: {}", names.back(), outcome_.troubles[side]));
+      causes.push_back(fmt::format("{}: {}", names.back(), outcome_.node_errors[side]));
     }
     if (!names.empty()) {
       run.tags[kUnreachableTag] = joined(names, ",");
-      outcome_.problem = joined(causes, "; ");
+      outcome_.error = joined(causes, "; ");
     }
-    if (outcome_.problem.empty()) return;
+    if (outcome_.error.empty()) return;
     for (CellResult& result : run.cells) {
       if (!result.pending || result.status == Status::kFailed) continue;
       result.status = Status::kFailed;
-      result.reason = outcome_.problem;
+      result.reason = outcome_.error;
       result.verified.reset();
       summarise(result);
     }
@@ -174,15 +174,15 @@ class PairDriver {
   const Launcher& launcher_;
   const PairSettings& settings_;
   const PairTask& task_;
-  PairOutcome outcome_;
+  PairResult outcome_;
   std::array<bool, 2> done_{};  ///< it has said why it leaves
   std::array<std::unique_ptr<RemoteAgent>, 2> agents_;
 };
 
 }  // namespace
 
-PairOutcome measure_pair(const Launcher& launcher, const PairSettings& settings,
-                         const PairTask& task, const std::stop_token& stop) {
+PairResult measure_pair(const Launcher& launcher, const PairSettings& settings,
+                        const PairTask& task, const std::stop_token& stop) {
   return PairDriver(launcher, settings, task).run(stop);
 }
 

@@ -14,26 +14,26 @@ struct PairSettings {
   std::string token;       ///< for the servers that pairs start
   std::string address;     ///< theirs, with `{node}` for the name; empty to ask each
   std::uint16_t port = 0;  ///< theirs; 0 for a free one
-  Nanoseconds patience{};  ///< for a node to start, and for its silence
+  Nanoseconds timeout{};   ///< for a node to start, and for its silence
 };
 
 struct PairTask {
-  std::array<std::string, 2> nodes;      ///< client and server, as the launcher knows them
-  std::array<std::string, 2> obstacles;  ///< why each is not worth trying
+  std::array<std::string, 2> nodes;         ///< client and server, as the launcher knows them
+  std::array<std::string, 2> known_errors;  ///< why each is not worth trying
   std::string rail;
 };
 
-struct PairOutcome {
-  Run run;                              ///< lacks only its uid
-  std::array<std::string, 2> troubles;  ///< why the client or the server was unreachable
+struct PairResult {
+  Run run;                                 ///< lacks only its uid
+  std::array<std::string, 2> node_errors;  ///< why the client or the server was unreachable
   std::array<bool, 2> answered{};
-  std::string problem;  ///< why the pair ended early
+  std::string error;  ///< why the pair ended early
 };
 
 /// Starts both ends, gathers each repetition as it ends, and returns when both have left. What goes
 /// wrong on a node is a result. Throws CannotRun only for what goes wrong here.
-PairOutcome measure_pair(const Launcher& launcher, const PairSettings& settings,
-                         const PairTask& task, const std::stop_token& stop);
+PairResult measure_pair(const Launcher& launcher, const PairSettings& settings,
+                        const PairTask& task, const std::stop_token& stop);
 
 /// A node's name in results: without the `user@` that ssh takes.
 inline std::string node_name(const std::string& node) { return node.substr(node.rfind('@') + 1); }

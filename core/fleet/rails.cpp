@@ -7,7 +7,7 @@
 #include <array>
 #include <memory>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "system/network.hpp"
 
 namespace rdmabench {

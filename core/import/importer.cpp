@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "import/log_reader.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "import/perftest/log_reader.hpp"
 
 namespace rdmabench {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "import/json_lines.hpp"
-#include "import/logged_test.hpp"
+#include "import/export_reader.hpp"
+#include "import/perftest/logged_test.hpp"
 
 namespace rdmabench {
 
@@ -21,13 +21,13 @@ class Importer {
   /// one, and bad. Unless it is `named`, a JSON file must show that it is ours.
   std::string read(const std::string& name, const Source& source, bool named);
 
-  JsonLinesReader& exports() { return exports_; }
-  Logbook& logs() { return logs_; }
+  ExportReader& exports() { return exports_; }
+  PerftestLogs& logs() { return logs_; }
 
  private:
   const ImportOptions& options_;
-  JsonLinesReader exports_;
-  Logbook logs_;
+  ExportReader exports_;
+  PerftestLogs logs_;
 };
 
 }  // namespace rdmabench

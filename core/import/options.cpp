@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "model/pcie.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench {
 namespace {

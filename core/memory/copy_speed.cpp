@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 
 namespace rdmabench {
 namespace {
 
 constexpr std::size_t kFirstCopyBytes = std::size_t{256} << 10U;
-constexpr std::size_t kMostCopyBytes = std::size_t{64} << 20U;
+constexpr std::size_t kMaxCopyBytes = std::size_t{64} << 20U;
 /// Beside this, the few microseconds of the call itself do not count.
 constexpr Nanoseconds kLongCopy = std::chrono::microseconds(500);
 constexpr Nanoseconds kTimeForEachSize = std::chrono::milliseconds(50);
@@ -28,7 +28,7 @@ Nanoseconds fastest_copy(const Gpu& gpu, const std::function<void()>& copy) {
 
 }  // namespace
 
-CopySpeed time_copies(const Gpu& gpu, const std::function<void()>& while_busy) {
+CopySpeed measure_copy_speed(const Gpu& gpu, const std::function<void()>& while_busy) {
   const cuda::Driver& driver = gpu.enter();
   for (std::size_t bytes = kFirstCopyBytes;; bytes *= 4) {
     const DeviceMemory device(gpu, bytes);
@@ -43,7 +43,7 @@ CopySpeed time_copies(const Gpu& gpu, const std::function<void()>& while_busy) {
     const Nanoseconds out = fastest_copy(gpu, [&] {
       check_cuda(driver.cuMemcpyDtoH_v2(pages, device.pointer(), bytes), "cuMemcpyDtoH");
     });
-    if (std::min(in, out) < kLongCopy && bytes < kMostCopyBytes) continue;
+    if (std::min(in, out) < kLongCopy && bytes < kMaxCopyBytes) continue;
     while_busy();
     const auto bits = static_cast<double>(bytes * 8);
     return {bits / static_cast<double>(in.count()), bits / static_cast<double>(out.count())};

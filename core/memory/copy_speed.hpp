@@ -13,6 +13,6 @@ struct CopySpeed {
 
 /// Times copies between pinned host memory and the GPU: what its link carries. `while_busy` is
 /// called straight after the last, before the link sleeps again. Throws Unsupported or Failure.
-CopySpeed time_copies(const Gpu& gpu, const std::function<void()>& while_busy);
+CopySpeed measure_copy_speed(const Gpu& gpu, const std::function<void()>& while_busy);
 
 }  // namespace rdmabench

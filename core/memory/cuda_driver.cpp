@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "system/pci.hpp"
 
 namespace rdmabench {
@@ -72,7 +72,7 @@ void check_cuda(cuda::Result result, std::string_view call) {
   if (result != cuda::kSuccess) throw Failure(explain_cuda(result, call));
 }
 
-Facts ask_cuda() {
+Facts query_cuda() {
   const cuda::Driver* driver = nullptr;
   try {
     driver = &cuda_driver();
@@ -96,7 +96,7 @@ Facts ask_cuda() {
     driver->cuDeviceGetName(name.data(), name.size() - 1, device);
     driver->cuDeviceGetPCIBusId(address.data(), address.size() - 1, device);
     answers[key + "name"] = name.data();
-    answers[key + "pci"] = plain_pci_address(address.data());
+    answers[key + "pci"] = sysfs_pci_address(address.data());
     for (const auto& [word, which] : {std::pair("gpudirect", cuda::kAttributeGpuDirect),
                                       std::pair("dmabuf", cuda::kAttributeDmaBuf)}) {
       int value = 0;

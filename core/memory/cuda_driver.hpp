@@ -16,6 +16,6 @@ std::string explain_cuda(cuda::Result result, std::string_view call);
 void check_cuda(cuda::Result result, std::string_view call);
 
 /// The `cuda.` answers of system/answers.hpp. It starts CUDA, but makes no context.
-Facts ask_cuda();
+Facts query_cuda();
 
 }  // namespace rdmabench

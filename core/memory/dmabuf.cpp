@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "base/errors.hpp"
 #include "memory/gpu.hpp"
-#include "model/errors.hpp"
-#include "verbs/causes.hpp"
+#include "verbs/error_messages.hpp"
 #include "verbs/newer_calls.hpp"
 
 namespace rdmabench {
@@ -22,7 +22,7 @@ namespace {
         "ibv_reg_dmabuf_mr: errno 524; the NVIDIA driver refuses the PCI path between this GPU and "
         "NIC, so try another --gpu, and see `dmesg`");
   }
-  throw_call_error("ibv_reg_dmabuf_mr", error);
+  throw_verbs_error("ibv_reg_dmabuf_mr", error);
 }
 
 }  // namespace
@@ -47,8 +47,8 @@ std::unique_ptr<Buffer> make_dmabuf_buffer(const BufferRequest& request, const G
     if (result == cuda::kNotSupported)
       throw Unsupported(explain_cuda(result, "exporting a dma-buf"));
     check_cuda(result, "cuMemGetHandleForAddressRange");
-    const Descriptor dmabuf(fd);  // the region keeps its own reference
-    MemoryRegion region(reg_dmabuf_mr(request.device.domain(), 0, bytes, pointer, fd,
+    const FileDescriptor dmabuf(fd);  // the region keeps its own reference
+    MemoryRegion region(reg_dmabuf_mr(request.device.pd(), 0, bytes, pointer, fd,
                                       static_cast<int>(request.access())));
     if (!region) throw_dmabuf_error(request.device, errno);
     return region;

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "system/pci.hpp"
 
 namespace rdmabench {
@@ -112,7 +112,7 @@ Facts Gpu::facts() const {
       {"cuda", fmt::format("{}.{}", driver_version() / 1000, driver_version() % 1000 / 10)}};
   std::array<char, 32> address{};
   if (driver_.cuDeviceGetPCIBusId(address.data(), address.size() - 1, device_) == cuda::kSuccess) {
-    facts["gpu_pci"] = plain_pci_address(address.data());
+    facts["gpu_pci"] = sysfs_pci_address(address.data());
   }
   if (const auto version = read_attribute("/sys/module/nvidia/version"))
     facts["gpu_driver"] = *version;

@@ -5,9 +5,9 @@
 
 #include <cstring>
 
+#include "base/errors.hpp"
 #include "memory/buffer.hpp"
-#include "model/errors.hpp"
-#include "verbs/causes.hpp"
+#include "verbs/error_messages.hpp"
 
 namespace rdmabench {
 namespace {
@@ -49,9 +49,8 @@ class HostBuffer : public Buffer {
   HostBuffer(const BufferRequest& request, bool hugepages, const Placement& placement)
       : pages_(map_pages(request.bytes, hugepages)) {
     placement.bind_memory(pages_.get(), pages_.get_deleter().bytes);
-    region_.reset(
-        ibv_reg_mr(request.device.domain(), pages_.get(), request.bytes, request.access()));
-    if (!region_) throw_call_error("ibv_reg_mr", errno);
+    region_.reset(ibv_reg_mr(request.device.pd(), pages_.get(), request.bytes, request.access()));
+    if (!region_) throw_verbs_error("ibv_reg_mr", errno);
   }
 
   [[nodiscard]] std::uint64_t address() const override {

@@ -1,8 +1,8 @@
 #include <bit>
 
+#include "base/errors.hpp"
 #include "memory/gpu.hpp"
-#include "model/errors.hpp"
-#include "verbs/causes.hpp"
+#include "verbs/error_messages.hpp"
 
 namespace rdmabench {
 
@@ -14,15 +14,15 @@ std::unique_ptr<Buffer> make_peermem_buffer(const BufferRequest& request, const 
                       " has no GPUDirect RDMA; that takes a data-centre or workstation GPU");
   }
   return make_gpu_buffer(gpu, request.bytes, [&](cuda::Pointer pointer, std::size_t bytes) {
-    MemoryRegion region(ibv_reg_mr(request.device.domain(), std::bit_cast<void*>(pointer), bytes,
-                                   request.access()));
+    MemoryRegion region(
+        ibv_reg_mr(request.device.pd(), std::bit_cast<void*>(pointer), bytes, request.access()));
     if (!region && errno == EFAULT) {
       throw Unsupported(
           "ibv_reg_mr of GPU memory: Bad address (errno 14); no peer-memory module claims it, so "
           "run "
           "`modprobe nvidia-peermem`, or use dmabuf");
     }
-    if (!region) throw_call_error("ibv_reg_mr of GPU memory", errno);
+    if (!region) throw_verbs_error("ibv_reg_mr of GPU memory", errno);
     return region;
   });
 }

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "system/adapters.hpp"
-#include "system/answers.hpp"
+#include "system/driver_answers.hpp"
 
 namespace rdmabench {
 
 const Facts& BufferPool::cuda_answers() {
-  if (cuda_answers_.empty()) cuda_answers_ = ask_cuda();
+  if (cuda_answers_.empty()) cuda_answers_ = query_cuda();
   return cuda_answers_;
 }
 
@@ -17,7 +17,7 @@ int BufferPool::gpu_ordinal() {
   if (!gpu_ordinal_) {
     SystemTree tree;
     gpu_ordinal_ =
-        static_cast<int>(nearest_gpu(tree, device_.name(), cuda_addresses(cuda_answers())));
+        static_cast<int>(nearest_gpu(tree, device_.name(), cuda_pci_addresses(cuda_answers())));
   }
   return *gpu_ordinal_;
 }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace rdmabench {
 namespace {
@@ -23,22 +23,23 @@ constexpr std::array kTransports{"rc"sv, "uc"sv, "ud"sv};
 constexpr AxisInfo choice_axis(Axis axis, std::string_view name,
                                std::span<const std::string_view> choices, std::string_view help,
                                AxisValue results_only = 0) {
-  const auto most = static_cast<AxisValue>(choices.size()) - 1 - results_only;
-  return {axis, name, AxisType::kChoice, 0, most, 0, choices, help};
+  const auto max = static_cast<AxisValue>(choices.size()) - 1 - results_only;
+  return {axis, name, AxisType::kChoice, 0, max, 0, choices, help};
 }
 
-constexpr AxisInfo flag_axis(Axis axis, std::string_view name, bool usual, std::string_view help) {
-  return {axis, name, AxisType::kFlag, 0, 1, usual ? 1 : 0, {}, help};
+constexpr AxisInfo flag_axis(Axis axis, std::string_view name, bool default_value,
+                             std::string_view help) {
+  return {axis, name, AxisType::kFlag, 0, 1, default_value ? 1 : 0, {}, help};
 }
 
-constexpr AxisInfo count_axis(Axis axis, std::string_view name, AxisValue least, AxisValue most,
-                              AxisValue usual, std::string_view help) {
-  return {axis, name, AxisType::kCount, least, most, usual, {}, help};
+constexpr AxisInfo count_axis(Axis axis, std::string_view name, AxisValue min, AxisValue max,
+                              AxisValue default_value, std::string_view help) {
+  return {axis, name, AxisType::kCount, min, max, default_value, {}, help};
 }
 
-constexpr AxisInfo bytes_axis(Axis axis, std::string_view name, AxisValue least, AxisValue most,
-                              AxisValue usual, std::string_view help) {
-  return {axis, name, AxisType::kBytes, least, most, usual, {}, help};
+constexpr AxisInfo bytes_axis(Axis axis, std::string_view name, AxisValue min, AxisValue max,
+                              AxisValue default_value, std::string_view help) {
+  return {axis, name, AxisType::kBytes, min, max, default_value, {}, help};
 }
 
 constexpr std::array<AxisInfo, kAxisCount> kAxes{
@@ -113,9 +114,9 @@ AxisValue parse_bound(Axis axis, std::string_view text) {
 AxisValue parse_value(Axis axis, std::string_view text) {
   const AxisInfo& row = info(axis);
   if (same_name(trimmed(text), "auto")) return kUnset;
-  if (row.type == AxisType::kFlag) return parse_flag(text) ? 1 : 0;
+  if (row.type == AxisType::kFlag) return parse_bool(text) ? 1 : 0;
   if (row.type == AxisType::kChoice) {
-    return parse_choice(row, text, static_cast<std::size_t>(row.most) + 1);
+    return parse_choice(row, text, static_cast<std::size_t>(row.max) + 1);
   }
   const AxisValue value = parse_bound(axis, text);
   if (axis == Axis::kMtu && std::ranges::find(kMtus, value) == kMtus.end()) {
@@ -124,9 +125,9 @@ AxisValue parse_value(Axis axis, std::string_view text) {
     throw InputError(fmt::format(
         "{} is no RDMA path MTU (256, 512, 1024, 2048, 4096); did you mean {}?", value, nearest));
   }
-  if (value < row.least || value > row.most) {
+  if (value < row.min || value > row.max) {
     throw InputError(fmt::format("{} goes from {} to {}, not {}", row.name,
-                                 value_label(axis, row.least), value_label(axis, row.most), text));
+                                 value_label(axis, row.min), value_label(axis, row.max), text));
   }
   return value;
 }

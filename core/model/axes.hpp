@@ -53,9 +53,9 @@ struct AxisInfo {
   Axis axis;
   std::string_view name;
   AxisType type;
-  AxisValue least;
-  AxisValue most;   ///< the largest that a scenario may ask for
-  AxisValue usual;  ///< the default, unless `resolved` derives one from other axes
+  AxisValue min;
+  AxisValue max;            ///< the largest that a scenario may ask for
+  AxisValue default_value;  ///< the default, unless `with_defaults` derives one from other axes
   std::span<const std::string_view> choices;
   std::string_view help;
 };

@@ -4,29 +4,30 @@
 
 #include <algorithm>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 
 namespace rdmabench {
 namespace {
 
-AxisValue usual_size(const Cell& cell) {
+AxisValue default_size(const Cell& cell) {
   if (cell.atomic()) return 8;
-  return cell.latency() ? 2 : info(Axis::kSize).usual;
+  return cell.latency() ? 2 : info(Axis::kSize).default_value;
 }
 
-AxisValue usual_cq_mod(const Cell& cell) {
+AxisValue default_cq_mod(const Cell& cell) {
   if (cell[Axis::kPostList] > 1) return cell[Axis::kPostList];
   const bool large = cell[Axis::kSize] > 8192 && cell.transport() != Transport::kUd;
-  return cell.latency() || large ? 1 : std::min(info(Axis::kCqMod).usual, cell[Axis::kTxDepth]);
+  return cell.latency() || large ? 1
+                                 : std::min(info(Axis::kCqMod).default_value, cell[Axis::kTxDepth]);
 }
 
-AxisValue usual_inline(const Cell& cell, bool gpu) {
+AxisValue default_inline(const Cell& cell, bool gpu) {
   if (!cell.ping_pong() || gpu) return 0;
   if (cell.transport() == Transport::kUd) return 188;
   return cell.op() == Op::kSend ? 236 : 220;
 }
 
-std::optional<std::string> transport_obstacle(const Cell& cell) {
+std::optional<std::string> transport_skip_reason(const Cell& cell) {
   const std::string op = value_text(Axis::kOp, cell[Axis::kOp]);
   if (cell.transport() == Transport::kUd) {
     if (cell.op() != Op::kSend)
@@ -50,7 +51,7 @@ std::optional<std::string> transport_obstacle(const Cell& cell) {
   return std::nullopt;
 }
 
-std::optional<std::string> queue_obstacle(const Cell& cell) {
+std::optional<std::string> queue_skip_reason(const Cell& cell) {
   if (cell.threads() > cell.qps()) {
     return fmt::format("{} threads need a QP each, and qps is {}", cell.threads(), cell.qps());
   }
@@ -75,7 +76,7 @@ std::optional<std::string> queue_obstacle(const Cell& cell) {
   return std::nullopt;
 }
 
-std::optional<std::string> memory_obstacle(const Cell& cell) {
+std::optional<std::string> memory_skip_reason(const Cell& cell) {
   if (cell.fetches() && cell[Axis::kInline] > 0) return "only writes and sends can be inline";
   for (const End end : {End::kClient, End::kServer}) {
     if (cell.inlined() && cell.sends(end) && on_gpu(cell.memory(end))) {
@@ -96,19 +97,19 @@ Cell Cell::without(std::span<const Axis> axes) const {
   return copy;
 }
 
-Cell resolved(Cell asked, bool beside_gpu) {
+Cell with_defaults(Cell asked, bool beside_gpu) {
   Cell cell = asked;
   for (const AxisInfo& row : all_axes()) {
-    if (cell[row.axis] == kUnset) cell[row.axis] = row.usual;
+    if (cell[row.axis] == kUnset) cell[row.axis] = row.default_value;
   }
   const auto derive = [&](Axis axis, AxisValue value) {
     if (asked[axis] == kUnset) cell[axis] = value;
   };
   const bool gpu = beside_gpu || cell.uses_gpu();
-  derive(Axis::kSize, usual_size(cell));
+  derive(Axis::kSize, default_size(cell));
   if (cell.latency()) derive(Axis::kTxDepth, 1);
-  derive(Axis::kCqMod, usual_cq_mod(cell));
-  derive(Axis::kInline, usual_inline(cell, gpu));
+  derive(Axis::kCqMod, default_cq_mod(cell));
+  derive(Axis::kInline, default_inline(cell, gpu));
   derive(Axis::kImmediate, (cell.latency() ? gpu : cell.lossy()) ? 1 : 0);
   if (cell.op() != Op::kWrite) cell[Axis::kImmediate] = 0;
   if (!cell.fetches()) cell[Axis::kOutstanding] = kUnset;
@@ -117,16 +118,16 @@ Cell resolved(Cell asked, bool beside_gpu) {
   return cell;
 }
 
-std::optional<std::string> obstacle(const Cell& cell) {
-  if (auto reason = transport_obstacle(cell)) return reason;
-  if (auto reason = queue_obstacle(cell)) return reason;
-  return memory_obstacle(cell);
+std::optional<std::string> skip_reason(const Cell& cell) {
+  if (auto reason = transport_skip_reason(cell)) return reason;
+  if (auto reason = queue_skip_reason(cell)) return reason;
+  return memory_skip_reason(cell);
 }
 
 bool departs_from_default(const Cell& cell, Axis axis) {
   // A host cell beside a GPU cell has that one's defaults, and must not read like a lone one.
   const std::array open{axis, Axis::kClientMemory, Axis::kServerMemory};
-  return cell[axis] != kUnset && cell[axis] != resolved(cell.without(open))[axis];
+  return cell[axis] != kUnset && cell[axis] != with_defaults(cell.without(open))[axis];
 }
 
 std::string memory_label(const Cell& cell) {

@@ -83,10 +83,10 @@ class Cell {
 /// Fills unset axes with their defaults, which are perftest's and depend on each other.
 /// `beside_gpu` gives a host cell the defaults of its GPU twin, so that they differ in memory
 /// alone.
-Cell resolved(Cell asked, bool beside_gpu = false);
+Cell with_defaults(Cell asked, bool beside_gpu = false);
 
 /// Why no device could run this resolved cell, if so.
-std::optional<std::string> obstacle(const Cell& cell);
+std::optional<std::string> skip_reason(const Cell& cell);
 
 /// Whether the axis has another value than it would get by default, with host memory.
 bool departs_from_default(const Cell& cell, Axis axis);

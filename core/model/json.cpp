@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 
 namespace rdmabench {
 namespace {
@@ -20,7 +20,7 @@ std::optional<std::uint64_t> count_from(const Json& json, const char* key) {
   const auto found = json.find(key);
   if (found == json.end() || found->is_null()) return std::nullopt;
   if (!found->is_number_unsigned() || *found > std::uint64_t{INT64_MAX}) {
-    throw InputError(fmt::format("{} is not a count", dumped(*found)));
+    throw InputError(fmt::format("{} is not a count", json_text(*found)));
   }
   return found->get<std::uint64_t>();
 }
@@ -32,13 +32,13 @@ void require_object(const Json& json) {
 
 }  // namespace
 
-std::string dumped(const Json& json, int indent) {
+std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string json_string(std::string_view text) { return dumped(Json(text)); }
+std::string json_string(std::string_view text) { return json_text(Json(text)); }
 
-Json parse_shallow(std::string_view text) {
+Json parse_untrusted_json(std::string_view text) {
   constexpr int kDeepest = 32;  // copying and printing recurse
   bool too_deep = false;
   const auto keep = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
@@ -98,12 +98,12 @@ void from_json(const Json& json, Cell& cell) {
     cell[row.axis] = axis_from_json(row.axis, json.at(std::string(row.name)));
 }
 
-void to_json(Json& json, const Effective& effective) {
+void to_json(Json& json, const EffectivePath& effective) {
   for (const Axis axis : kPathAxes)
     json[std::string(info(axis).name)] = axis_json(axis, effective[axis]);
 }
 
-void from_json(const Json& json, Effective& effective) {
+void from_json(const Json& json, EffectivePath& effective) {
   for (const Axis axis : kPathAxes)
     effective[axis] = axis_from_json(axis, json.at(std::string(info(axis).name)));
 }

@@ -12,13 +12,13 @@ namespace rdmabench {
 using Json = nlohmann::ordered_json;
 
 /// Never throws: bytes that are not UTF-8 become U+FFFD.
-std::string dumped(const Json& json, int indent = -1);
+std::string json_text(const Json& json, int indent = -1);
 
 /// Text as a JSON string, with its quotes.
 std::string json_string(std::string_view text);
 
 /// Outside text as JSON. Gives a discarded value if it is not, or is nested absurdly deep.
-Json parse_shallow(std::string_view text);
+Json parse_untrusted_json(std::string_view text);
 
 /// A string as it is, and any other scalar as it would be typed.
 std::string scalar_text(const Json& json);
@@ -49,8 +49,8 @@ Facts facts_from_json(const Json& json);
 
 void to_json(Json& json, const Cell& cell);
 void from_json(const Json& json, Cell& cell);
-void to_json(Json& json, const Effective& effective);
-void from_json(const Json& json, Effective& effective);
+void to_json(Json& json, const EffectivePath& effective);
+void from_json(const Json& json, EffectivePath& effective);
 void to_json(Json& json, const RunSettings& settings);
 void from_json(const Json& json, RunSettings& settings);
 void to_json(Json& json, const Sample& sample);

@@ -30,33 +30,33 @@ enum class Metric {
 constexpr std::size_t kMetricCount = static_cast<std::size_t>(Metric::kServerSystemCpu) + 1;
 
 /// How a cell's figure follows from those of its repetitions.
-enum class Fold { kMean, kLeast, kMost, kSlowest, kFastest };
+enum class Aggregate { kMean, kMin, kMax, kSlowest, kFastest };
 
 struct MetricInfo {
   Metric metric;
   std::string_view field;
-  Fold fold;
+  Aggregate aggregate;
 };
 
 inline constexpr std::array<MetricInfo, kMetricCount> kMetrics{{
-    {Metric::kBandwidth, "bw_avg_gbps", Fold::kMean},
-    {Metric::kMessageRate, "msg_rate_mpps", Fold::kMean},
-    {Metric::kBandwidthPeak, "bw_peak_gbps", Fold::kMost},
-    {Metric::kLatAvg, "lat_avg_us", Fold::kMean},
-    {Metric::kLatMin, "lat_min_us", Fold::kLeast},
-    {Metric::kLatMedian, "lat_median_us", Fold::kMean},
-    {Metric::kLatP99, "lat_p99_us", Fold::kMean},
-    {Metric::kLatP999, "lat_p999_us", Fold::kMean},
-    {Metric::kLatMax, "lat_max_us", Fold::kMost},
-    {Metric::kLoss, "loss_pct", Fold::kMean},
-    {Metric::kSlowestQp, "slowest_qp", Fold::kSlowest},
-    {Metric::kFastestQp, "fastest_qp", Fold::kFastest},
-    {Metric::kSlowestSlice, "slowest_slice", Fold::kSlowest},
-    {Metric::kFastestSlice, "fastest_slice", Fold::kFastest},
-    {Metric::kClientUserCpu, "client_cpu_user_pct", Fold::kMean},
-    {Metric::kClientSystemCpu, "client_cpu_system_pct", Fold::kMean},
-    {Metric::kServerUserCpu, "server_cpu_user_pct", Fold::kMean},
-    {Metric::kServerSystemCpu, "server_cpu_system_pct", Fold::kMean},
+    {Metric::kBandwidth, "bw_avg_gbps", Aggregate::kMean},
+    {Metric::kMessageRate, "msg_rate_mpps", Aggregate::kMean},
+    {Metric::kBandwidthPeak, "bw_peak_gbps", Aggregate::kMax},
+    {Metric::kLatAvg, "lat_avg_us", Aggregate::kMean},
+    {Metric::kLatMin, "lat_min_us", Aggregate::kMin},
+    {Metric::kLatMedian, "lat_median_us", Aggregate::kMean},
+    {Metric::kLatP99, "lat_p99_us", Aggregate::kMean},
+    {Metric::kLatP999, "lat_p999_us", Aggregate::kMean},
+    {Metric::kLatMax, "lat_max_us", Aggregate::kMax},
+    {Metric::kLoss, "loss_pct", Aggregate::kMean},
+    {Metric::kSlowestQp, "slowest_qp", Aggregate::kSlowest},
+    {Metric::kFastestQp, "fastest_qp", Aggregate::kFastest},
+    {Metric::kSlowestSlice, "slowest_slice", Aggregate::kSlowest},
+    {Metric::kFastestSlice, "fastest_slice", Aggregate::kFastest},
+    {Metric::kClientUserCpu, "client_cpu_user_pct", Aggregate::kMean},
+    {Metric::kClientSystemCpu, "client_cpu_system_pct", Aggregate::kMean},
+    {Metric::kServerUserCpu, "server_cpu_user_pct", Aggregate::kMean},
+    {Metric::kServerSystemCpu, "server_cpu_system_pct", Aggregate::kMean},
 }};
 
 constexpr std::string_view field_of(Metric metric) {

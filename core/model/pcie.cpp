@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {

@@ -6,7 +6,7 @@
 namespace rdmabench {
 
 /// The payload that a ceiling assumes where the real one is unknown.
-constexpr int kUsualPayloadBytes = 256;
+constexpr int kDefaultPayloadBytes = 256;
 
 /// One PCIe link, or the narrowest of a path.
 struct PcieLink {
@@ -16,7 +16,7 @@ struct PcieLink {
   /// In each direction, after line encoding.
   [[nodiscard]] double raw_gbps() const;
   /// An estimate of what is left for data, with 30 bytes of overhead on each packet (UCX's figure).
-  [[nodiscard]] double ceiling_gbps(int payload_bytes = kUsualPayloadBytes) const;
+  [[nodiscard]] double ceiling_gbps(int payload_bytes = kDefaultPayloadBytes) const;
   /// `Gen4 x16`.
   [[nodiscard]] std::string text() const;
 

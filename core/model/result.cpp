@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "model/errors.hpp"
-#include "model/summary.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "model/sample_accumulator.hpp"
 
 namespace rdmabench {
 namespace {
@@ -20,9 +20,9 @@ std::vector<double> values_of(const std::vector<Sample>& samples, Metric metric)
   return values;
 }
 
-AxisValue Effective::*member_for(Axis axis) {
-  if (axis == Axis::kMtu) return &Effective::mtu;
-  return axis == Axis::kTos ? &Effective::tos : &Effective::sl;
+AxisValue EffectivePath::*member_for(Axis axis) {
+  if (axis == Axis::kMtu) return &EffectivePath::mtu;
+  return axis == Axis::kTos ? &EffectivePath::tos : &EffectivePath::sl;
 }
 
 const std::vector<std::string>& status_names() {
@@ -37,8 +37,8 @@ std::string fact(const Facts& facts, const std::string& name) {
   return found == facts.end() ? "" : found->second;
 }
 
-AxisValue& Effective::operator[](Axis path_axis) { return this->*member_for(path_axis); }
-AxisValue Effective::operator[](Axis path_axis) const { return this->*member_for(path_axis); }
+AxisValue& EffectivePath::operator[](Axis path_axis) { return this->*member_for(path_axis); }
+AxisValue EffectivePath::operator[](Axis path_axis) const { return this->*member_for(path_axis); }
 
 std::string name_of(Status status) { return status_names()[static_cast<std::size_t>(status)]; }
 
@@ -60,7 +60,7 @@ Metric judged_metric(const CellResult& result) {
   return result.cell.latency() && meanless ? Metric::kLatMedian : main_metric(result.cell);
 }
 
-bool continues(const CellResult& earlier, const CellResult& later) {
+bool is_continuation(const CellResult& earlier, const CellResult& later) {
   return earlier.pending && earlier.samples.size() <= later.samples.size() &&
          std::equal(earlier.samples.begin(), earlier.samples.end(), later.samples.begin());
 }
@@ -83,11 +83,11 @@ void set_percentiles(Figures& figures, const Histogram& histogram) {
 }
 
 void summarise(CellResult& result) {
-  Summary summary;
+  SampleAccumulator accumulator;
   if (result.status == Status::kOk) {
-    for (const Sample& sample : result.samples) summary.add(sample);
+    for (const Sample& sample : result.samples) accumulator.add(sample);
   }
-  summary.write_to(result);
+  accumulator.write_to(result);
 }
 
 CellCounts count_cells(const Run& run) {

@@ -40,7 +40,7 @@ using SampleSink = std::function<void(const Sample&)>;
 using SampleSource = std::function<void(std::size_t position, const SampleSink&)>;
 
 /// The path settings as read back from the QPs.
-struct Effective {
+struct EffectivePath {
   AxisValue mtu = kUnset;
   AxisValue tos = kUnset;
   AxisValue sl = kUnset;
@@ -51,7 +51,7 @@ struct Effective {
   }
   AxisValue& operator[](Axis path_axis);
   AxisValue operator[](Axis path_axis) const;
-  bool operator==(const Effective&) const = default;
+  bool operator==(const EffectivePath&) const = default;
 };
 
 enum class Status { kOk, kSkipped, kFailed };
@@ -66,12 +66,12 @@ struct CellResult {
   std::string reason;
   bool pending = false;  ///< `run --resume` still has work to do here
   std::optional<bool> verified;
-  std::optional<bool> settled;         ///< whether it reached the precision asked for
-  std::optional<double> interval_pct;  ///< half of the main figure's 95% interval
-  std::optional<double> typical;       ///< what stands for the cell in its history; see Summary
+  std::optional<bool> precision_reached;  ///< whether it reached the precision asked for
+  std::optional<double> interval_pct;     ///< half of the main figure's 95% interval
+  std::optional<double> typical;          ///< what stands for the cell in its history; see Summary
   std::optional<double> typical_p99;
   std::string accepted;  ///< the note of `accept`, if a new baseline starts here
-  Effective effective;
+  EffectivePath effective;
   Facts method;     ///< the posting and polling calls, GID index and CPUs of each end
   Facts extra;      ///< imported fields that we do not know, as JSON text
   Figures figures;  ///< empty unless the status is ok
@@ -95,7 +95,7 @@ std::vector<double> main_figures(const CellResult& result);
 void summarise(CellResult& result);
 
 /// Whether `later` is the same cell after more of its run.
-bool continues(const CellResult& earlier, const CellResult& later);
+bool is_continuation(const CellResult& earlier, const CellResult& later);
 
 /// The cell as it ran: effective path settings where they are known, else those asked for.
 Cell as_run(const CellResult& result);

@@ -10,8 +10,8 @@ namespace rdmabench {
 /// One axis between two bounds, both included.
 struct Bounds {
   Axis axis;
-  AxisValue least;
-  AxisValue most;
+  AxisValue min;
+  AxisValue max;
 };
 
 /// A choice of cells. It has one clause for each key; a clause lists alternatives; an alternative
@@ -24,7 +24,7 @@ struct Selector {
 
   [[nodiscard]] bool matches(const Cell& cell) const {
     const auto within = [&](const Bounds& bounds) {
-      return bounds.least <= cell[bounds.axis] && cell[bounds.axis] <= bounds.most;
+      return bounds.min <= cell[bounds.axis] && cell[bounds.axis] <= bounds.max;
     };
     return std::ranges::all_of(clauses, [&](const Clause& clause) {
       return std::ranges::any_of(

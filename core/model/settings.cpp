@@ -4,15 +4,15 @@
 
 #include <array>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
 
 template <class T>
-T count_between(std::string_view text, std::int64_t least, std::int64_t most) {
-  return static_cast<T>(parse_integer_between(text, least, most));
+T count_between(std::string_view text, std::int64_t min, std::int64_t max) {
+  return static_cast<T>(parse_integer_between(text, min, max));
 }
 
 Nanoseconds positive_time(std::string_view text) {
@@ -63,7 +63,7 @@ constexpr std::array<SettingInfo, 9> kSettings{{
     {"timeout", SettingType::kTime, [](RunSettings& s, Text t) { s.timeout = positive_time(t); },
      [](const RunSettings& s) { return exact_time(s.timeout); },
      "The longest that any phase may go without progress"},
-    {"verify", SettingType::kFlag, [](RunSettings& s, Text t) { s.verify = parse_flag(t); },
+    {"verify", SettingType::kFlag, [](RunSettings& s, Text t) { s.verify = parse_bool(t); },
      [](const RunSettings& s) { return std::string(s.verify ? "true" : "false"); },
      "Check after each window that the data landed"},
     {"precision", SettingType::kPercent,

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "analysis/ceilings.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -54,8 +54,8 @@ std::size_t style_of(const Cell& cell) {
 Point point_of(const CellResult& result, Metric metric, double value) {
   Point point{static_cast<double>(result.cell[Axis::kSize]), value, value, value};
   for (const Sample& sample : result.samples) {
-    point.least = std::min(point.least, sample.figures[metric].value_or(value));
-    point.most = std::max(point.most, sample.figures[metric].value_or(value));
+    point.min = std::min(point.min, sample.figures[metric].value_or(value));
+    point.max = std::max(point.max, sample.figures[metric].value_or(value));
   }
   return point;
 }
@@ -290,15 +290,15 @@ Chart trend_chart(const History& history, const Trend& trend) {
   const auto add_level = [&](double x, double value) {
     levels.points.push_back({x, value, value, value});
   };
-  for (const Shift& shift : trend.shifts) {
+  for (const ChangePoint& shift : trend.change_points) {
     if (levels.points.empty()) add_level(trend.runs.front(), shift.before);
     chart.marks.push_back(trend.runs[shift.at] - 0.5);
     add_level(chart.marks.back(), shift.before);
     add_level(chart.marks.back(), shift.after);
   }
   chart.curves.push_back(std::move(figures));
-  if (trend.shifts.empty()) return chart;
-  add_level(trend.runs.back(), trend.shifts.back().after);
+  if (trend.change_points.empty()) return chart;
+  add_level(trend.runs.back(), trend.change_points.back().after);
   chart.curves.push_back(std::move(levels));
   return chart;
 }

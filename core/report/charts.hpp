@@ -12,8 +12,8 @@ namespace rdmabench {
 struct Point {
   double x;
   double value;
-  double least;  ///< over the repetitions
-  double most;
+  double min;  ///< over the repetitions
+  double max;
 };
 
 struct Curve {

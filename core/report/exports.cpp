@@ -4,8 +4,8 @@
 #include <set>
 
 #include "analysis/ceilings.hpp"
+#include "base/text.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
 #include "report/verdicts.hpp"
 
 namespace rdmabench {
@@ -36,7 +36,7 @@ Json scalar_fields(const Run& run, const CellResult& result, const std::string& 
   row["status"] = name_of(result.status);
   row["reason"] = text_or_null(result.reason);
   row["verified"] = flag_or_null(result.verified);
-  row["settled"] = flag_or_null(result.settled);
+  row["settled"] = flag_or_null(result.precision_reached);
   row["pending"] = result.pending;
   row["accepted"] = text_or_null(result.accepted);
   for (const MetricInfo& metric : kMetrics)
@@ -67,14 +67,14 @@ Json finding_fields(const Assessment& assessment, const Finding& finding) {
               {"change_pct", number_or_null(finding.change_pct)},
               {"reason", text_or_null(finding.reason)},
               {"fails", finding.fails},
-              {"interval_pct", interval ? Json::array({interval->least, interval->most}) : Json()},
+              {"interval_pct", interval ? Json::array({interval->min, interval->max}) : Json()},
               {"p", number_or_null(finding.p)},
               {"baseline_runs", finding.baseline_runs},
               {"rule", text_or_null(finding.rule)},
               {"wire_ceiling_gbps", gbps(ceilings.wire)},
               {"pcie_ceiling_gbps", gbps(ceilings.pcie)},
               {"ceiling_pct",
-               finding.value ? number_or_null(share_of_ceiling(run, *finding.subject)) : Json()},
+               finding.value ? number_or_null(percent_of_ceiling(run, *finding.subject)) : Json()},
               {"run", run.name()},
               {"testbed", text_or_null(run.testbed)},
               {"reproduce", finding.verdict < Verdict::kNoHistory
@@ -101,7 +101,7 @@ std::string listed(const std::vector<std::string>& elements) {
 
 }  // namespace
 
-std::vector<std::string> json_rows(const Run& run) {
+std::vector<std::string> export_rows(const Run& run) {
   const std::string caveat = joined(caveats(run), " ");
   std::vector<std::string> rows;
   for (const CellResult& result : run.cells) {
@@ -115,14 +115,14 @@ std::vector<std::string> json_rows(const Run& run) {
     row["options"] = run.options;
     if (rows.empty()) row["scenarios"] = run.scenarios;  // too long to repeat
     for (const auto& [name, text] : result.extra) {
-      if (!row.contains(name)) row[name] = parse_shallow(text);
+      if (!row.contains(name)) row[name] = parse_untrusted_json(text);
     }
-    rows.push_back(dumped(row));
+    rows.push_back(json_text(row));
   }
   return rows;
 }
 
-std::string csv_heading() {
+std::string csv_header() {
   std::vector<std::string> names;
   const Json blank = scalar_fields({}, {}, "");
   for (const auto& field : blank.items()) names.push_back(field.key());
@@ -146,9 +146,10 @@ std::string plan_json(const Run& run, Nanoseconds expected) {
     Json cell = result.cell;
     cell["status"] = result.pending ? "planned" : "skipped";
     cell["reason"] = result.pending ? Json() : Json(result.reason);
-    cells.push_back(dumped(cell));
+    cells.push_back(json_text(cell));
   }
-  return R"({"cells":)" + listed(cells) + R"(,"seconds":)" + dumped(seconds_of(expected)) + "}\n";
+  return R"({"cells":)" + listed(cells) + R"(,"seconds":)" + json_text(to_seconds(expected)) +
+         "}\n";
 }
 
 std::string findings_json(std::span<const Assessment> all) {
@@ -157,19 +158,19 @@ std::string findings_json(std::span<const Assessment> all) {
   std::vector<std::string> sentences;
   std::set<std::string> notes;
   for (const Assessment& one : all) {
-    const auto openings = gap_openings(one);
+    const auto openings = gap_start_sizes(one);
     for (const Finding& finding : one.findings) {
       Json row = finding_fields(one, finding);
       row["gap_from_size"] = openings.contains(&finding) ? Json(openings.at(&finding)) : Json();
-      rows.push_back(dumped(row));
+      rows.push_back(json_text(row));
     }
-    for (const Digest& digest : digests_of(one)) {
-      summaries.push_back(dumped({{"run", one.run->name()},
-                                  {"verdict", name_of(digest.verdict)},
-                                  {"text", digest.text},
-                                  {"count", digest.count},
-                                  {"details", digest_details(one, digest)},
-                                  {"reproduce", reproduce_command(one, *digest.worst)}}));
+    for (const FindingSummary& summary : summarise_findings(one)) {
+      summaries.push_back(json_text({{"run", one.run->name()},
+                                     {"verdict", name_of(summary.verdict)},
+                                     {"text", summary.text},
+                                     {"count", summary.count},
+                                     {"details", summary_details(one, summary)},
+                                     {"reproduce", reproduce_command(one, *summary.worst)}}));
     }
     sentences.push_back(one.sentence());
     for (const Run* run : {one.run, one.baseline_run}) {
@@ -179,7 +180,7 @@ std::string findings_json(std::span<const Assessment> all) {
   const Json head{{"run", all.size() == 1 ? Json(all[0].run->name()) : Json()},
                   {"caveat", text_or_null(joined(std::vector(notes.begin(), notes.end()), " "))},
                   {"sentence", joined(sentences, " ")}};
-  std::string text = dumped(head);
+  std::string text = json_text(head);
   text.pop_back();
   return text + R"(,"summaries":)" + listed(summaries) + R"(,"findings":)" + listed(rows) + "}\n";
 }
@@ -188,14 +189,14 @@ std::string history_json(std::span<const History> all) {
   std::vector<std::string> points;
   std::vector<std::string> events;
   for (const History& history : all) {
-    for (const Event& event : history.events()) {
+    for (const ChangeEvent& event : history.events()) {
       const Run& run = history.runs[event.run];
       Json changes = Json::array();
       for (const FactChange& change : event.changes)
         changes.push_back({{"name", change.name},
                            {"before", text_or_null(change.before)},
                            {"after", text_or_null(change.after)}});
-      for (const auto& [trend, shift] : event.shifts) {
+      for (const auto& [trend, shift] : event.change_points) {
         Json row = trend->cell;
         row.update(run_fields(run));
         row.update({{"metric", name_of(trend->metric)},
@@ -204,14 +205,14 @@ std::string history_json(std::span<const History> all) {
                     {"after", shift->after},
                     {"run_id", run.id},
                     {"environment_changes", changes}});
-        points.push_back(dumped(row));
+        points.push_back(json_text(row));
       }
       Json row = run_fields(run);
       row.update({{"run_id", run.id},
                   {"caveat", text_or_null(joined(caveats(run), " "))},
                   {"summaries", event.summaries},
                   {"environment_changes", changes}});
-      events.push_back(dumped(row));
+      events.push_back(json_text(row));
     }
   }
   return R"({"change_points":)" + listed(points) + R"(,"runs":)" + listed(events) + "}\n";
@@ -229,7 +230,7 @@ std::string runs_json(const std::vector<RunListing>& listings) {
                 {"skipped", counts.skipped},
                 {"failed", counts.failed},
                 {"pending", counts.pending}});
-    rows.push_back(dumped(row));
+    rows.push_back(json_text(row));
   }
   return R"({"runs":)" + listed(rows) + "}\n";
 }

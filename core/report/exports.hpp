@@ -9,10 +9,10 @@
 namespace rdmabench {
 
 /// One JSON object for each cell, without line ends.
-std::vector<std::string> json_rows(const Run& run);
+std::vector<std::string> export_rows(const Run& run);
 
 /// The scalar fields of the same objects, each line with its end.
-std::string csv_heading();
+std::string csv_header();
 std::string csv_rows(const Run& run);
 
 std::string plan_json(const Run& run, Nanoseconds expected);

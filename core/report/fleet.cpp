@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "fleet/tags.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "model/fleet_tags.hpp"
 #include "report/fleet_map.hpp"
 #include "report/table.hpp"
 

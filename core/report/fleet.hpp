@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fleet/verdict.hpp"
+#include "analysis/fleet_verdict.hpp"
 
 /// A fleet sweep for people and for programs. docs/fleets.md lists the fields.
 namespace rdmabench {
@@ -14,7 +14,7 @@ bool is_fleet_run(const Run& run);
 /// For the runs of one sweep: the verdict, what it names, and a node × node heat map, as a piece of
 /// a page that needs no other file or style.
 std::string fleet_html(const std::vector<Run>& runs,
-                       double threshold_pct = kUsualFleetThresholdPct);
+                       double threshold_pct = kDefaultFleetThresholdPct);
 
 std::string fleet_text(const FleetVerdict& verdict);
 std::string fleet_json(const FleetVerdict& verdict);

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
 #include "report/fleet.hpp"
 
 namespace rdmabench {
@@ -46,14 +46,14 @@ std::string fleet_json(const FleetVerdict& verdict) {
     row.update(fleet_cell_json(baseline.cell));
     baselines.push_back(std::move(row));
   }
-  return dumped({{"fleet", verdict.id},
-                 {"summary", verdict.sentence()},
-                 {"caveat", text_or_null(joined(verdict.caveats, " "))},
-                 {"nodes", verdict.nodes},
-                 {"pairs", verdict.pairs.size()},
-                 {"unjudged", verdict.unjudged},
-                 {"findings", findings},
-                 {"baselines", baselines}}) +
+  return json_text({{"fleet", verdict.id},
+                    {"summary", verdict.sentence()},
+                    {"caveat", text_or_null(joined(verdict.caveats, " "))},
+                    {"nodes", verdict.nodes},
+                    {"pairs", verdict.pairs.size()},
+                    {"unjudged", verdict.unjudged},
+                    {"findings", findings},
+                    {"baselines", baselines}}) +
          "\n";
 }
 
@@ -67,10 +67,10 @@ std::string fleet_plan_json(const FleetPlan& plan, std::size_t cells, Nanosecond
       rounds.push_back({{"rail", text_or_null(rail)}, {"pairs", std::move(pairs)}});
     }
   }
-  return dumped({{"nodes", plan.nodes},
-                 {"cells", cells},
-                 {"seconds", seconds_of(total)},
-                 {"rounds", rounds}}) +
+  return json_text({{"nodes", plan.nodes},
+                    {"cells", cells},
+                    {"seconds", to_seconds(total)},
+                    {"rounds", rounds}}) +
          "\n";
 }
 

@@ -8,14 +8,14 @@
 #include <map>
 #include <set>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "report/table.hpp"
 
 namespace rdmabench {
 namespace {
 
 /// With more nodes than this, a square stands for several.
-constexpr std::size_t kMostSquares = 128;
+constexpr std::size_t kMaxSquares = 128;
 constexpr std::size_t kMapPixels = 768;
 constexpr std::size_t kWidestSquare = 56;
 constexpr std::size_t kMapLabelHeight = 14;
@@ -39,7 +39,7 @@ class FleetMap {
  public:
   explicit FleetMap(const FleetVerdict& verdict)
       : verdict_(verdict),
-        nodes_each_((verdict.nodes.size() + kMostSquares - 1) / kMostSquares),
+        nodes_each_((verdict.nodes.size() + kMaxSquares - 1) / kMaxSquares),
         squares_((verdict.nodes.size() + nodes_each_ - 1) / nodes_each_),
         side_(std::min(kWidestSquare, kMapPixels / squares_)),
         extent_(side_ * squares_) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "fleet/verdict.hpp"
+#include "analysis/fleet_verdict.hpp"
 
 namespace rdmabench {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "doctor/bearing.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "doctor/relevant_findings.hpp"
 #include "report/page.hpp"
 #include "report/tables.hpp"
 #include "report/trends.hpp"
@@ -17,22 +17,22 @@
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kMostGroups = 6;
-constexpr std::size_t kMostHeatMaps = 6;
-constexpr std::size_t kMostTrendCharts = 6;
-constexpr std::size_t kMostDigests = 4;
-constexpr std::size_t kMostEvents = 10;
+constexpr std::size_t kMaxGroups = 6;
+constexpr std::size_t kMaxHeatMaps = 6;
+constexpr std::size_t kMaxTrendCharts = 6;
+constexpr std::size_t kMaxSummariesShown = 4;
+constexpr std::size_t kMaxEvents = 10;
 
 /// Those that have something to say: a gate without history or rules has not.
-std::vector<const Assessment*> telling(const Story& story) {
+std::vector<const Assessment*> telling(const RunReport& report) {
   std::vector<const Assessment*> all;
-  if (story.gate && story.gate->count(Verdict::kNoHistory) < story.gate->findings.size() &&
-      (story.previous || std::ranges::any_of(story.gate->findings, [](const Finding& finding) {
+  if (report.gate && report.gate->count(Verdict::kNoHistory) < report.gate->findings.size() &&
+      (report.previous || std::ranges::any_of(report.gate->findings, [](const Finding& finding) {
          return !finding.rule.empty();
        }))) {
-    all.push_back(&*story.gate);
+    all.push_back(&*report.gate);
   }
-  if (!story.comparison.findings.empty()) all.push_back(&story.comparison);
+  if (!report.comparison.findings.empty()) all.push_back(&report.comparison);
   std::ranges::stable_sort(all, {}, [](const Assessment* one) { return !one->fails(); });
   return all;
 }
@@ -41,10 +41,10 @@ std::string verdict_box(const std::string& text, bool bad, bool doubtful) {
   return element("p", text, bad ? "verdict bad" : doubtful ? "verdict warn" : "verdict");
 }
 
-std::string verdicts_html(const Story& story) {
-  const CellCounts counts = count_cells(*story.comparison.run);
+std::string verdicts_html(const RunReport& report) {
+  const CellCounts counts = count_cells(*report.comparison.run);
   std::string html;
-  for (const Assessment* one : telling(story)) {
+  for (const Assessment* one : telling(report)) {
     const bool doubtful = one->count(Verdict::kSuspect) + one->count(Verdict::kInconclusive) > 0 ||
                           !one->judged_any();
     html += verdict_box(
@@ -62,33 +62,34 @@ std::string verdicts_html(const Story& story) {
   return html;
 }
 
-std::string digest_html(const Assessment& all, const Digest& digest) {
-  const std::string verdict = name_of(digest.verdict);
+std::string summary_html(const Assessment& all, const FindingSummary& summary) {
+  const std::string verdict = name_of(summary.verdict);
   return fmt::format(
       "<div class=\"finding\"><p><span class=\"badge "
       "{0}\">{0}</span>{1}</p>\n{2}<details>{3}{4}</details></div>\n",
-      verdict, html_escaped(digest.text), bullets(digest_details(all, digest)),
-      element("summary", "Reproduce"), element("pre", reproduce_command(all, *digest.worst)));
+      verdict, html_escaped(summary.text), bullets(summary_details(all, summary)),
+      element("summary", "Reproduce"), element("pre", reproduce_command(all, *summary.worst)));
 }
 
-std::string findings_html(const Story& story) {
+std::string findings_html(const RunReport& report) {
   std::string html;
   std::set<std::string> said;
-  for (const Assessment* one : telling(story)) {
+  for (const Assessment* one : telling(report)) {
     std::string rest;
     std::size_t count = 0;
-    for (const Digest& digest : digests_of(*one)) {
-      const bool listed_below = digest.verdict == Verdict::kMissing && !digest.worst->fails;
-      if (listed_below || !said.insert(digest.text).second) continue;
-      (++count <= kMostDigests ? html : rest) += digest_html(*one, digest);
+    for (const FindingSummary& summary : summarise_findings(*one)) {
+      const bool listed_below = summary.verdict == Verdict::kMissing && !summary.worst->fails;
+      if (listed_below || !said.insert(summary.text).second) continue;
+      (++count <= kMaxSummariesShown ? html : rest) += summary_html(*one, summary);
     }
     if (!rest.empty())
-      html += "<details>" + element("summary", counted(count - kMostDigests, "more finding")) +
-              rest + "</details>\n";
+      html += "<details>" +
+              element("summary", counted(count - kMaxSummariesShown, "more finding")) + rest +
+              "</details>\n";
   }
   return html.empty() ? ""
                       : element("h3", "Findings, the worst first") + html +
-                            bullets(opening_lines(story.comparison));
+                            bullets(gap_start_lines(report.comparison));
 }
 
 std::string out_of(std::size_t shown, std::size_t all, std::string_view which) {
@@ -97,43 +98,45 @@ std::string out_of(std::size_t shown, std::size_t all, std::string_view which) {
              : fmt::format(" These are the {} of {} {}; the tables have all.", shown, all, which);
 }
 
-std::string plots_html(const Assessment& comparison, Gallery& gallery) {
+std::string plots_html(const Assessment& comparison, ChartWriter& chart_writer) {
   const std::vector<ChartGroup> groups = chart_groups(comparison);
   std::array<std::vector<Chart>, 3> charts;  // bandwidth, message rate, latency
   std::array<std::size_t, 2> counts{};       // of bandwidth groups and of latency groups
   for (const ChartGroup& group : groups) {
     const bool latency = !group.charts.empty() && group.charts[0].y_label.ends_with("(µs)");
-    if (++counts[latency ? 1 : 0] > kMostGroups) continue;
+    if (++counts[latency ? 1 : 0] > kMaxGroups) continue;
     for (const Chart& chart : group.charts)
       charts[latency ? 2 : chart.name.ends_with("rate") ? 1 : 0].push_back(chart);
   }
   std::vector<Chart> maps = heat_maps(comparison);
   const std::string_view widest = "settings with the widest gaps";
   const std::string maps_note =
-      "Below 1, in orange, the GPU is behind." + out_of(kMostHeatMaps, maps.size(), widest);
-  maps.resize(std::min(maps.size(), kMostHeatMaps));
-  return gallery.section("Bandwidth",
-                         "Mixed memory reads client:server. Whiskers span the repetitions; dashed "
-                         "lines are ceilings." +
-                             out_of(kMostGroups, counts[0], widest),
-                         charts[0]) +
-         gallery.section("GPU against host", maps_note, maps) +
-         gallery.section("Message rate", "For the same settings as the bandwidth.", charts[1]) +
-         gallery.section(
+      "Below 1, in orange, the GPU is behind." + out_of(kMaxHeatMaps, maps.size(), widest);
+  maps.resize(std::min(maps.size(), kMaxHeatMaps));
+  return chart_writer.section(
+             "Bandwidth",
+             "Mixed memory reads client:server. Whiskers span the repetitions; dashed "
+             "lines are ceilings." +
+                 out_of(kMaxGroups, counts[0], widest),
+             charts[0]) +
+         chart_writer.section("GPU against host", maps_note, maps) +
+         chart_writer.section("Message rate", "For the same settings as the bandwidth.",
+                              charts[1]) +
+         chart_writer.section(
              "Latency",
              "Half the round trip for writes and sends, all of it for reads and atomics." +
-                 out_of(kMostGroups, counts[1], widest),
+                 out_of(kMaxGroups, counts[1], widest),
              charts[2]);
 }
 
-std::string trends_html(const Story& story, Gallery& gallery) {
-  if (story.history == nullptr || story.history->runs.size() < 2) return "";
-  const History& history = *story.history;
-  std::vector<const Trend*> trends = trends_by_weight(history);
+std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
+  if (report.history == nullptr || report.history->runs.size() < 2) return "";
+  const History& history = *report.history;
+  std::vector<const Trend*> trends = trends_worst_first(history);
   // What fails tonight has no change point yet, and matters most.
   const std::vector<const Finding*> notable =
-      story.gate ? notable_findings(*story.gate) : std::vector<const Finding*>();
-  const auto worst = std::span(notable).first(std::min(notable.size(), kMostTrendCharts / 2));
+      report.gate ? notable_findings(*report.gate) : std::vector<const Finding*>();
+  const auto worst = std::span(notable).first(std::min(notable.size(), kMaxTrendCharts / 2));
   std::ranges::stable_partition(trends, [&](const Trend* trend) {
     return std::ranges::any_of(worst, [&](const Finding* finding) {
       return finding->subject->cell == trend->cell && finding->metric == trend->metric;
@@ -141,27 +144,27 @@ std::string trends_html(const Story& story, Gallery& gallery) {
   });
   std::vector<Chart> charts;
   for (const Trend* trend : trends) {
-    if (charts.size() < kMostTrendCharts && trend->values.size() > 1)
+    if (charts.size() < kMaxTrendCharts && trend->values.size() > 1)
       charts.push_back(trend_chart(history, *trend));
   }
-  const std::vector<Event> events = history.events();
+  const std::vector<ChangeEvent> events = history.events();
   std::string html =
       element("h3", "Trends") +
       element("p", fmt::format("Over {}, {}{}.", counted(history.runs.size(), "run"),
                                events.empty() ? "no change point"
                                               : "change points at " + counted(events.size(), "run"),
-                               events.size() > kMostEvents
+                               events.size() > kMaxEvents
                                    ? "; here are the latest, and `rdmabench history` has all"
                                    : ""));
-  for (std::size_t i = events.size(); i > 0 && events.size() - i < kMostEvents; --i) {
-    const Event& event = events[i - 1];
+  for (std::size_t i = events.size(); i > 0 && events.size() - i < kMaxEvents; --i) {
+    const ChangeEvent& event = events[i - 1];
     html += "<div class=\"finding\">" + element("p", event_heading(history, event)) +
             bullets(event.summaries) +
             element("p", "With it: " + joined(change_lines(event.changes), "; "), "quiet") +
             "</div>\n";
   }
   return html +
-         gallery.section(
+         chart_writer.section(
              "",
              fmt::format("{} of {}, those that changed first. Dashed lines are change points.",
                          charts.size(), counted(trends.size(), "figure")),
@@ -174,68 +177,68 @@ std::string titled(std::string_view heading, const Table& table) {
 
 std::string reasons_html(const Run& run) {
   std::string html;
-  for (const Reason& reason : reasons_in(run))
+  for (const ReasonGroup& reason : reason_groups(run))
     html += "<div class=\"finding\">" + element("p", reason.text) + bullets(reason.findings) +
             "</div>\n";
   return html.empty() ? "" : element("h3", "Failed and skipped cells") + html;
 }
 
-std::string environment_html(const Story& story) {
-  const Run& run = *story.comparison.run;
+std::string environment_html(const RunReport& report) {
+  const Run& run = *report.comparison.run;
   std::string html = titled("Environment", environment_table(run));
   if (const auto findings = stored_findings(run); !findings.empty())
     html += element("h3", "What the doctor found") + bullets(findings);
-  if (story.previous) {
-    html += element("h3", "Changes since run " + story.previous->name()) +
-            bullets(change_lines(environment_changes(*story.previous, run)));
+  if (report.previous) {
+    html += element("h3", "Changes since run " + report.previous->name()) +
+            bullets(change_lines(environment_changes(*report.previous, run)));
   }
   return html;
 }
 
-std::string tables_html(const Story& story) {
+std::string tables_html(const RunReport& report) {
   std::string html;
-  if (story.comparison.judged_any()) {
-    std::vector<const Finding*> rows = notable_findings(story.comparison);
-    for (const Finding& finding : story.comparison.findings) {
+  if (report.comparison.judged_any()) {
+    std::vector<const Finding*> rows = notable_findings(report.comparison);
+    for (const Finding& finding : report.comparison.findings) {
       if (finding.verdict == Verdict::kOk) rows.push_back(&finding);
     }
-    html += titled("Host against GPU, the worst first", findings_table(story.comparison, rows));
+    html += titled("Host against GPU, the worst first", findings_table(report.comparison, rows));
   }
-  if (story.gate && telling(story).size() > (story.comparison.findings.empty() ? 0U : 1U))
+  if (report.gate && telling(report).size() > (report.comparison.findings.empty() ? 0U : 1U))
     html += titled("Against history and expectations",
-                   findings_table(*story.gate, notable_findings(*story.gate)));
-  return html + titled("All cells", results_table(*story.comparison.run));
+                   findings_table(*report.gate, notable_findings(*report.gate)));
+  return html + titled("All cells", results_table(*report.comparison.run));
 }
 
-std::string story_html(const Story& story, Gallery& gallery) {
-  const Run& run = *story.comparison.run;
+std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) {
+  const Run& run = *report.comparison.run;
   std::string html =
-      element("h2", run.label.empty() ? "Run " + run.name() : run.label) + verdicts_html(story);
+      element("h2", run.label.empty() ? "Run " + run.name() : run.label) + verdicts_html(report);
   for (const std::string& caveat : caveats(run)) html += element("p", caveat, "caveat");
   html += element("p", run_heading(run) + ". " + counts_line(count_cells(run)) + ".", "quiet");
   for (const auto& [name, value] : run.tags)
     html += element("p", fmt::format("{}: {}", name, value), "quiet");
-  html += findings_html(story);
-  html += plots_html(story.comparison, gallery);
-  html += trends_html(story, gallery);
-  if (!gallery.trouble().empty())
-    html += element("p", "Plots are missing: " + gallery.trouble() + ".", "caveat");
+  html += findings_html(report);
+  html += plots_html(report.comparison, chart_writer);
+  html += trends_html(report, chart_writer);
+  if (!chart_writer.trouble().empty())
+    html += element("p", "Plots are missing: " + chart_writer.trouble() + ".", "caveat");
   html += reasons_html(run);
-  html += titled("Port counters, over all windows", counters_table(run)) + environment_html(story) +
-          tables_html(story);
+  html += titled("Port counters, over all windows", counters_table(run)) +
+          environment_html(report) + tables_html(report);
   for (const ScenarioRecord& scenario : run.scenarios)
     html += "<details>" + element("summary", "Scenario " + scenario.name) +
             element("pre", scenario.text) + "</details>\n";
   return fmt::format("<section id=\"run{}\">\n{}</section>\n", run.id, html);
 }
 
-std::string overview_html(std::span<const Story> stories) {
-  if (stories.size() < 2) return "";
+std::string overview_html(std::span<const RunReport> reports) {
+  if (reports.size() < 2) return "";
   std::size_t bad = 0;
   std::string list;
-  for (const Story& story : stories) {
-    const Run& run = *story.comparison.run;
-    const auto all = telling(story);
+  for (const RunReport& report : reports) {
+    const Run& run = *report.comparison.run;
+    const auto all = telling(report);
     bad += count_cells(run).failed > 0 || (!all.empty() && all[0]->fails()) ? 1U : 0U;
     list += fmt::format(
         "<li><a href=\"#run{}\">{}</a>: {}</li>\n", run.id, html_escaped(run.name()),
@@ -243,28 +246,28 @@ std::string overview_html(std::span<const Story> stories) {
                      " " + joined(caveats(run), " ")));
   }
   return "<section>\n" +
-         verdict_box(bad == 0 ? fmt::format("None of these {} runs has a finding.", stories.size())
+         verdict_box(bad == 0 ? fmt::format("None of these {} runs has a finding.", reports.size())
                               : fmt::format("There are findings in {} of these {} runs.", bad,
-                                            stories.size()),
+                                            reports.size()),
                      bad > 0, false) +
          "<ul>\n" + list + "</ul>\n</section>\n";
 }
 
 }  // namespace
 
-std::vector<std::string> write_report(std::span<const Story> stories, const std::string& directory,
-                                      const std::string& lead) {
+std::vector<std::string> write_report(std::span<const RunReport> reports,
+                                      const std::string& directory, const std::string& lead) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error)
     throw CannotRun(fmt::format("cannot create the directory {}: {}", directory, error.message()));
 
-  Gallery gallery(directory);
-  std::string body = lead + overview_html(stories);
-  for (const Story& story : stories) body += story_html(story, gallery);
+  ChartWriter chart_writer(directory);
+  std::string body = lead + overview_html(reports);
+  for (const RunReport& report : reports) body += run_report_html(report, chart_writer);
   write_file(std::filesystem::path(directory) / "index.html", page_around(body));
-  if (gallery.trouble().empty()) return {};
-  return {"the report has its tables but not its plots: " + gallery.trouble()};
+  if (chart_writer.trouble().empty()) return {};
+  return {"the report has its tables but not its plots: " + chart_writer.trouble()};
 }
 
 }  // namespace rdmabench

@@ -10,7 +10,7 @@
 namespace rdmabench {
 
 /// All that the report says about one run.
-struct Story {
+struct RunReport {
   Assessment comparison;  ///< of GPU with host memory; it names the run
   std::optional<Assessment> gate;
   std::optional<Run> previous;       ///< on the same testbed, without its cells
@@ -20,7 +20,7 @@ struct Story {
 /// Writes `index.html`, which needs no other file, and each plot as a PNG file beside it. `lead` is
 /// HTML to put first. Returns what the user should know: that plots are missing, and why. Throws
 /// CannotRun.
-std::vector<std::string> write_report(std::span<const Story> stories, const std::string& directory,
-                                      const std::string& lead = "");
+std::vector<std::string> write_report(std::span<const RunReport> reports,
+                                      const std::string& directory, const std::string& lead = "");
 
 }  // namespace rdmabench

@@ -1,5 +1,5 @@
 // Takes the place of plot.cpp where the build finds no gnuplot-iostream.
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "report/plot.hpp"
 
 namespace rdmabench {

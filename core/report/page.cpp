@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <sodium.h>
 
-#include "model/version.hpp"
+#include "base/version.hpp"
 #include "report/plot.hpp"
 #include "report/table.hpp"
 #include "system/file.hpp"
@@ -115,9 +115,9 @@ std::string page_around(const std::string& body) {
       kScript);
 }
 
-Gallery::Gallery(std::filesystem::path directory) : directory_(std::move(directory)) {}
+ChartWriter::ChartWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
-std::string Gallery::image(const Chart& chart) {
+std::string ChartWriter::image(const Chart& chart) {
   std::string png;
   try {
     png = render_png(chart);
@@ -132,8 +132,8 @@ std::string Gallery::image(const Chart& chart) {
                      base64(png));
 }
 
-std::string Gallery::section(std::string_view heading, std::string_view text,
-                             std::span<const Chart> charts) {
+std::string ChartWriter::section(std::string_view heading, std::string_view text,
+                                 std::span<const Chart> charts) {
   std::string images;
   for (const Chart& chart : charts) images += image(chart);
   if (images.empty()) return "";

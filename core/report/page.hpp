@@ -17,9 +17,9 @@ std::string bullets(std::span<const std::string> texts);
 std::string page_around(const std::string& body);
 
 /// Draws charts, into the page and as PNG files.
-class Gallery {
+class ChartWriter {
  public:
-  explicit Gallery(std::filesystem::path directory);
+  explicit ChartWriter(std::filesystem::path directory);
 
   /// Nothing if there are no charts, or if they cannot be drawn.
   std::string section(std::string_view heading, std::string_view text,

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "model/json.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench {
 namespace {

@@ -8,8 +8,8 @@
 #include <array>
 #include <cmath>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench {
@@ -95,21 +95,21 @@ void set_x_axis(Gnuplot& gnuplot, const Chart& chart) {
 }
 
 void set_y_axis(Gnuplot& gnuplot, const Chart& chart) {
-  double least = INFINITY;
-  double most = 1e-9;
+  double min = INFINITY;
+  double max = 1e-9;
   for (const Curve& curve : chart.curves) {
     for (const Point& point : curve.points) {
-      least = std::min(least, point.least);
-      most = std::max(most, point.most);
+      min = std::min(min, point.min);
+      max = std::max(max, point.max);
     }
   }
   if (chart.shape == Chart::Shape::kTrend) {
-    const double margin = std::max((most - least) * 0.15, most * 0.03);
-    gnuplot << fmt::format("set yrange [{}:{}]\n", std::max(least - margin, 0.0), most + margin);
-  } else if (chart.y_label.ends_with("(µs)") && least > 0 && most > 30 * least) {
+    const double margin = std::max((max - min) * 0.15, max * 0.03);
+    gnuplot << fmt::format("set yrange [{}:{}]\n", std::max(min - margin, 0.0), max + margin);
+  } else if (chart.y_label.ends_with("(µs)") && min > 0 && max > 30 * min) {
     gnuplot << "set logscale y\nset yrange [*:*]\n";
   } else {
-    gnuplot << fmt::format("set yrange [0:{}]\n", most * 1.08);
+    gnuplot << fmt::format("set yrange [0:{}]\n", max * 1.08);
   }
 }
 
@@ -144,7 +144,7 @@ void plot_lines(Gnuplot& gnuplot, const Chart& chart) {
   for (const Curve& curve : chart.curves) {
     Rows rows;
     for (const Point& point : curve.points)
-      rows.push_back({point.x, point.value, point.least, point.most});
+      rows.push_back({point.x, point.value, point.min, point.max});
     gnuplot.send1d(rows);
   }
 }
@@ -156,15 +156,15 @@ void plot_bars(Gnuplot& gnuplot, const Chart& chart) {
   double tallest = 1e-9;
   for (const Curve& curve : chart.curves) {
     const Point& point = curve.points[0];
-    tallest = std::max(tallest, point.most);
+    tallest = std::max(tallest, point.max);
     if (curve.look == Curve::Look::kCeiling) {
       parts.push_back(fmt::format("{:#} with {} title {}", point.value, ceiling_look(curve),
                                   gnuplot_string(curve.name)));
       continue;
     }
     gnuplot << fmt::format("set label {} at {}, {} center offset 0, 0.8 front\n",
-                           gnuplot_string(format_figure(point.value)), tics.size(), point.most);
-    bars.push_back({{static_cast<double>(tics.size()), point.value, point.least, point.most}});
+                           gnuplot_string(format_figure(point.value)), tics.size(), point.max);
+    bars.push_back({{static_cast<double>(tics.size()), point.value, point.min, point.max}});
     tics.push_back(fmt::format("{} {}", gnuplot_string(curve.name), tics.size()));
     parts.push_back("'-' using 1:2:3:4:(0.6) with boxerrorbars notitle " + colour_of(curve));
   }
@@ -221,7 +221,7 @@ std::string render_png(const Chart& chart) {
     throw CannotRun(
         "gnuplot is not installed (Debian and Ubuntu: gnuplot-nox; RHEL: gnuplot-minimal)");
   // gnuplot inherits this descriptor, so that no path of the user's is ever part of its script.
-  const Descriptor image(memfd_create("plot", 0));
+  const FileDescriptor image(memfd_create("plot", 0));
   const std::string output = fmt::format("/proc/self/fd/{}", image.get());
   {
     Gnuplot gnuplot("gnuplot --default-settings");

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -37,7 +37,7 @@ std::size_t Progress::repetitions_left(const CellResult& result) const {
 
 double Progress::cost_of(const CellResult& result) const {
   const RunSettings& settings = run_.scenarios[result.scenario].settings;
-  return seconds_of(settings.warmup + settings.duration);
+  return to_seconds(settings.warmup + settings.duration);
 }
 
 void Progress::update(std::size_t position, const CellResult& result, Clock::time_point now) {
@@ -60,7 +60,7 @@ void Progress::show(Clock::time_point now) {
   shown_ = now;
   const std::size_t total = done_ + total_left_;
   if (total == 0) return;
-  const double pace = cost_done_ > 0 ? seconds_of(now - begin_) / cost_done_ : 1;
+  const double pace = cost_done_ > 0 ? to_seconds(now - begin_) / cost_done_ : 1;
   const auto time_left =
       std::chrono::seconds(std::llround(std::min(std::ceil(cost_left_ * pace), 9e9)));
   const std::string state =

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "analysis/ceilings.hpp"
-#include "doctor/bearing.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "doctor/relevant_findings.hpp"
 
 namespace rdmabench {
 namespace {
@@ -55,7 +55,7 @@ std::vector<Cell> cells_asked(const Run& run) {
 std::string figure_text(std::optional<double> value) { return value ? format_figure(*value) : ""; }
 
 std::string share_text(const Run& run, const CellResult& result) {
-  const auto share = share_of_ceiling(run, result);
+  const auto share = percent_of_ceiling(run, result);
   if (!share) return "";
   const Ceilings ceilings = ceilings_for(run, result);
   const bool estimated =
@@ -67,7 +67,7 @@ std::string status_text(const CellResult& result) {
   if (result.status != Status::kOk) return name_of(result.status);
   std::string text = "ok";
   if (result.pending) text += ", unfinished";
-  if (result.settled == false) text += ", not settled";
+  if (result.precision_reached == false) text += ", not settled";
   if (result.effective.mtu_unconfirmed) text += ", MTU unconfirmed";
   return text;
 }
@@ -142,8 +142,8 @@ Table findings_table(const Assessment& assessment, const std::vector<const Findi
                   {main_only ? "" : name_of(finding->metric), figure_text(finding->baseline),
                    figure_text(finding->value), unit_of(finding->metric),
                    finding->change_pct ? fmt::format("{:+.1f}%", *finding->change_pct) : "",
-                   interval ? fmt::format("{:+.1f}% to {:+.1f}%", interval->least,
-                                          std::min(interval->most, 9999.0))
+                   interval ? fmt::format("{:+.1f}% to {:+.1f}%", interval->min,
+                                          std::min(interval->max, 9999.0))
                             : "",
                    finding->value && finding->metric == Metric::kBandwidth
                        ? share_text(*assessment.run, result)
@@ -157,7 +157,7 @@ Table findings_table(const Assessment& assessment, const std::vector<const Findi
 Table counters_table(const Run& run) {
   struct Total {
     std::array<std::uint64_t, 2> ends{};
-    std::uint64_t most = 0;
+    std::uint64_t max = 0;
     const CellResult* where = nullptr;
   };
   const auto troubling = [](const std::string& name) {
@@ -176,7 +176,7 @@ Table counters_table(const Run& run) {
     for (const auto& [name, ends] : own) {
       Total& total = totals[{!troubling(name), name}];
       total.ends = {total.ends[0] + ends[0], total.ends[1] + ends[1]};
-      if (ends[0] + ends[1] >= total.most) total = {total.ends, ends[0] + ends[1], &result};
+      if (ends[0] + ends[1] >= total.max) total = {total.ends, ends[0] + ends[1], &result};
     }
   }
   Table table;
@@ -227,7 +227,7 @@ Table runs_table(const std::vector<RunListing>& listings) {
   return table;
 }
 
-std::vector<Reason> reasons_in(const Run& run) {
+std::vector<ReasonGroup> reason_groups(const Run& run) {
   std::vector<std::pair<const CellResult*, std::size_t>> groups;
   for (const Status status : {Status::kFailed, Status::kSkipped}) {
     std::map<std::string, std::size_t> places;
@@ -238,14 +238,14 @@ std::vector<Reason> reasons_in(const Run& run) {
       ++groups[place->second].second;
     }
   }
-  std::vector<Reason> reasons;
+  std::vector<ReasonGroup> reasons;
   std::set<std::string> said;
   for (const auto& [first, count] : groups) {
-    Reason& reason = reasons.emplace_back();
+    ReasonGroup& reason = reasons.emplace_back();
     reason.text = fmt::format("{}{}: {}: {}", describe(first->cell),
                               count == 1 ? "" : fmt::format(" and {} more", count - 1),
                               name_of(first->status), printable(first->reason));
-    for (const std::string& finding : findings_bearing_on(run, *first, false)) {
+    for (const std::string& finding : findings_relevant_to(run, *first, false)) {
       reason.findings.push_back("Doctor: " +
                                 (said.insert(finding).second
                                      ? finding

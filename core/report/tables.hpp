@@ -17,13 +17,13 @@ Table counters_table(const Run& run);
 Table environment_table(const Run& run);
 Table runs_table(const std::vector<RunListing>& listings);
 
-struct Reason {
+struct ReasonGroup {
   std::string text;                   ///< with the cells that it holds for
   std::vector<std::string> findings;  ///< those of the doctor that bear on it
 };
 
 /// Why cells failed or were skipped, each reason once.
-std::vector<Reason> reasons_in(const Run& run);
+std::vector<ReasonGroup> reason_groups(const Run& run);
 
 /// `Run 7 "nightly", started 2026-01-05T02:00:00Z on a:mlx5_0->b:mlx5_0`.
 std::string run_heading(const Run& run);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "doctor/bearing.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "doctor/relevant_findings.hpp"
 #include "report/tables.hpp"
 
 namespace rdmabench {
@@ -43,7 +43,7 @@ std::string run_text(const Run& run, bool with_environment) {
     text += paragraph(stored_findings(run));
   }
   std::vector<std::string> reasons;
-  for (const Reason& reason : reasons_in(run)) {
+  for (const ReasonGroup& reason : reason_groups(run)) {
     reasons.push_back(reason.text);
     for (const std::string& finding : reason.findings) reasons.push_back("  " + finding);
   }

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "base/text.hpp"
 #include "model/statistics.hpp"
-#include "model/text.hpp"
 #include "report/tables.hpp"
 
 namespace rdmabench {
@@ -25,12 +25,12 @@ std::string sparkline(const std::vector<double>& values) {
     };
     levels.push_back(median({edge(i), edge(i + 1)}));
   }
-  const auto [least, most] = std::ranges::minmax(levels);
-  const double span = std::max(most - least, most / 5);
+  const auto [min, max] = std::ranges::minmax(levels);
+  const double span = std::max(max - min, max / 5);
   std::string line;
   for (const double level : levels)
-    line += kBars[static_cast<std::size_t>(
-        std::lround(3.5 + 6.99 * (level - (least + most) / 2) / span))];
+    line +=
+        kBars[static_cast<std::size_t>(std::lround(3.5 + 6.99 * (level - (min + max) / 2) / span))];
   return line;
 }
 
@@ -42,8 +42,8 @@ Table trends_table(const std::vector<const Trend*>& trends) {
   for (const char* heading : {"unit", "trend", "changes"}) table.add_column(heading);
   for (const Trend* trend : trends) {
     std::vector<std::string> changes;
-    changes.reserve(trend->shifts.size());
-    for (const Shift& shift : trend->shifts)
+    changes.reserve(trend->change_points.size());
+    for (const ChangePoint& shift : trend->change_points)
       changes.push_back(fmt::format("{:+.1f}%", shift.change_pct()));
     table.add_row({describe(trend->cell), name_of(trend->metric),
                    std::to_string(trend->values.size()), format_figure(median(trend->values)),
@@ -55,18 +55,18 @@ Table trends_table(const std::vector<const Trend*>& trends) {
 
 }  // namespace
 
-std::vector<const Trend*> trends_by_weight(const History& history) {
+std::vector<const Trend*> trends_worst_first(const History& history) {
   std::vector<const Trend*> trends;
   trends.reserve(history.trends.size());
   for (const Trend& trend : history.trends) trends.push_back(&trend);
   std::ranges::stable_sort(trends, {}, [](const Trend* trend) {
-    const double gain = trend->weightiest_gain_pct();
+    const double gain = trend->most_notable_gain_pct();
     return std::pair(gain >= 0, -std::abs(gain));
   });
   return trends;
 }
 
-std::string event_heading(const History& history, const Event& event) {
+std::string event_heading(const History& history, const ChangeEvent& event) {
   Run run = history.runs[event.run];
   run.testbed.clear();
   return run_heading(run);
@@ -84,7 +84,7 @@ std::vector<std::string> change_lines(const std::vector<FactChange>& changes) {
 }
 
 std::string history_text(const History& history, bool every_row) {
-  constexpr std::size_t kMostTrends = 30;
+  constexpr std::size_t kMaxTrends = 30;
   const Run& newest = history.runs.back();
   std::string text =
       printable(fmt::format("{}: {}, from {} to {}",
@@ -96,17 +96,17 @@ std::string history_text(const History& history, bool every_row) {
   for (const Run& run : history.runs)
     std::ranges::copy(caveats(run), std::inserter(notes, notes.end()));
   for (const std::string& note : notes) text += printable(note) + "\n";
-  std::vector<const Trend*> trends = trends_by_weight(history);
-  if (!every_row) trends.resize(std::min(trends.size(), kMostTrends));
+  std::vector<const Trend*> trends = trends_worst_first(history);
+  if (!every_row) trends.resize(std::min(trends.size(), kMaxTrends));
   if (!trends.empty()) text += "\n" + trends_table(trends).text();
   if (trends.size() < history.trends.size())
     text += fmt::format("--all shows the other {}.\n",
                         counted(history.trends.size() - trends.size(), "row"));
 
-  const std::vector<Event> events = history.events();
-  for (const Event& event : events) {
+  const std::vector<ChangeEvent> events = history.events();
+  for (const ChangeEvent& event : events) {
     text += fmt::format("\n{}: {} changed\n", event_heading(history, event),
-                        counted(event.shifts.size(), "figure"));
+                        counted(event.change_points.size(), "figure"));
     for (const auto& lines : {event.summaries, change_lines(event.changes)}) {
       for (const std::string& line : lines) text += "  " + printable(line) + "\n";
     }

@@ -10,10 +10,10 @@
 namespace rdmabench {
 
 /// Those that have shifted for the worse first, then the others that have shifted.
-std::vector<const Trend*> trends_by_weight(const History& history);
+std::vector<const Trend*> trends_worst_first(const History& history);
 
 /// `Run 41 "nightly-41", started 2026-01-05T02:00:00Z`.
-std::string event_heading(const History& history, const Event& event);
+std::string event_heading(const History& history, const ChangeEvent& event);
 /// `client firmware: 28.39 → 28.40`, or a line saying that nothing stored has changed.
 std::vector<std::string> change_lines(const std::vector<FactChange>& changes);
 

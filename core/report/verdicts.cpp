@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "doctor/bearing.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "doctor/relevant_findings.hpp"
 #include "report/tables.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kMostRows = 60;
+constexpr std::size_t kMaxRows = 60;
 
 struct Listing {
   std::vector<const Finding*> rows;
@@ -23,12 +23,12 @@ Listing listing_of(const Assessment& all, bool every_row) {
   Listing listing;
   const bool gate = all.kind == Assessment::Kind::kGate;
   if (!gate && !all.judged_any()) return listing;
-  if (every_row || (!gate && all.findings.size() <= kMostRows)) {
+  if (every_row || (!gate && all.findings.size() <= kMaxRows)) {
     for (const Finding& finding : all.findings) listing.rows.push_back(&finding);
     return listing;
   }
   listing.rows = notable_findings(all);
-  listing.rows.resize(std::min(listing.rows.size(), kMostRows));
+  listing.rows.resize(std::min(listing.rows.size(), kMaxRows));
   listing.left_out = listing.rows.empty() ? 0 : all.findings.size() - listing.rows.size();
   return listing;
 }
@@ -45,9 +45,9 @@ std::vector<std::string> preamble_of(const Assessment& all) {
   return lines;
 }
 
-bool worth_reproducing(const Digest& digest) {
-  return digest.verdict != Verdict::kImproved &&
-         (digest.verdict != Verdict::kMissing || digest.worst->fails);
+bool worth_reproducing(const FindingSummary& summary) {
+  return summary.verdict != Verdict::kImproved &&
+         (summary.verdict != Verdict::kMissing || summary.worst->fails);
 }
 
 std::string one_text(const Assessment& all, bool every_row) {
@@ -59,29 +59,31 @@ std::string one_text(const Assessment& all, bool every_row) {
     if (listing.left_out > 0)
       line(fmt::format("--all shows the other {}.", counted(listing.left_out, "row")));
   }
-  for (const Digest& digest : digests_of(all)) {
+  for (const FindingSummary& summary : summarise_findings(all)) {
     text += "\n";
-    line(name_of(digest.verdict) + ": " + digest.text);
-    for (const std::string& detail : digest_details(all, digest)) line("  " + detail);
-    if (worth_reproducing(digest)) line("  To reproduce: " + reproduce_command(all, *digest.worst));
+    line(name_of(summary.verdict) + ": " + summary.text);
+    for (const std::string& detail : summary_details(all, summary)) line("  " + detail);
+    if (worth_reproducing(summary))
+      line("  To reproduce: " + reproduce_command(all, *summary.worst));
   }
   text += "\n";
-  std::ranges::for_each(opening_lines(all), line);
+  std::ranges::for_each(gap_start_lines(all), line);
   line(all.sentence());
   return text;
 }
 
 std::string one_markdown(const Assessment& all, bool every_row) {
   std::string text = "## " + markdown_escaped(all.sentence()) + "\n";
-  for (const auto& lines : {preamble_of(all), opening_lines(all)}) {
+  for (const auto& lines : {preamble_of(all), gap_start_lines(all)}) {
     for (const std::string& line : lines) text += "\n" + markdown_escaped(line) + "\n";
   }
-  for (const Digest& digest : digests_of(all)) {
-    text += fmt::format("\n**{}**: {}\n", name_of(digest.verdict), markdown_escaped(digest.text));
-    for (const std::string& detail : digest_details(all, digest))
+  for (const FindingSummary& summary : summarise_findings(all)) {
+    text += fmt::format("\n**{}**: {}\n", name_of(summary.verdict), markdown_escaped(summary.text));
+    for (const std::string& detail : summary_details(all, summary))
       text += "\n" + markdown_escaped(detail) + "\n";
     // An indented block ends at no character, as a fenced one would.
-    if (worth_reproducing(digest)) text += "\n    " + reproduce_command(all, *digest.worst) + "\n";
+    if (worth_reproducing(summary))
+      text += "\n    " + reproduce_command(all, *summary.worst) + "\n";
   }
   if (const Listing listing = listing_of(all, every_row); !listing.rows.empty()) {
     text += "\n" + findings_table(all, listing.rows).markdown();
@@ -154,9 +156,10 @@ std::string each_of(std::span<const Assessment> all, const Render& render) {
 
 }  // namespace
 
-std::vector<std::string> digest_details(const Assessment& assessment, const Digest& digest) {
-  std::vector<std::string> lines = digest.explanation;
-  const Finding& worst = *digest.worst;
+std::vector<std::string> summary_details(const Assessment& assessment,
+                                         const FindingSummary& summary) {
+  std::vector<std::string> lines = summary.explanation;
+  const Finding& worst = *summary.worst;
   if (worst.verdict != Verdict::kMissing && !worst.reason.empty())
     lines.push_back("Note: " + worst.reason + ".");
   const bool twin_to_blame = worst.subject->status == Status::kOk && worst.twin != nullptr &&
@@ -165,7 +168,7 @@ std::vector<std::string> digest_details(const Assessment& assessment, const Dige
   const Run& run = twin_to_blame && assessment.baseline_run != nullptr ? *assessment.baseline_run
                                                                        : *assessment.run;
   for (const std::string& finding :
-       findings_bearing_on(run, twin_to_blame ? *worst.twin : *worst.subject, slow))
+       findings_relevant_to(run, twin_to_blame ? *worst.twin : *worst.subject, slow))
     lines.push_back("Doctor: " + finding);
   return lines;
 }

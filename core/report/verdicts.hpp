@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/digest.hpp"
+#include "analysis/finding_summary.hpp"
 
 /// What `compare` and `check` print, for one run or several.
 namespace rdmabench {
@@ -16,7 +16,8 @@ std::string assessments_junit(std::span<const Assessment> all);
 
 /// What to say below a digest: the explanation of a gap, and what the doctor found that bears on
 /// it.
-std::vector<std::string> digest_details(const Assessment& assessment, const Digest& digest);
+std::vector<std::string> summary_details(const Assessment& assessment,
+                                         const FindingSummary& summary);
 
 /// The findings that are neither ok nor without history, the worst first.
 std::vector<const Finding*> notable_findings(const Assessment& assessment);

@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -41,7 +41,7 @@ void make_strict(std::string& text) {
       comma = c == ',' && previous != '[' && previous != '{' ? at : std::string::npos;
       previous = c;
     }
-    at = c == '"' ? past_quoted(text, at) : at + 1;
+    at = c == '"' ? end_of_json_string(text, at) : at + 1;
   }
 }
 
@@ -51,23 +51,25 @@ class Builder : public nlohmann::json::json_sax_t {
   Builder(std::string_view text, std::istringstream& stream, std::string_view origin)
       : text_(text), stream_(stream), origin_(origin) {}
 
-  Node take() { return std::move(root_); }
+  JsonNode take() { return std::move(root_); }
 
-  bool null() override { return add(Node::Type::kScalar, "auto"); }
-  bool boolean(bool value) override { return add(Node::Type::kScalar, value ? "true" : "false"); }
+  bool null() override { return add(JsonNode::Type::kScalar, "auto"); }
+  bool boolean(bool value) override {
+    return add(JsonNode::Type::kScalar, value ? "true" : "false");
+  }
   bool number_integer(number_integer_t value) override {
-    return add(Node::Type::kScalar, std::to_string(value));
+    return add(JsonNode::Type::kScalar, std::to_string(value));
   }
   bool number_unsigned(number_unsigned_t value) override {
-    return add(Node::Type::kScalar, std::to_string(value));
+    return add(JsonNode::Type::kScalar, std::to_string(value));
   }
   bool number_float(number_float_t /*value*/, const string_t& text) override {
-    return add(Node::Type::kScalar, text);
+    return add(JsonNode::Type::kScalar, text);
   }
-  bool string(string_t& value) override { return add(Node::Type::kScalar, value); }
+  bool string(string_t& value) override { return add(JsonNode::Type::kScalar, value); }
   bool binary(binary_t& /*value*/) override { return false; }
-  bool start_object(std::size_t /*size*/) override { return add(Node::Type::kObject, ""); }
-  bool start_array(std::size_t /*size*/) override { return add(Node::Type::kList, ""); }
+  bool start_object(std::size_t /*size*/) override { return add(JsonNode::Type::kObject, ""); }
+  bool start_array(std::size_t /*size*/) override { return add(JsonNode::Type::kList, ""); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
@@ -96,7 +98,7 @@ class Builder : public nlohmann::json::json_sax_t {
 
  private:
   struct Open {
-    Node* node;
+    JsonNode* node;
     std::string path;
     std::set<std::string> keys;
   };
@@ -120,10 +122,10 @@ class Builder : public nlohmann::json::json_sax_t {
     return place_at(start);
   }
 
-  bool add(Node::Type type, const std::string& text) {
+  bool add(JsonNode::Type type, const std::string& text) {
     std::string place = next_place();
     std::string path;
-    Node* node = &root_;
+    JsonNode* node = &root_;
     if (!open_.empty()) {
       const Open& parent = open_.back();
       node = &parent.node->children.emplace_back();
@@ -138,7 +140,7 @@ class Builder : public nlohmann::json::json_sax_t {
     node->type = type;
     node->text = text;
     node->place = path.empty() ? place : place + ": " + path;
-    if (type != Node::Type::kScalar) open_.push_back({node, path, {}});
+    if (type != JsonNode::Type::kScalar) open_.push_back({node, path, {}});
     if (open_.size() > kDeepest) node->fail("nested too deeply");
     return true;
   }
@@ -151,7 +153,7 @@ class Builder : public nlohmann::json::json_sax_t {
   std::string_view text_;
   std::istringstream& stream_;
   std::string_view origin_;
-  Node root_;
+  JsonNode root_;
   std::vector<Open> open_;
   std::string key_;
   std::string key_place_;
@@ -163,25 +165,25 @@ class Builder : public nlohmann::json::json_sax_t {
 
 }  // namespace
 
-void Node::fail(std::string_view message) const {
+void JsonNode::fail(std::string_view message) const {
   throw InputError(fmt::format("{}: {}", place, message));
 }
 
-const Node* Node::find(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(children, [&](const Node& child) { return same_name(child.key, name); });
+const JsonNode* JsonNode::find(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      children, [&](const JsonNode& child) { return same_name(child.key, name); });
   return found == children.end() ? nullptr : &*found;
 }
 
-const Node& Node::require(std::string_view name) const {
-  const Node* member = find(name);
+const JsonNode& JsonNode::require(std::string_view name) const {
+  const JsonNode* member = find(name);
   if (member == nullptr) fail(fmt::format("\"{}\" is missing", name));
   return *member;
 }
 
-void Node::allow_only(const std::vector<std::string>& keys) const {
+void JsonNode::reject_unknown_keys(const std::vector<std::string>& keys) const {
   if (!is_object()) fail("expected an object, in braces");
-  for (const Node& child : children) {
+  for (const JsonNode& child : children) {
     if (std::ranges::none_of(keys, [&](const auto& name) { return same_name(name, child.key); })) {
       child.fail(fmt::format("unknown key \"{}\"; {}", printable(child.key),
                              spelling_hint(child.key, keys)));
@@ -189,15 +191,15 @@ void Node::allow_only(const std::vector<std::string>& keys) const {
   }
 }
 
-std::vector<const Node*> Node::elements() const {
+std::vector<const JsonNode*> JsonNode::elements() const {
   if (!is_list()) return {this};
-  std::vector<const Node*> all;
+  std::vector<const JsonNode*> all;
   all.reserve(children.size());
-  for (const Node& child : children) all.push_back(&child);
+  for (const JsonNode& child : children) all.push_back(&child);
   return all;
 }
 
-const std::string& Node::scalar() const {
+const std::string& JsonNode::scalar() const {
   if (type != Type::kScalar) {
     fail(is_list() ? "expected a single value, not a list"
                    : "expected a single value, not an object");
@@ -205,7 +207,7 @@ const std::string& Node::scalar() const {
   return text;
 }
 
-Node parse_document(std::string text, const std::string& origin) {
+JsonNode parse_document(std::string text, const std::string& origin) {
   make_strict(text);
   if (trimmed(text).empty()) throw InputError(fmt::format("{}: the file is empty", origin));
   if (text.find('\0') != std::string::npos) {

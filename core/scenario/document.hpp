@@ -4,19 +4,19 @@
 #include <string_view>
 #include <vector>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 
 namespace rdmabench {
 
 /// A JSON value that remembers where it was written, so that any complaint can point at it.
-struct Node {
+struct JsonNode {
   enum class Type { kScalar, kList, kObject };
 
   Type type = Type::kScalar;
   std::string key;    ///< its name, in an object
   std::string text;   ///< a scalar's text; null reads as "auto"
   std::string place;  ///< `sweep.json:7:12: matrix.size[2]`, or the option it came from
-  std::vector<Node> children;
+  std::vector<JsonNode> children;
 
   [[nodiscard]] bool is_list() const { return type == Type::kList; }
   [[nodiscard]] bool is_object() const { return type == Type::kObject; }
@@ -24,12 +24,12 @@ struct Node {
   [[noreturn]] void fail(std::string_view message) const;
 
   /// The member with this name in any letter case, or null.
-  [[nodiscard]] const Node* find(std::string_view name) const;
-  [[nodiscard]] const Node& require(std::string_view name) const;
+  [[nodiscard]] const JsonNode* find(std::string_view name) const;
+  [[nodiscard]] const JsonNode& require(std::string_view name) const;
   /// Fails unless this is an object with none but these keys.
-  void allow_only(const std::vector<std::string>& keys) const;
+  void reject_unknown_keys(const std::vector<std::string>& keys) const;
   /// The elements of a list, or else this node alone.
-  [[nodiscard]] std::vector<const Node*> elements() const;
+  [[nodiscard]] std::vector<const JsonNode*> elements() const;
 
   [[nodiscard]] const std::string& scalar() const;
 
@@ -46,6 +46,6 @@ struct Node {
 };
 
 /// Reads UTF-8 JSON that may have comments and trailing commas. A repeated key is an error.
-Node parse_document(std::string text, const std::string& origin);
+JsonNode parse_document(std::string text, const std::string& origin);
 
 }  // namespace rdmabench

@@ -5,25 +5,25 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace rdmabench {
 namespace {
 
 using ValueParser = AxisValue (*)(Axis, std::string_view);
 
-AxisValue read_with(ValueParser parser, Axis axis, const Node& node) {
+AxisValue read_with(ValueParser parser, Axis axis, const JsonNode& node) {
   return node.parsed([&](std::string_view text) { return parser(axis, text); });
 }
 
 /// `dmabuf`, `host:dmabuf` or `{"client": "host", "server": "dmabuf"}`.
-Matrix::Step memory_step(const Node& node) {
-  Matrix::Step step;
+Matrix::AxisValues memory_step(const JsonNode& node) {
+  Matrix::AxisValues step;
   if (node.is_object()) {
-    node.allow_only({"client", "server"});
+    node.reject_unknown_keys({"client", "server"});
     if (node.children.empty()) node.fail(R"(name the memory of "client", "server" or both)");
-    for (const Node& end : node.children) {
+    for (const JsonNode& end : node.children) {
       const Axis axis = same_name(end.key, "client") ? Axis::kClientMemory : Axis::kServerMemory;
       step.emplace_back(axis, read_with(parse_value, axis, end));
     }
@@ -31,18 +31,18 @@ Matrix::Step memory_step(const Node& node) {
   }
   return node.parsed([&](std::string_view text) {
     const auto colon = text.find(':');
-    return Matrix::Step{
+    return Matrix::AxisValues{
         {Axis::kClientMemory, parse_value(Axis::kClientMemory, text.substr(0, colon))},
         {Axis::kServerMemory, parse_value(Axis::kServerMemory, text.substr(colon + 1))}};
   });
 }
 
-void append_range(Axis axis, const Node& range, std::vector<Matrix::Step>& steps) {
-  range.allow_only({"from", "to", "factor", "step"});
+void append_range(Axis axis, const JsonNode& range, std::vector<Matrix::AxisValues>& steps) {
+  range.reject_unknown_keys({"from", "to", "factor", "step"});
   const AxisValue from = read_with(parse_bound, axis, range.require("from"));
   const AxisValue to = read_with(parse_bound, axis, range.require("to"));
-  const Node* factor_node = range.find("factor");
-  const Node* step_node = range.find("step");
+  const JsonNode* factor_node = range.find("factor");
+  const JsonNode* step_node = range.find("step");
   if (factor_node != nullptr && step_node != nullptr)
     range.fail(R"(give "factor" or "step", not both)");
   if (to < from) range.fail(R"("to" is below "from")");
@@ -55,56 +55,56 @@ void append_range(Axis axis, const Node& range, std::vector<Matrix::Step>& steps
   if (factor <= 1) range.fail(R"("factor" must be above 1)");
   if (!adds && from < 1) range.fail(R"(a factor never leaves 0; start at 1, or give a "step")");
 
-  Node value{
-      .type = Node::Type::kScalar, .key = {}, .text = {}, .place = range.place, .children = {}};
+  JsonNode value{
+      .type = JsonNode::Type::kScalar, .key = {}, .text = {}, .place = range.place, .children = {}};
   for (auto at = static_cast<double>(from); at <= static_cast<double>(to);) {
-    if (steps.size() >= kMostCells) range.fail("the range alone has more than 100,000 values");
+    if (steps.size() >= kMaxCells) range.fail("the range alone has more than 100,000 values");
     value.text = std::to_string(std::llround(at));
     steps.push_back({{axis, read_with(parse_value, axis, value)}});
     at = adds ? at + static_cast<double>(step) : std::max(at + 1, std::round(at * factor));
   }
 }
 
-std::vector<const Node*> alternatives(const Node& member) {
+std::vector<const JsonNode*> alternatives(const JsonNode& member) {
   if (member.is_list() && member.children.empty()) member.fail("the list is empty");
   return member.elements();
 }
 
 /// The range of `--where size=4K..1M` is spelled as a matrix's is, so both spellings are read.
-Bounds read_bounds(Axis axis, const Node& object) {
-  object.allow_only({"min", "max", "from", "to"});
+Bounds read_bounds(Axis axis, const JsonNode& object) {
+  object.reject_unknown_keys({"min", "max", "from", "to"});
   if (object.children.empty()) object.fail(R"(give "min", "max" or both)");
   Bounds bounds{axis, 0, INT64_MAX};
-  for (const Node& limit : object.children) {
+  for (const JsonNode& limit : object.children) {
     const bool lower = same_name(limit.key, "min") || same_name(limit.key, "from");
-    (lower ? bounds.least : bounds.most) = read_with(parse_bound, axis, limit);
+    (lower ? bounds.min : bounds.max) = read_with(parse_bound, axis, limit);
   }
   return bounds;
 }
 
-Selector::Alternative exactly(const Matrix::Step& step) {
+Selector::Alternative exactly(const Matrix::AxisValues& step) {
   Selector::Alternative alternative;
   for (const auto& [axis, value] : step) alternative.push_back({axis, value, value});
   return alternative;
 }
 
-Node named(Node node, std::string_view key, std::string_view text) {
+JsonNode named(JsonNode node, std::string_view key, std::string_view text) {
   node.key = key;
   node.text = trimmed(text);
   return node;
 }
 
-Node range_node(Node blank, std::string_view from, std::string_view to) {
-  Node range = blank;
-  range.type = Node::Type::kObject;
+JsonNode range_node(JsonNode blank, std::string_view from, std::string_view to) {
+  JsonNode range = blank;
+  range.type = JsonNode::Type::kObject;
   if (!trimmed(from).empty()) range.children.push_back(named(blank, "from", from));
   if (!trimmed(to).empty()) range.children.push_back(named(std::move(blank), "to", to));
   return range;
 }
 
-Node list_node(const Node& blank, std::string_view text) {
-  Node list = blank;
-  list.type = Node::Type::kList;
+JsonNode list_node(const JsonNode& blank, std::string_view text) {
+  JsonNode list = blank;
+  list.type = JsonNode::Type::kList;
   for (const std::string& item : split(text, ',')) {
     const auto dots = item.find("..");
     list.children.push_back(dots == std::string::npos
@@ -122,15 +122,15 @@ std::vector<std::string> matrix_keys() {
   return keys;
 }
 
-Matrix::Matrix(const Node& object) {
-  object.allow_only(matrix_keys());
-  for (const Node& member : object.children) {
+Matrix::Matrix(const JsonNode& object) {
+  object.reject_unknown_keys(matrix_keys());
+  for (const JsonNode& member : object.children) {
     const auto axis = find_axis(member.key);
     if (axis && std::ranges::count(kMemoryAxes, *axis) != 0 && object.find("memory") != nullptr) {
       member.fail(R"("memory" already sets this end; keep one of the two)");
     }
-    std::vector<Step>& steps = dimensions_.emplace_back();
-    for (const Node* value : alternatives(member)) {
+    std::vector<AxisValues>& steps = dimensions_.emplace_back();
+    for (const JsonNode* value : alternatives(member)) {
       if (!axis) {
         steps.push_back(memory_step(*value));
       } else if (value->is_object()) {
@@ -143,12 +143,12 @@ Matrix::Matrix(const Node& object) {
 }
 
 void Matrix::override_with(const Matrix& other) {
-  for (const std::vector<Step>& theirs : other.dimensions_) {
+  for (const std::vector<AxisValues>& theirs : other.dimensions_) {
     const auto replaced = [&](const std::pair<Axis, AxisValue>& ours) {
       return std::ranges::count(theirs[0], ours.first, &std::pair<Axis, AxisValue>::first) != 0;
     };
-    for (std::vector<Step>& steps : dimensions_) {
-      for (Step& step : steps) std::erase_if(step, replaced);
+    for (std::vector<AxisValues>& steps : dimensions_) {
+      for (AxisValues& step : steps) std::erase_if(step, replaced);
       steps.erase(std::ranges::unique(steps).begin(), steps.end());
     }
     dimensions_.push_back(theirs);
@@ -161,9 +161,9 @@ double Matrix::size() const {
   return product;
 }
 
-Matrix::Step Matrix::first_step() const {
-  Step all;
-  for (const std::vector<Step>& dimension : dimensions_)
+Matrix::AxisValues Matrix::first_combination() const {
+  AxisValues all;
+  for (const std::vector<AxisValues>& dimension : dimensions_)
     all.insert(all.end(), dimension[0].begin(), dimension[0].end());
   return all;
 }
@@ -184,13 +184,13 @@ void Matrix::for_each(const std::function<void(const Cell&)>& visit) const {
   }
 }
 
-Selector parse_selector(const Node& object) {
-  object.allow_only(matrix_keys());
+Selector parse_selector(const JsonNode& object) {
+  object.reject_unknown_keys(matrix_keys());
   Selector selector;
-  for (const Node& member : object.children) {
+  for (const JsonNode& member : object.children) {
     const auto axis = find_axis(member.key);
     Selector::Clause& clause = selector.clauses.emplace_back();
-    for (const Node* value : alternatives(member)) {
+    for (const JsonNode* value : alternatives(member)) {
       if (!axis) {
         clause.push_back(exactly(memory_step(*value)));
       } else if (value->is_object()) {
@@ -203,15 +203,15 @@ Selector parse_selector(const Node& object) {
   return selector;
 }
 
-Node parse_assignment(std::string_view option, std::string_view argument) {
-  Node blank;
+JsonNode parse_assignment(std::string_view option, std::string_view argument) {
+  JsonNode blank;
   blank.place = fmt::format("{} {}", option, printable(argument));
   const auto equals = argument.find('=');
   if (equals == std::string_view::npos || equals == 0) blank.fail("expected KEY=VALUE");
   std::string_view key = argument.substr(0, equals);
   const std::string_view value = trimmed(argument.substr(equals + 1));
 
-  Node member;
+  JsonNode member;
   if (key.ends_with('>') || key.ends_with('<')) {
     member = key.ends_with('>') ? range_node(blank, value, "") : range_node(blank, "", value);
     key.remove_suffix(1);
@@ -221,7 +221,7 @@ Node parse_assignment(std::string_view option, std::string_view argument) {
     member = list_node(blank, value);
   }
   member.key = trimmed(key);
-  blank.type = Node::Type::kObject;
+  blank.type = JsonNode::Type::kObject;
   blank.children.push_back(std::move(member));
   return blank;
 }

@@ -12,7 +12,7 @@
 /// The two things that a scenario says with axes: which cells exist, and which of them are meant.
 namespace rdmabench {
 
-constexpr std::size_t kMostCells = 100'000;
+constexpr std::size_t kMaxCells = 100'000;
 
 /// The axis names and `memory`, which stands for both ends' memory.
 std::vector<std::string> matrix_keys();
@@ -21,10 +21,10 @@ std::vector<std::string> matrix_keys();
 class Matrix {
  public:
   /// One step along a dimension: a value for one axis, or for both ends' memory.
-  using Step = std::vector<std::pair<Axis, AxisValue>>;
+  using AxisValues = std::vector<std::pair<Axis, AxisValue>>;
 
   Matrix() = default;
-  explicit Matrix(const Node& object);
+  explicit Matrix(const JsonNode& object);
 
   /// Lays `other` over this matrix: its axes replace ours.
   void override_with(const Matrix& other);
@@ -32,18 +32,18 @@ class Matrix {
   [[nodiscard]] bool empty() const { return dimensions_.empty(); }
   [[nodiscard]] double size() const;
   /// The first step along every dimension.
-  [[nodiscard]] Step first_step() const;
+  [[nodiscard]] AxisValues first_combination() const;
   /// Calls `visit` with each combination, unresolved. The last key written varies fastest.
   void for_each(const std::function<void(const Cell&)>& visit) const;
 
  private:
-  std::vector<std::vector<Step>> dimensions_;
+  std::vector<std::vector<AxisValues>> dimensions_;
 };
 
-Selector parse_selector(const Node& object);
+Selector parse_selector(const JsonNode& object);
 
 /// A command line's `KEY=VALUE` as an object with that one member. VALUE is JSON, or a list with
 /// commas whose items may be ranges such as `4K..1M`; `KEY>=VALUE` and `KEY<=VALUE` are ranges too.
-Node parse_assignment(std::string_view option, std::string_view argument);
+JsonNode parse_assignment(std::string_view option, std::string_view argument);
 
 }  // namespace rdmabench

@@ -6,17 +6,17 @@
 #include <cmath>
 #include <set>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
 
 /// Combinations that `exclude` is given the chance to bring under the limit.
-constexpr double kMostCombinations = 20.0 * kMostCells;
+constexpr double kMaxCombinations = 20.0 * kMaxCells;
 
 struct Overrides {
   Matrix axes;
-  std::vector<Node> settings;
+  std::vector<JsonNode> settings;
 };
 
 Overrides read_overrides(const std::vector<std::string>& arguments) {
@@ -24,12 +24,12 @@ Overrides read_overrides(const std::vector<std::string>& arguments) {
   std::ranges::copy(setting_names(), std::back_inserter(keys));
   Overrides overrides;
   for (const std::string& argument : arguments) {
-    Node assignment = parse_assignment("--set", argument);
-    Node& member = assignment.children[0];
+    JsonNode assignment = parse_assignment("--set", argument);
+    JsonNode& member = assignment.children[0];
     for (const std::string_view prefix : {"run.", "matrix."}) {
       if (lowered(member.key).starts_with(prefix)) member.key.erase(0, prefix.size());
     }
-    assignment.allow_only(keys);
+    assignment.reject_unknown_keys(keys);
     if (find_setting(member.key) != nullptr) {
       overrides.settings.push_back(member);
     } else {
@@ -54,12 +54,12 @@ class Expansion {
 
     std::set<Cell> gpu_twins;
     for (const Cell& asked : asked_) {
-      if (asked.uses_gpu()) gpu_twins.insert(resolved(asked).without(kMemoryAxes));
+      if (asked.uses_gpu()) gpu_twins.insert(with_defaults(asked).without(kMemoryAxes));
     }
     for (const Cell& asked : asked_) {
-      const Cell beside_gpu = resolved(asked, true);
+      const Cell beside_gpu = with_defaults(asked, true);
       cells_.push_back(gpu_twins.contains(beside_gpu.without(kMemoryAxes)) ? beside_gpu
-                                                                           : resolved(asked));
+                                                                           : with_defaults(asked));
     }
     for (const Expectation& rule : scenario.expect) {
       const auto matches = [&](const Cell& cell) { return rule.where.selector.matches(cell); };
@@ -78,13 +78,14 @@ class Expansion {
     for (Matrix& matrix : matrices) {
       matrix.override_with(overrides);
       combinations_ += matrix.size();
-      if (combinations_ > kMostCombinations) {
+      if (combinations_ > kMaxCombinations) {
         refuse_size(scenario_.origin, fmt::format("{:.0f}", combinations_));
       }
       matrix.for_each([&](const Cell& asked) {
-        const Cell cell = resolved(asked);
-        if (excluded(cell, exclude) || !seen_.emplace(cell, resolved(asked, true)).second) return;
-        if (asked_.size() == kMostCells) refuse_size(scenario_.origin, "more than 100,000");
+        const Cell cell = with_defaults(asked);
+        if (excluded(cell, exclude) || !seen_.emplace(cell, with_defaults(asked, true)).second)
+          return;
+        if (asked_.size() == kMaxCells) refuse_size(scenario_.origin, "more than 100,000");
         asked_.push_back(asked);
       });
     }
@@ -151,8 +152,8 @@ std::vector<Cell> cells_of(const Scenario& scenario, const Matrix& overrides) {
 
 }  // namespace
 
-void keep_matching(const std::string& argument, std::vector<CellResult>& results) {
-  const Node assignment = parse_assignment("--where", argument);
+void filter_cells(const std::string& argument, std::vector<CellResult>& results) {
+  const JsonNode assignment = parse_assignment("--where", argument);
   const PlacedSelector rule{parse_selector(assignment), assignment.place};
   std::vector<Cell> dropped;
   std::erase_if(results, [&](const CellResult& result) {
@@ -163,39 +164,39 @@ void keep_matching(const std::string& argument, std::vector<CellResult>& results
   if (results.empty()) refuse_selector(rule, dropped);
 }
 
-Run plan_run(const std::vector<Scenario>& scenarios, const Adjustments& adjustments) {
-  const Overrides overrides = read_overrides(adjustments.set);
+Run plan_run(const std::vector<Scenario>& scenarios, const PlanOptions& options) {
+  const Overrides overrides = read_overrides(options.set);
   Run run;
   std::set<Cell> planned;
   for (const Scenario& scenario : scenarios) {
     ScenarioRecord& record = run.scenarios.emplace_back(scenario.record);
-    for (const Node& member : overrides.settings) apply_setting(member, record.settings);
+    for (const JsonNode& member : overrides.settings) apply_setting(member, record.settings);
     const std::vector<Cell> cells = cells_of(scenario, overrides.axes);
     run.cells.reserve(run.cells.size() + cells.size());
     for (const Cell& cell : cells) {
       if (!planned.insert(cell).second) continue;
       CellResult& result = run.cells.emplace_back();
-      const auto reason = obstacle(cell);
+      const auto reason = skip_reason(cell);
       result.cell = cell;
       result.scenario = run.scenarios.size() - 1;
       result.status = Status::kSkipped;
       result.reason = reason.value_or("the run has not reached this cell");
       result.pending = !reason;
     }
-    if (run.cells.size() > kMostCells) {
+    if (run.cells.size() > kMaxCells) {
       refuse_size(scenario.origin, fmt::format("with this scenario, {}", run.cells.size()));
     }
   }
-  for (const std::string& argument : adjustments.where) keep_matching(argument, run.cells);
+  for (const std::string& argument : options.where) filter_cells(argument, run.cells);
   return run;
 }
 
-Nanoseconds expected_time(const Run& run) {
+Nanoseconds estimated_duration(const Run& run) {
   double seconds = 0;
   for (const CellResult& result : run.cells) {
     const RunSettings& settings = run.scenarios[result.scenario].settings;
     if (!result.pending || result.samples.size() >= settings.repetitions) continue;
-    seconds += seconds_of(settings.warmup +
+    seconds += to_seconds(settings.warmup +
                           (settings.iterations == 0 ? settings.duration : Nanoseconds())) *
                static_cast<double>(settings.repetitions - result.samples.size());
   }

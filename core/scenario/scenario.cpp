@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -42,11 +42,12 @@ double parse_ratio(std::string_view text) {
   return ratio;
 }
 
-Expectation read_expectation(const Node& rule) {
-  rule.allow_only({"where", "metric", "min", "max", "relative_to", "min_ratio", "max_ratio"});
+Expectation read_expectation(const JsonNode& rule) {
+  rule.reject_unknown_keys(
+      {"where", "metric", "min", "max", "relative_to", "min_ratio", "max_ratio"});
   const NamedMetric metric = rule.require("metric").parsed(parse_metric);
   const auto limit = [&](std::string_view key, double (*parse)(std::string_view)) {
-    const Node* node = rule.find(key);
+    const JsonNode* node = rule.find(key);
     return node == nullptr ? std::nullopt : std::optional(node->parsed(parse));
   };
   // Member by member: GCC 12 destroys a nested aggregate twice if a later initialiser throws.
@@ -57,9 +58,9 @@ Expectation read_expectation(const Node& rule) {
   expectation.max = limit("max", metric.parse);
   expectation.min_ratio = limit("min_ratio", parse_ratio);
   expectation.max_ratio = limit("max_ratio", parse_ratio);
-  if (const Node* where = rule.find("where"))
+  if (const JsonNode* where = rule.find("where"))
     expectation.where = {parse_selector(*where), where->place};
-  if (const Node* baseline = rule.find("relative_to")) {
+  if (const JsonNode* baseline = rule.find("relative_to")) {
     expectation.relative_to = Matrix(*baseline);
     if (expectation.relative_to->empty() || expectation.relative_to->size() != 1) {
       baseline->fail("give one value for each axis in which the baseline differs");
@@ -75,19 +76,19 @@ Expectation read_expectation(const Node& rule) {
   return expectation;
 }
 
-RunSettings read_settings(const Node& run) {
-  run.allow_only(setting_names());
+RunSettings read_settings(const JsonNode& run) {
+  run.reject_unknown_keys(setting_names());
   if (run.find("duration") != nullptr && run.find("iterations") != nullptr) {
     run.require("iterations").fail(R"(give "duration" or "iterations", not both)");
   }
   RunSettings settings;
-  for (const Node& member : run.children) apply_setting(member, settings);
+  for (const JsonNode& member : run.children) apply_setting(member, settings);
   return settings;
 }
 
-std::vector<const Node*> section(const Node& root, std::string_view name) {
-  const Node* node = root.find(name);
-  return node == nullptr ? std::vector<const Node*>{} : node->elements();
+std::vector<const JsonNode*> section(const JsonNode& root, std::string_view name) {
+  const JsonNode* node = root.find(name);
+  return node == nullptr ? std::vector<const JsonNode*>{} : node->elements();
 }
 
 std::string file_stem(const std::string& path) {
@@ -109,7 +110,7 @@ std::string_view expectation_name(Metric metric) {
   return row != kExpectable.end() ? row->name : field_of(metric);
 }
 
-void apply_setting(const Node& member, RunSettings& settings) {
+void apply_setting(const JsonNode& member, RunSettings& settings) {
   member.parsed([&](std::string_view text) { find_setting(member.key)->set(settings, text); });
 }
 
@@ -117,19 +118,19 @@ Scenario parse_scenario(std::string_view bytes, const std::string& origin) {
   Scenario scenario;
   scenario.origin = origin;
   scenario.record.text = to_utf8(bytes);
-  const Node root = parse_document(scenario.record.text, origin);
-  root.allow_only(
+  const JsonNode root = parse_document(scenario.record.text, origin);
+  root.reject_unknown_keys(
       {"name", "description", "run", "matrix", "exclude", "include", "expect", "$schema"});
 
-  const Node* name = root.find("name");
+  const JsonNode* name = root.find("name");
   scenario.record.name = name != nullptr ? name->scalar() : file_stem(origin);
-  if (const Node* run = root.find("run")) scenario.record.settings = read_settings(*run);
-  for (const Node* matrix : section(root, "matrix")) scenario.matrices.emplace_back(*matrix);
-  for (const Node* matrix : section(root, "include")) scenario.include.emplace_back(*matrix);
-  for (const Node* selector : section(root, "exclude")) {
+  if (const JsonNode* run = root.find("run")) scenario.record.settings = read_settings(*run);
+  for (const JsonNode* matrix : section(root, "matrix")) scenario.matrices.emplace_back(*matrix);
+  for (const JsonNode* matrix : section(root, "include")) scenario.include.emplace_back(*matrix);
+  for (const JsonNode* selector : section(root, "exclude")) {
     scenario.exclude.push_back({parse_selector(*selector), selector->place});
   }
-  for (const Node* rule : section(root, "expect"))
+  for (const JsonNode* rule : section(root, "expect"))
     scenario.expect.push_back(read_expectation(*rule));
   if (scenario.matrices.empty() && scenario.include.empty()) {
     root.fail(R"(the scenario has no cells; give it a "matrix")");

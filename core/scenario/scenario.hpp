@@ -44,6 +44,6 @@ std::string_view expectation_name(Metric metric);
 Scenario parse_scenario(std::string_view bytes, const std::string& origin);
 
 /// Sets one key of `run`.
-void apply_setting(const Node& member, RunSettings& settings);
+void apply_setting(const JsonNode& member, RunSettings& settings);
 
 }  // namespace rdmabench

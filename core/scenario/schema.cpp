@@ -24,13 +24,12 @@ Json value_schema(const AxisInfo& axis) {
   const Json unset{{"enum", Json::array({"auto", nullptr})}};
   if (axis.type == AxisType::kFlag) return any_of({typed("boolean"), unset});
   if (axis.type == AxisType::kChoice) {
-    const auto choices = axis.choices.first(static_cast<std::size_t>(axis.most) + 1);
+    const auto choices = axis.choices.first(static_cast<std::size_t>(axis.max) + 1);
     return any_of({{{"enum", std::vector<std::string>(choices.begin(), choices.end())}}, unset});
   }
-  const Json number =
-      axis.axis == Axis::kMtu
-          ? Json{{"enum", kMtus}}
-          : Json{{"type", "integer"}, {"minimum", axis.least}, {"maximum", axis.most}};
+  const Json number = axis.axis == Axis::kMtu
+                          ? Json{{"enum", kMtus}}
+                          : Json{{"type", "integer"}, {"minimum", axis.min}, {"maximum", axis.max}};
   return any_of(
       {number, reference(axis.type == AxisType::kBytes ? "size_text" : "count_text"), unset});
 }
@@ -116,15 +115,15 @@ std::string scenario_schema() {
   // One definition to a line: a change shows as one line, and the file stays short.
   std::string text = "{";
   for (const auto& section : schema.items()) {
-    text += (text.size() > 1 ? ",\n  " : "\n  ") + dumped(section.key()) + ": ";
+    text += (text.size() > 1 ? ",\n  " : "\n  ") + json_text(section.key()) + ": ";
     if (!section.value().is_object()) {
-      text += dumped(section.value());
+      text += json_text(section.value());
       continue;
     }
     const char* separator = "{\n    ";
     for (const auto& item : section.value().items()) {
-      text +=
-          std::exchange(separator, ",\n    ") + dumped(item.key()) + ": " + dumped(item.value());
+      text += std::exchange(separator, ",\n    ") + json_text(item.key()) + ": " +
+              json_text(item.value());
     }
     text += "\n  }";
   }

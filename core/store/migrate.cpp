@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 
 namespace rdmabench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "model/json.hpp"
 
 namespace rdmabench {
@@ -20,7 +20,7 @@ SqlValue sql_integer(std::optional<T> value) {
 
 template <class Map>
 SqlValue sql_object(const Map& map) {
-  return map.empty() ? "{}" : dumped(map);
+  return map.empty() ? "{}" : json_text(map);
 }
 
 SqlValue sql_axis(Axis axis, AxisValue value) {
@@ -38,7 +38,7 @@ template <class T>
 T next_json(Cursor& cursor) {
   const std::string text = cursor.text();
   try {
-    return text.size() <= 2 ? T() : parse_shallow(text).get<T>();
+    return text.size() <= 2 ? T() : parse_untrusted_json(text).get<T>();
   } catch (const Json::exception& error) {
     throw InputError(fmt::format("the database holds damaged JSON: {}", error.what()));
   }
@@ -111,10 +111,10 @@ SqlRow run_row(const Run& run) {
           {"testbed", sql_text(run.testbed)},
           {"source", run.source},
           {"credit", sql_text(run.credit)},
-          {"tags", dumped(run.tags)},
-          {"options", dumped(run.options)},
-          {"client", dumped(run.client)},
-          {"server", dumped(run.server)}};
+          {"tags", json_text(run.tags)},
+          {"options", json_text(run.options)},
+          {"client", json_text(run.client)},
+          {"server", json_text(run.server)}};
 }
 
 SqlRow scenario_row(std::int64_t run_id, std::size_t position, const ScenarioRecord& scenario) {
@@ -122,13 +122,13 @@ SqlRow scenario_row(std::int64_t run_id, std::size_t position, const ScenarioRec
           {"position", static_cast<std::int64_t>(position)},
           {"name", scenario.name},
           {"text", scenario.text},
-          {"settings", dumped(scenario.settings)}};
+          {"settings", json_text(scenario.settings)}};
 }
 
 std::string identity_of(const Cell& cell) {
   std::string identity;
   for (const AxisInfo& row : all_axes()) {
-    if (cell[row.axis] == row.usual) continue;
+    if (cell[row.axis] == row.default_value) continue;
     identity += fmt::format("{}{}={}", identity.empty() ? "" : " ", row.name,
                             value_text(row.axis, cell[row.axis]));
   }
@@ -148,7 +148,7 @@ SqlRow cell_row(const CellResult& result) {
              {"reason", sql_text(result.reason)},
              {"pending", std::int64_t{result.pending ? 1 : 0}},
              {"verified", sql_integer(result.verified)},
-             {"settled", sql_integer(result.settled)},
+             {"settled", sql_integer(result.precision_reached)},
              {"ci95_pct", sql_real(result.interval_pct)},
              {"typical", sql_real(result.typical)},
              {"typical_p99", sql_real(result.typical_p99)},
@@ -170,7 +170,7 @@ SqlRow repetition_row(std::int64_t cell_id, std::size_t number, const Sample& sa
              {"lost", sql_integer(sample.lost)},
              {"client_counters", sql_object(sample.client_counters)},
              {"server_counters", sql_object(sample.server_counters)},
-             {"histogram", sample.histogram.empty() ? "[]" : dumped(sample.histogram)}};
+             {"histogram", sample.histogram.empty() ? "[]" : json_text(sample.histogram)}};
   add_figures(row, sample.figures);
   return row;
 }
@@ -220,7 +220,7 @@ std::vector<CellResult> read_cells(Database& database, std::int64_t run_id) {
     result.reason = cursor.text();
     result.pending = cursor.number() != 0;
     result.verified = next_as<bool>(cursor);
-    result.settled = next_as<bool>(cursor);
+    result.precision_reached = next_as<bool>(cursor);
     result.interval_pct = cursor.real();
     result.typical = cursor.real();
     result.typical_p99 = cursor.real();

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench {

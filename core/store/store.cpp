@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "store/migrate.hpp"
 #include "store/rows.hpp"
 
@@ -92,8 +92,8 @@ void Store::add(Run& run) {
   transaction.commit();
 }
 
-void Store::record(std::int64_t run_id, std::size_t position, const CellResult& result,
-                   bool measured) {
+void Store::update_cell(std::int64_t run_id, std::size_t position, const CellResult& result,
+                        bool measured) {
   Transaction transaction(database_, Mode::kWrite);
   const auto id = database_.scalar("SELECT id FROM cells WHERE run_id = ? AND position = ?",
                                    {run_id, static_cast<std::int64_t>(position)});
@@ -128,10 +128,10 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
     if (found == positions.end()) {
       ++next;
     } else if (const CellResult& ours = cells[found->second];
-               same_outcome(ours, result) || continues(result, ours)) {
+               same_outcome(ours, result) || is_continuation(result, ours)) {
       if (ours.accepted.empty() && !result.accepted.empty()) note_accepted(id, result);
       continue;
-    } else if (continues(ours, result)) {
+    } else if (is_continuation(ours, result)) {
       position = remove_cell(id, result.cell);
     } else {
       throw InputError(fmt::format(
@@ -190,7 +190,8 @@ void Store::accept(std::int64_t run_id, const std::vector<CellResult>& cells) {
   transaction.commit();
 }
 
-std::map<std::uint64_t, std::int64_t> Store::runs_holding(const std::vector<std::uint64_t>& tests) {
+std::map<std::uint64_t, std::int64_t> Store::runs_by_fingerprint(
+    const std::vector<std::uint64_t>& tests) {
   const Transaction snapshot(database_, Mode::kRead);
   std::map<std::uint64_t, std::int64_t> runs;
   for (const std::uint64_t test : tests) {
@@ -202,8 +203,8 @@ std::map<std::uint64_t, std::int64_t> Store::runs_holding(const std::vector<std:
   return runs;
 }
 
-void Store::add_logged(Run& run, const std::vector<std::uint64_t>& tests,
-                       const SampleSource& source) {
+void Store::add_perftest_run(Run& run, const std::vector<std::uint64_t>& tests,
+                             const SampleSource& source) {
   Transaction transaction(database_, Mode::kWrite);
   if (run.id == 0) run.id = database_.insert("runs", run_row(run));
   const std::size_t first = next_position(run.id);
@@ -257,9 +258,9 @@ std::vector<std::int64_t> Store::find_all(const std::vector<std::string>& refere
   return ids.empty() ? std::vector{find("latest")} : ids;
 }
 
-Run Store::load(std::int64_t id) { return nights().whole(id); }
+Run Store::load(std::int64_t id) { return history_reader().load(id); }
 
-Run Store::load_heading(std::int64_t id) { return read_run(database_, id); }
+Run Store::load_metadata(std::int64_t id) { return read_run(database_, id); }
 
 std::vector<Cell> Store::cells_of(std::int64_t id) {
   std::vector<Cell> cells;
@@ -276,7 +277,7 @@ std::vector<std::int64_t> Store::run_ids() {
   return ids;
 }
 
-std::vector<std::int64_t> Store::tagged(const Facts& tags) {
+std::vector<std::int64_t> Store::runs_with_tags(const Facts& tags) {
   std::string sql = "SELECT id FROM runs WHERE true";
   std::vector<SqlValue> parameters;
   for (const auto& [name, value] : tags) {
@@ -293,7 +294,7 @@ void Store::save_gate(const std::string& testbed, const SavedGate& gate) {
   try {
     database_.execute("REPLACE INTO gate_states VALUES (?, ?, ?, ?)",
                       {testbed, static_cast<std::int64_t>(gate.runs),
-                       static_cast<std::int64_t>(gate.digest), gate.state});
+                       static_cast<std::int64_t>(gate.history_hash), gate.state});
   } catch (const CannotRun&) {
     return;
   }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/result.hpp"
-#include "store/nights.hpp"
+#include "store/history_reader.hpp"
 
 namespace rdmabench {
 
@@ -21,7 +21,8 @@ class Store {
   /// Stores a run whole, and sets its id.
   void add(Run& run);
   /// Stores a cell's state, and with `measured` its last sample.
-  void record(std::int64_t run_id, std::size_t position, const CellResult& result, bool measured);
+  void update_cell(std::int64_t run_id, std::size_t position, const CellResult& result,
+                   bool measured);
   void finish(const Run& run);
   /// Stores these cells' `accepted` notes.
   void accept(std::int64_t run_id, const std::vector<CellResult>& cells);
@@ -32,10 +33,12 @@ class Store {
   std::vector<std::size_t> merge(std::vector<Run>& runs);
 
   /// For those of these perftest tests that are here already: the run that holds each.
-  std::map<std::uint64_t, std::int64_t> runs_holding(const std::vector<std::uint64_t>& tests);
+  std::map<std::uint64_t, std::int64_t> runs_by_fingerprint(
+      const std::vector<std::uint64_t>& tests);
   /// Stores a new run, or with an id adds its cells to that one, and notes that it holds these
   /// tests. The samples come from `source`, so that they need never all be in memory.
-  void add_logged(Run& run, const std::vector<std::uint64_t>& tests, const SampleSource& source);
+  void add_perftest_run(Run& run, const std::vector<std::uint64_t>& tests,
+                        const SampleSource& source);
 
   /// An id, a label (its latest run) or `latest`; `id:N` and `label:TEXT` say which. Throws
   /// InputError.
@@ -44,17 +47,17 @@ class Store {
   std::vector<std::int64_t> find_all(const std::vector<std::string>& references);
   Run load(std::int64_t id);
   /// Without its cells.
-  Run load_heading(std::int64_t id);
+  Run load_metadata(std::int64_t id);
   /// What the run's cells ask for.
   std::vector<Cell> cells_of(std::int64_t id);
   /// Oldest first.
   std::vector<std::int64_t> run_ids();
   std::vector<RunListing> list();
   /// The runs that have all these tags, oldest first.
-  std::vector<std::int64_t> tagged(const Facts& tags);
+  std::vector<std::int64_t> runs_with_tags(const Facts& tags);
 
   /// No other call may be made while it lives.
-  Nights nights() { return Nights(database_); }
+  HistoryReader history_reader() { return HistoryReader(database_); }
   /// Does nothing if the database cannot be written: this is only a cache.
   void save_gate(const std::string& testbed, const SavedGate& gate);
 

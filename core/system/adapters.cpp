@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -40,12 +40,12 @@ AdapterPort read_port(SystemTree& tree, const std::string& directory, int number
 /// The indices of the GPUs that no other is nearer than.
 std::vector<std::size_t> nearest_gpus(const PciChain& nic, const std::vector<PciChain>& gpus) {
   std::vector<std::size_t> nearest;
-  PciDistance least = PciDistance::kSys;
+  PciDistance min = PciDistance::kSys;
   for (std::size_t index = 0; index < gpus.size(); ++index) {
     const PciDistance distance = pci_distance(nic, gpus[index]);
-    if (distance < least) nearest.clear();
-    if (distance <= least) nearest.push_back(index);
-    least = std::min(least, distance);
+    if (distance < min) nearest.clear();
+    if (distance <= min) nearest.push_back(index);
+    min = std::min(min, distance);
   }
   return nearest;
 }

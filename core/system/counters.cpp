@@ -30,7 +30,7 @@ Counters read_counters(const std::string& port_directory) {
   return counters;
 }
 
-Counters counter_changes(const Counters& before, const Counters& after) {
+Counters counter_deltas(const Counters& before, const Counters& after) {
   constexpr std::uint64_t kWrap = std::uint64_t{1} << 32U;
   Counters changes;
   for (const auto& [name, now] : after) {

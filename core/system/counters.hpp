@@ -10,7 +10,7 @@ namespace rdmabench {
 Counters read_counters(const std::string& port_directory);
 
 /// Those that changed, and by how much. Allows for 32-bit counters that wrapped.
-Counters counter_changes(const Counters& before, const Counters& after);
+Counters counter_deltas(const Counters& before, const Counters& after);
 
 /// Packets that the port has received, or 0 if it does not say.
 std::uint64_t packets_received(const std::string& port_directory);

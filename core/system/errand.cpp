@@ -10,8 +10,8 @@
 #include <csignal>
 #include <cstdio>
 
-#include "model/errors.hpp"
-#include "system/answers.hpp"
+#include "base/errors.hpp"
+#include "system/driver_answers.hpp"
 #include "system/network.hpp"
 
 namespace rdmabench {
@@ -25,8 +25,8 @@ constexpr const char* kErrandEnded = "ended";
 Errand::Errand(const std::function<void(const Tell&)>& work) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw CannotRun("pipe: " + errno_text(errno));
-  answers_ = Descriptor(ends[0]);
-  const Descriptor writing(ends[1]);
+  answers_ = FileDescriptor(ends[0]);
+  const FileDescriptor writing(ends[1]);
   child_ = fork();
   if (child_ < 0) throw CannotRun("fork: " + errno_text(errno));
   if (child_ > 0) return;

@@ -5,8 +5,8 @@
 #include <functional>
 #include <optional>
 
+#include "base/units.hpp"
 #include "model/result.hpp"
-#include "model/units.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench {
@@ -31,7 +31,7 @@ class Errand {
   Outcome finish(Nanoseconds patience);
 
  private:
-  Descriptor answers_;
+  FileDescriptor answers_;
   pid_t child_ = -1;
   Clock::time_point started_ = Clock::now();
 };

@@ -8,8 +8,8 @@
 #include <array>
 #include <system_error>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -29,19 +29,19 @@ std::optional<std::string> read_all(int fd) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
+FileDescriptor::~FileDescriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
 void make_nonblocking(int fd) { fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK); }
 
-Bell::Bell() : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+WakeupFd::WakeupFd() : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!fd_) throw CannotRun("eventfd: " + errno_text(errno));
 }
 
-void Bell::ring() const { eventfd_write(fd_.get(), 1); }
+void WakeupFd::notify() const { eventfd_write(fd_.get(), 1); }
 
-void Bell::silence() const {
+void WakeupFd::clear() const {
   eventfd_t rings = 0;
   eventfd_read(fd_.get(), &rings);
 }
@@ -50,12 +50,13 @@ std::string errno_text(int error) { return std::generic_category().message(error
 
 std::string read_file(const std::string& path) {
   std::string bytes;
-  read_in_pieces(path, [&](std::string_view piece) { bytes += piece; });
+  read_in_chunks(path, [&](std::string_view piece) { bytes += piece; });
   return bytes;
 }
 
-void read_in_pieces(const std::string& path, const std::function<void(std::string_view)>& take) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+void read_in_chunks(const std::string& path, const std::function<void(std::string_view)>& take) {
+  const FileDescriptor file(path == "-" ? dup(STDIN_FILENO)
+                                        : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 65536> piece;  // NOLINT(cppcoreguidelines-pro-type-member-init): read fills it
   for (std::size_t filled = 0;;) {
     const ssize_t count = file ? read(file.get(), &piece[filled], piece.size() - filled) : -1;
@@ -67,7 +68,7 @@ void read_in_pieces(const std::string& path, const std::function<void(std::strin
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   bool good = static_cast<bool>(file);
   while (good && !bytes.empty()) {
     const ssize_t count = write(file.get(), bytes.data(), bytes.size());
@@ -78,7 +79,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 }
 
 std::optional<std::string> read_attribute(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto bytes = read_all(file.get());
   return bytes ? std::optional(std::string(trimmed(*bytes))) : std::nullopt;
 }

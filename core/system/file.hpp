@@ -9,18 +9,18 @@
 namespace rdmabench {
 
 /// Owns a file descriptor.
-class Descriptor {
+class FileDescriptor {
  public:
-  Descriptor() = default;
-  explicit Descriptor(int fd) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
+  FileDescriptor() = default;
+  explicit FileDescriptor(int fd) : fd_(fd) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
     std::swap(fd_, other.fd_);
     return *this;
   }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor();
+  FileDescriptor(const FileDescriptor&) = delete;
+  FileDescriptor& operator=(const FileDescriptor&) = delete;
+  ~FileDescriptor();
 
   [[nodiscard]] int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
@@ -32,15 +32,15 @@ class Descriptor {
 void make_nonblocking(int fd);
 
 /// A descriptor that one thread makes readable to wake another from poll.
-class Bell {
+class WakeupFd {
  public:
-  Bell();
-  void ring() const;
-  void silence() const;
+  WakeupFd();
+  void notify() const;
+  void clear() const;
   [[nodiscard]] int fd() const { return fd_.get(); }
 
  private:
-  Descriptor fd_;
+  FileDescriptor fd_;
 };
 
 std::string errno_text(int error);
@@ -48,7 +48,7 @@ std::string errno_text(int error);
 /// A file that the user named; `-` is standard input. Throws InputError.
 std::string read_file(const std::string& path);
 /// The same in pieces, for files of any size. All but the last piece are 64 KiB.
-void read_in_pieces(const std::string& path, const std::function<void(std::string_view)>& take);
+void read_in_chunks(const std::string& path, const std::function<void(std::string_view)>& take);
 /// Throws CannotRun.
 void write_file(const std::string& path, std::string_view bytes);
 /// A sysfs or procfs file without its surrounding white space, if it can be read.

@@ -8,9 +8,9 @@
 #include <csignal>
 #include <filesystem>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "model/version.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench {

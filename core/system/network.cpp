@@ -12,8 +12,8 @@
 #include <cstring>
 #include <memory>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -39,16 +39,16 @@ std::optional<Address> ask_socket(int socket, int (*ask)(int, sockaddr*, socklen
   return Address(address);
 }
 
-void set_option(const Descriptor& socket, int level, int name, int value) {
+void set_option(const FileDescriptor& socket, int level, int name, int value) {
   setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
-Descriptor stream_socket(const Address& address) {
-  return Descriptor(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+FileDescriptor stream_socket(const Address& address) {
+  return FileDescriptor(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
 /// 0, or the errno.
-int connect_within(const Descriptor& socket, const Address& address, Nanoseconds patience) {
+int connect_within(const FileDescriptor& socket, const Address& address, Nanoseconds patience) {
   if (!socket) return errno;
   if (connect(socket.get(), address.get(), address.length()) != 0 && errno != EINPROGRESS) {
     return errno;
@@ -177,8 +177,8 @@ std::vector<Address> local_addresses() {
   return addresses;
 }
 
-std::optional<Address> source_for(const Address& destination) {
-  const Descriptor probe(socket(destination.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
+std::optional<Address> source_address_for(const Address& destination) {
+  const FileDescriptor probe(socket(destination.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
   const Address target = destination.with_port(1);
   if (connect(probe.get(), target.get(), target.length()) != 0) return std::nullopt;
   return local_address_of(probe.get());
@@ -187,14 +187,14 @@ std::optional<Address> source_for(const Address& destination) {
 std::optional<Address> local_address_of(int socket) { return ask_socket(socket, getsockname); }
 std::optional<Address> peer_address_of(int socket) { return ask_socket(socket, getpeername); }
 
-Descriptor listen_on(const HostPort& where) {
+FileDescriptor listen_on(const HostPort& where) {
   const std::vector<Address> choices =
       where.host.empty()
           ? std::vector{resolve({"::", where.port})[0], resolve({"0.0.0.0", where.port})[0]}
           : resolve(where);
   int error = 0;
   for (const Address& address : choices) {
-    Descriptor socket = stream_socket(address);
+    FileDescriptor socket = stream_socket(address);
     set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
     if (address.family() == AF_INET6) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     if (bind(socket.get(), address.get(), address.length()) == 0 &&
@@ -208,13 +208,13 @@ Descriptor listen_on(const HostPort& where) {
                               where.text(), errno_text(error)));
 }
 
-Descriptor accept_from(int listener) {
-  Descriptor socket(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+FileDescriptor accept_from(int listener) {
+  FileDescriptor socket(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   if (socket) set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
   return socket;
 }
 
-Descriptor connect_to(const HostPort& where, Nanoseconds patience) {
+FileDescriptor connect_to(const HostPort& where, Nanoseconds patience) {
   std::vector<Address> addresses;
   try {
     addresses = resolve(where);
@@ -223,7 +223,7 @@ Descriptor connect_to(const HostPort& where, Nanoseconds patience) {
   }
   int error = 0;
   for (const Address& address : addresses) {
-    Descriptor socket = stream_socket(address);
+    FileDescriptor socket = stream_socket(address);
     error = connect_within(socket, address, patience);
     if (error != 0) continue;
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench {
@@ -56,16 +56,16 @@ std::vector<Address> resolve(const HostPort& where);
 /// The addresses of this node's interfaces that are up, without loopback.
 std::vector<Address> local_addresses();
 /// The address that this node would send from. Asks the routing table and sends nothing.
-std::optional<Address> source_for(const Address& destination);
+std::optional<Address> source_address_for(const Address& destination);
 std::optional<Address> local_address_of(int socket);
 std::optional<Address> peer_address_of(int socket);
 
 /// An empty host listens on every address, IPv4 and IPv6. Throws CannotRun.
-Descriptor listen_on(const HostPort& where);
+FileDescriptor listen_on(const HostPort& where);
 /// Empty if no connection is waiting.
-Descriptor accept_from(int listener);
+FileDescriptor accept_from(int listener);
 /// Throws Lost.
-Descriptor connect_to(const HostPort& where, Nanoseconds patience);
+FileDescriptor connect_to(const HostPort& where, Nanoseconds patience);
 
 /// Whether `events` (POLLIN, POLLOUT) or an error came in time. A signal ends the wait early.
 bool wait_until_ready(int fd, short events, Nanoseconds patience);

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -87,7 +87,7 @@ PciChain read_pci_chain(SystemTree& tree, const std::string& path) {
   return chain;
 }
 
-std::string plain_pci_address(std::string_view address) {
+std::string sysfs_pci_address(std::string_view address) {
   while (address.size() > 12 && address.starts_with('0')) address.remove_prefix(1);
   return lowered(address);
 }

@@ -40,7 +40,7 @@ inline constexpr const char* kPciDevices = "/sys/bus/pci/devices";
 PciChain read_pci_chain(SystemTree& tree, const std::string& path);
 
 /// `00000000:3B:00.0`, as NVIDIA writes it, in the form of sysfs.
-std::string plain_pci_address(std::string_view address);
+std::string sysfs_pci_address(std::string_view address);
 
 /// The number that a sysfs or procfs value starts with. In base 16 it may have `0x` before it.
 std::optional<std::int64_t> number_in(std::string_view text, int base = 10);

@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kHeaderBytes = 0x40;
 constexpr std::size_t kLegacyBytes = 0x100;
 /// More than fit, so that a list with a loop ends.
-constexpr int kMostCapabilities = 1024;
+constexpr int kMaxCapabilities = 1024;
 
 /// Little-endian, and 0 beyond the end.
 unsigned config_word(std::string_view bytes, std::size_t at) {
@@ -19,7 +19,7 @@ unsigned config_word(std::string_view bytes, std::size_t at) {
 /// The word at `offset` in the capability with this id.
 std::optional<unsigned> capability_word(std::string_view bytes, unsigned id, std::size_t offset) {
   std::size_t at = config_word(bytes, 0x34) & 0xFCU;
-  for (int step = 0; step < kMostCapabilities && at >= kHeaderBytes; ++step) {
+  for (int step = 0; step < kMaxCapabilities && at >= kHeaderBytes; ++step) {
     if (at + offset + 2 > bytes.size()) break;
     if ((config_word(bytes, at) & 0xFFU) == id) return config_word(bytes, at + offset);
     at = config_word(bytes, at) >> 8U & 0xFCU;
@@ -30,7 +30,7 @@ std::optional<unsigned> capability_word(std::string_view bytes, unsigned id, std
 /// ACS and ATS both have their control register at 6.
 std::optional<unsigned> extended_control(std::string_view bytes, unsigned id) {
   std::size_t at = kLegacyBytes;
-  for (int step = 0; step < kMostCapabilities && at >= kLegacyBytes; ++step) {
+  for (int step = 0; step < kMaxCapabilities && at >= kLegacyBytes; ++step) {
     if (at + 8 > bytes.size()) break;
     if (config_word(bytes, at) == id) return config_word(bytes, at + 6);
     at = config_word(bytes, at + 2) >> 4U & 0xFFCU;

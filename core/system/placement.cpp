@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace rdmabench {
 namespace {
@@ -63,13 +63,13 @@ std::vector<unsigned> ranked_cpus(hwloc_topology_t topology, int numa_node) {
 }  // namespace
 
 std::vector<unsigned> parse_cpu_list(std::string_view text) {
-  constexpr std::int64_t kMostCpus = 8192;
+  constexpr std::int64_t kMaxCpus = 8192;
   std::vector<unsigned> cpus;
   for (const std::string& item : split(text, ',')) {
     const auto dash = item.find('-');
     const std::int64_t first = parse_integer(item.substr(0, dash));
     const std::int64_t last = parse_integer(item.substr(dash + 1));
-    if (last < first || last >= kMostCpus) {
+    if (last < first || last >= kMaxCpus) {
       throw InputError(fmt::format("\"{}\" is no range of CPUs, such as 4-7", item));
     }
     for (std::int64_t cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<unsigned>(cpu));
@@ -90,8 +90,8 @@ Placement::Placement(int numa_node, std::vector<unsigned> cpus)
   if (ranked_.empty()) throw CannotRun("hwloc finds no CPU that this process may use");
 }
 
-std::vector<unsigned> Placement::choose(std::size_t threads,
-                                        const std::vector<unsigned>& taken) const {
+std::vector<unsigned> Placement::choose_cpus(std::size_t threads,
+                                             const std::vector<unsigned>& taken) const {
   std::vector<unsigned> order = ranked_;
   std::ranges::stable_partition(order,
                                 [&](unsigned cpu) { return std::ranges::count(taken, cpu) == 0; });

@@ -20,8 +20,8 @@ class Placement {
 
   /// A CPU for each thread: whole cores near the NIC first, and those in `taken` last.
   /// CPUs repeat when there are too few.
-  [[nodiscard]] std::vector<unsigned> choose(std::size_t threads,
-                                             const std::vector<unsigned>& taken) const;
+  [[nodiscard]] std::vector<unsigned> choose_cpus(std::size_t threads,
+                                                  const std::vector<unsigned>& taken) const;
 
   /// Whether the system allowed it.
   [[nodiscard]] bool pin_this_thread(unsigned cpu) const;

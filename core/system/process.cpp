@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
@@ -23,14 +23,14 @@ constexpr int kStatusBySignal = 128;
 constexpr Nanoseconds kBetweenLooks = std::chrono::milliseconds(50);
 
 struct Pipe {
-  Descriptor reader;
-  Descriptor writer;
+  FileDescriptor reader;
+  FileDescriptor writer;
 };
 
 Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw CannotRun("pipe: " + errno_text(errno));
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+  return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& words) {
@@ -72,13 +72,13 @@ int spawn(pid_t& pid, std::vector<std::string> words, std::vector<std::string> e
 }
 
 /// Takes at most what a pipe can hold, so that a program that never pauses still meets its timeout.
-void read_available(Descriptor& from, std::string& into) {
+void read_available(FileDescriptor& from, std::string& into) {
   std::array<char, 16384> block{};
   for (int blocks = 0; from && blocks < 64; ++blocks) {
     const ssize_t count = read(from.get(), block.data(), block.size());
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (count > 0) into.append(block.data(), static_cast<std::size_t>(count));
-    if (count <= 0) from = Descriptor();
+    if (count <= 0) from = FileDescriptor();
   }
 }
 
@@ -102,8 +102,8 @@ Subprocess::Subprocess(const std::vector<std::string>& words,
     pid_ = -1;
     result_.ending = absent ? Ending::kNotInstalled : Ending::kNotStarted;
     result_.status = absent ? 127 : 126;
-    result_.problem = absent ? name_ + " is not installed, or not on PATH"
-                             : fmt::format("cannot start {}: {}", name_, errno_text(error));
+    result_.error = absent ? name_ + " is not installed, or not on PATH"
+                           : fmt::format("cannot start {}: {}", name_, errno_text(error));
     return;
   }
   input_ = std::move(in.writer);
@@ -132,14 +132,14 @@ void Subprocess::write_some() {
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
     const ssize_t count = write(input_.get(), unsent_.data() + sent_, unsent_.size() - sent_);
-    if (count < 0 && errno == EPIPE) input_ = Descriptor();
+    if (count < 0 && errno == EPIPE) input_ = FileDescriptor();
     const timespec at_once{};
     sigtimedwait(&broken_pipe, nullptr, &at_once);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (count > 0) sent_ += static_cast<std::size_t>(count);
     if (sent_ == unsent_.size()) unsent_.erase(0, std::exchange(sent_, 0));
   }
-  if (closing_ && unsent_.empty()) input_ = Descriptor();
+  if (closing_ && unsent_.empty()) input_ = FileDescriptor();
 }
 
 void Subprocess::pump(Nanoseconds patience) {
@@ -166,11 +166,10 @@ void Subprocess::reap() {
   pid_ = -1;
   result_.status = WIFEXITED(status) ? WEXITSTATUS(status) : kStatusBySignal + WTERMSIG(status);
   if (result_.status == 0) return;
-  result_.problem = WIFEXITED(status)
-                        ? fmt::format("{} ended with status {}", name_, result_.status)
-                        : fmt::format("{} was killed by signal {}", name_, WTERMSIG(status));
-  if (const std::string said = last_line(result_.err); !said.empty())
-    result_.problem += ": " + said;
+  result_.error = WIFEXITED(status)
+                      ? fmt::format("{} ended with status {}", name_, result_.status)
+                      : fmt::format("{} was killed by signal {}", name_, WTERMSIG(status));
+  if (const std::string said = last_line(result_.err); !said.empty()) result_.error += ": " + said;
 }
 
 std::optional<std::string> Subprocess::take_line() {
@@ -194,8 +193,8 @@ ProcessResult run_process(const std::vector<std::string>& words, const ProcessOp
   if (!process.ended()) {
     result.ending = Ending::kTimedOut;
     result.status = kStatusBySignal + SIGKILL;
-    result.problem = fmt::format("{} did not finish within {}", printable(words[0]),
-                                 format_duration(options.timeout));
+    result.error = fmt::format("{} did not finish within {}", printable(words[0]),
+                               format_duration(options.timeout));
   }
   return result;
 }

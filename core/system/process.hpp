@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 #include "system/file.hpp"
 
 /// Other programs. No shell is involved, so every word reaches the program as it is.
@@ -31,9 +31,9 @@ struct ProcessResult {
   std::string err;
   /// Empty for status 0. Else one line: "kubectl is not installed, or not on PATH", or how it ended
   /// and the last thing that it said.
-  std::string problem;
+  std::string error;
 
-  [[nodiscard]] bool ok() const { return problem.empty(); }
+  [[nodiscard]] bool ok() const { return error.empty(); }
 };
 
 /// Runs `words[0]`, found on PATH, to its end or the timeout. Throws Interrupted on a stop signal.
@@ -73,8 +73,8 @@ class Subprocess {
   std::string name_;
   bool detached_;
   pid_t pid_ = -1;
-  Descriptor input_;
-  std::array<Descriptor, 2> outputs_;
+  FileDescriptor input_;
+  std::array<FileDescriptor, 2> outputs_;
   std::string unsent_;
   std::size_t sent_ = 0;  ///< of `unsent_`, which is emptied only when all of it has gone
   bool closing_ = false;

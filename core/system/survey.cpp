@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "system/answers.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "system/driver_answers.hpp"
 
 namespace rdmabench {
 namespace {
@@ -65,7 +65,7 @@ void survey_bus(SystemTree& tree, NodeSurvey& node) {
 
 void number_gpus(NodeSurvey& node) {
   int ordinal = 0;
-  for (const std::string& address : cuda_addresses(node.answers)) {
+  for (const std::string& address : cuda_pci_addresses(node.answers)) {
     // MIG instances share an address.
     const auto known = std::ranges::find_if(
         node.gpus, [&](const GpuCard& gpu) { return gpu.address == address && !gpu.ordinal; });

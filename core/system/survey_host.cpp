@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "system/survey.hpp"
 
 namespace rdmabench {

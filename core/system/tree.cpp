@@ -8,8 +8,8 @@
 #include <array>
 #include <filesystem>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench {
@@ -95,12 +95,12 @@ std::optional<SystemTree::Names> SystemTree::list(const std::string& path) {
   return names;
 }
 
-std::optional<std::string> SystemTree::read(const std::string& plain_path, std::size_t most) {
+std::optional<std::string> SystemTree::read(const std::string& plain_path, std::size_t max) {
   if (entry(plain_path).kind != Kind::kFile) return std::nullopt;
-  const Descriptor file(open((root_ + plain_path).c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor file(open((root_ + plain_path).c_str(), O_RDONLY | O_CLOEXEC));
   std::string content;
   std::array<char, 4096> block{};
-  while (content.size() < most) {
+  while (content.size() < max) {
     const ssize_t count = ::read(file.get(), block.data(), block.size());
     if (count < 0) return std::nullopt;
     if (count == 0) break;
@@ -113,7 +113,7 @@ std::optional<std::string> SystemTree::bytes(const std::string& path) {
   const auto plain = resolve(path);
   if (!plain) return std::nullopt;
   if (const auto known = files_.find(*plain); known != files_.end()) return known->second;
-  auto content = read(*plain, kMostBytes);
+  auto content = read(*plain, kMaxBytes);
   if (content) files_[*plain] = *content;
   return content;
 }
@@ -123,9 +123,9 @@ std::string SystemTree::text(const std::string& path) {
 }
 
 std::optional<SystemTree::Names> SystemTree::lines_with(const std::string& path, const Names& words,
-                                                        std::size_t most) {
+                                                        std::size_t max) {
   const auto plain = resolve(path);
-  const auto content = plain ? read(*plain, most) : std::nullopt;
+  const auto content = plain ? read(*plain, max) : std::nullopt;
   if (!plain || !content) return std::nullopt;
   Names lines;
   for (std::string_view rest = *content; !rest.empty();) {

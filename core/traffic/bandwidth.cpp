@@ -5,53 +5,53 @@
 #include <algorithm>
 #include <cmath>
 
-#include "traffic/station.hpp"
+#include "traffic/worker.hpp"
 
 namespace rdmabench {
 namespace {
 
 /// A window grows until it has this many messages, and at least two on each QP.
-constexpr std::uint64_t kLeastMessages = 16;
+constexpr std::uint64_t kMinMessages = 16;
 /// A window that ends before this share of its time gets another round for the rest.
 constexpr double kLongEnough = 0.98;
 constexpr unsigned kTurnsBetweenReviews = 64;
 
 class Sender {
  public:
-  Sender(Station& station, Signals& signals, ThreadTally& tally)
-      : station_(station),
+  Sender(Worker& worker, WorkerSignals& signals, WorkerStats& stats)
+      : worker_(worker),
         signals_(signals),
-        tally_(tally),
-        lanes_(station.lanes),
-        completions_(station.queues.sends()),
-        poster_(*station.poster),
-        depth_(station.cell.tx_depth()),
-        list_(station.cell.post_list()),
-        on_credit_(station.credit != nullptr),
+        stats_(stats),
+        lanes_(worker.send_qps),
+        completions_(worker.queues.sends()),
+        poster_(*worker.poster),
+        depth_(worker.cell.tx_depth()),
+        list_(worker.cell.post_list()),
+        on_credit_(worker.credit != nullptr),
         books_(lanes_.size()) {
     starved_.reserve(lanes_.size());
     retrying_.reserve(lanes_.size());
-    for (const Lane& lane : lanes_) books_[lane.index].posted_before = lane.posted;
+    for (const SendQp& send_qp : lanes_) books_[send_qp.index].posted_before = send_qp.posted;
   }
 
-  void run(const Order& order) {
-    const std::uint64_t least = order.measured ? std::max(kLeastMessages, 2 * lanes_.size()) : 1;
+  void run(const PhaseSpec& phase) {
+    const std::uint64_t min = phase.measured ? std::max(kMinMessages, 2 * lanes_.size()) : 1;
     begin_ = now_ = Clock::now();
-    deadline_ = begin_ + order.duration;
-    tally_.timeline.start(begin_);
-    if (order.iterations > 0) {
-      round(order.iterations);
+    deadline_ = begin_ + phase.duration;
+    stats_.timeline.start(begin_);
+    if (phase.iterations > 0) {
+      round(phase.iterations);
     } else {
-      while (posted_ < least ||
-             seconds_of(now_ - begin_) < kLongEnough * seconds_of(order.duration)) {
-        round(quota(least - std::min(least, posted_)));
+      while (posted_ < min ||
+             to_seconds(now_ - begin_) < kLongEnough * to_seconds(phase.duration)) {
+        round(quota(min - std::min(min, posted_)));
       }
     }
-    tally_.sent = posted_;
-    for (const Lane& lane : lanes_) {
-      const Book& book = books_[lane.index];
-      tally_.lanes.push_back(static_cast<double>(lane.posted - book.posted_before) /
-                             seconds_of(book.busy));
+    stats_.sent = posted_;
+    for (const SendQp& send_qp : lanes_) {
+      const Book& book = books_[send_qp.index];
+      stats_.send_qps.push_back(static_cast<double>(send_qp.posted - book.posted_before) /
+                                to_seconds(book.busy));
     }
   }
 
@@ -64,75 +64,77 @@ class Sender {
   };
 
   /// Messages for each lane, if the time left holds no more than fit in its queue.
-  [[nodiscard]] std::uint64_t quota(std::uint64_t least) const {
-    const double fitting = std::max(station_.rate * seconds_of(deadline_ - now_), 1.0);
-    const double each = std::ceil(std::max(fitting, static_cast<double>(least)) /
-                                  static_cast<double>(lanes_.size()));
-    return each > depth_ ? Lane::kOpenEnded : round_up(static_cast<std::uint64_t>(each), list_);
+  [[nodiscard]] std::uint64_t quota(std::uint64_t min) const {
+    const double fitting = std::max(worker_.rate * to_seconds(deadline_ - now_), 1.0);
+    const double each =
+        std::ceil(std::max(fitting, static_cast<double>(min)) / static_cast<double>(lanes_.size()));
+    return each > depth_ ? SendQp::kOpenEnded : round_up(static_cast<std::uint64_t>(each), list_);
   }
 
   /// From an empty pipe to an empty pipe.
   void round(std::uint64_t each) {
-    const bool open = each == Lane::kOpenEnded;
+    const bool open = each == SendQp::kOpenEnded;
     round_begin_ = now_;
-    target_ = open ? Lane::kOpenEnded : posted_ + each * lanes_.size();
-    review_at_ = open ? 0 : Lane::kOpenEnded;
-    for (Lane& lane : lanes_) {
-      lane.stop_at = open ? Lane::kOpenEnded : lane.posted + each;
-      refill(lane);
+    target_ = open ? SendQp::kOpenEnded : posted_ + each * lanes_.size();
+    review_at_ = open ? 0 : SendQp::kOpenEnded;
+    for (SendQp& send_qp : lanes_) {
+      send_qp.stop_at = open ? SendQp::kOpenEnded : send_qp.posted + each;
+      refill(send_qp);
     }
     while (completed_ < target_) turn();
-    if (station_.cell.lossy()) await_settlement();
-    if (station_.spare_byte != 0) await_delivery();
+    if (worker_.cell.lossy()) await_settlement();
+    if (worker_.flush_read_address != 0) await_delivery();
     now_ = Clock::now();
-    tally_.timeline.add({now_, static_cast<double>(completed_), 0});
-    station_.rate = static_cast<double>(completed_) / seconds_of(now_ - begin_);
-    station_.check_in(signals_, true);
+    stats_.timeline.add({now_, static_cast<double>(completed_), 0});
+    worker_.rate = static_cast<double>(completed_) / to_seconds(now_ - begin_);
+    worker_.check_in(signals_, true);
   }
 
   [[gnu::always_inline]] void turn() {
     const std::span<const ibv_wc> batch = completions_.poll<false>();
     for (std::size_t i = 0; i < batch.size();) {
-      const std::size_t index = WorkId::lane(batch[i].wr_id);
+      const std::size_t index = WorkId::send_qp(batch[i].wr_id);
       std::uint64_t messages = 0;
-      for (; i < batch.size() && WorkId::lane(batch[i].wr_id) == index; ++i) {
+      for (; i < batch.size() && WorkId::send_qp(batch[i].wr_id) == index; ++i) {
         messages += WorkId::messages(batch[i].wr_id);
       }
-      Lane& lane = lanes_[index];
-      lane.completed += messages;
+      SendQp& send_qp = lanes_[index];
+      send_qp.completed += messages;
       completed_ += messages;
-      if (lane.completed == lane.stop_at) {
-        note_finished(lane);
+      if (send_qp.completed == send_qp.stop_at) {
+        note_finished(send_qp);
       } else {
-        refill(lane);
+        refill(send_qp);
       }
     }
     const bool received = on_credit_ && serve_both_sides();
-    if (batch.empty() && !received) station_.idle();
+    if (batch.empty() && !received) worker_.idle();
     if (posted_ >= review_at_ || --turns_to_review_ == 0) review();
   }
 
-  [[gnu::always_inline]] void refill(Lane& lane) {
+  [[gnu::always_inline]] void refill(SendQp& send_qp) {
     std::uint64_t room =
-        std::min(depth_ - (lane.posted - lane.completed), lane.stop_at - lane.posted);
-    if (on_credit_) room = within_credit(lane, room);
-    posted_ += poster_.post(lane, static_cast<std::uint32_t>(room));
+        std::min(depth_ - (send_qp.posted - send_qp.completed), send_qp.stop_at - send_qp.posted);
+    if (on_credit_) room = within_credit(send_qp, room);
+    posted_ += poster_.post(send_qp, static_cast<std::uint32_t>(room));
   }
 
-  [[gnu::noinline]] std::uint64_t within_credit(const Lane& lane, std::uint64_t room) {
-    const std::uint64_t allowed = station_.credit->settled(lane.index) + station_.peer_window;
-    const std::uint64_t credit = allowed - std::min(allowed, lane.posted);
+  [[gnu::noinline]] std::uint64_t within_credit(const SendQp& send_qp, std::uint64_t room) {
+    const std::uint64_t allowed =
+        worker_.credit->settled(send_qp.index) + worker_.peer_credit_window;
+    const std::uint64_t credit = allowed - std::min(allowed, send_qp.posted);
     if (credit >= room) return room;
-    if (!std::exchange(books_[lane.index].starved, true)) starved_.push_back(lane.index);
-    const bool all_gone = lane.posted - lane.completed == lane.unsignalled;
-    if (credit < list_ && all_gone && station_.cell.lossy()) announce(lane);
+    if (!std::exchange(books_[send_qp.index].starved, true)) starved_.push_back(send_qp.index);
+    const bool all_gone = send_qp.posted - send_qp.completed == send_qp.unsignalled;
+    if (credit < list_ && all_gone && worker_.cell.lossy()) announce(send_qp);
     return credit;
   }
 
-  void announce(const Lane& lane) {
-    std::uint64_t& announced = books_[lane.index].announced;
-    if (announced != lane.completed && station_.credit->announce(lane.index, lane.completed)) {
-      announced = lane.completed;
+  void announce(const SendQp& send_qp) {
+    std::uint64_t& announced = books_[send_qp.index].announced;
+    if (announced != send_qp.completed &&
+        worker_.credit->announce(send_qp.index, send_qp.completed)) {
+      announced = send_qp.completed;
     }
   }
 
@@ -144,15 +146,15 @@ class Sender {
       refill(lanes_[index]);
     }
     retrying_.clear();
-    return station_.receiver && station_.receiver->serve();
+    return worker_.receiver && worker_.receiver->serve();
   }
 
   /// A UC or UD send completes when it has left. The window ends when the peer has seen the last.
   [[gnu::noinline]] void await_settlement() {
-    for (const Lane& lane : lanes_) announce(lane);
-    for (const Lane& lane : lanes_) {
-      while (station_.credit->settled(lane.index) < lane.posted) {
-        announce(lane);
+    for (const SendQp& send_qp : lanes_) announce(send_qp);
+    for (const SendQp& send_qp : lanes_) {
+      while (worker_.credit->settled(send_qp.index) < send_qp.posted) {
+        announce(send_qp);
         turn();
       }
     }
@@ -161,48 +163,52 @@ class Sender {
   /// An iWARP write or send completes when TCP has taken it. A read behind it completes
   /// only when it has arrived.
   void await_delivery() {
-    for (const Lane& lane : lanes_) read_one_byte(lane, station_.keys, station_.spare_byte);
+    for (const SendQp& send_qp : lanes_)
+      read_one_byte(send_qp, worker_.keys, worker_.flush_read_address);
     for (std::size_t waiting = lanes_.size(); waiting > 0;) {
       waiting -= completions_.poll<false>().size();
-      if (!on_credit_ || !serve_both_sides()) station_.idle();
-      station_.check_in(signals_, false);
+      if (!on_credit_ || !serve_both_sides()) worker_.idle();
+      worker_.check_in(signals_, false);
     }
   }
 
-  void note_finished(const Lane& lane) { books_[lane.index].busy += Clock::now() - round_begin_; }
+  void note_finished(const SendQp& send_qp) {
+    books_[send_qp.index].busy += Clock::now() - round_begin_;
+  }
 
   [[gnu::noinline]] void review() {
-    turns_to_review_ = station_.shares_cpu ? 1 : kTurnsBetweenReviews;  // giving way can take long
+    turns_to_review_ =
+        worker_.software_device ? 1 : kTurnsBetweenReviews;  // giving way can take long
     now_ = Clock::now();
     const bool progressed = std::exchange(reviewed_, completed_) != completed_;
-    station_.check_in(signals_, progressed);
+    worker_.check_in(signals_, progressed);
     const auto completed = static_cast<double>(completed_);
-    if (progressed) tally_.timeline.offer({now_, completed, 0});
-    if (target_ != Lane::kOpenEnded) return;
-    const double rate = std::max(station_.rate, completed / seconds_of(now_ - begin_));
+    if (progressed) stats_.timeline.offer({now_, completed, 0});
+    if (target_ != SendQp::kOpenEnded) return;
+    const double rate = std::max(worker_.rate, completed / to_seconds(now_ - begin_));
     review_at_ =
-        completed_ + static_cast<std::uint64_t>(rate * std::max(seconds_of(deadline_ - now_), 0.0));
+        completed_ + static_cast<std::uint64_t>(rate * std::max(to_seconds(deadline_ - now_), 0.0));
     if (posted_ >= review_at_) close();
   }
 
   /// A lane whose last messages were unsignalled needs one more, to learn that they are done.
   void close() {
     target_ = posted_;
-    review_at_ = Lane::kOpenEnded;
-    for (Lane& lane : lanes_) {
-      const std::uint64_t more = lane.unsignalled > 0 ? list_ : 0;
-      lane.stop_at = lane.posted + more;
+    review_at_ = SendQp::kOpenEnded;
+    for (SendQp& send_qp : lanes_) {
+      const std::uint64_t more = send_qp.unsignalled > 0 ? list_ : 0;
+      send_qp.stop_at = send_qp.posted + more;
       target_ += more;
-      if (lane.completed == lane.stop_at) note_finished(lane);
-      refill(lane);
+      if (send_qp.completed == send_qp.stop_at) note_finished(send_qp);
+      refill(send_qp);
     }
   }
 
-  Station& station_;
-  Signals& signals_;
-  ThreadTally& tally_;
-  std::span<Lane> lanes_;
-  Completions& completions_;
+  Worker& worker_;
+  WorkerSignals& signals_;
+  WorkerStats& stats_;
+  std::span<SendQp> lanes_;
+  CqSet& completions_;
   Poster& poster_;
   std::uint32_t depth_;
   std::uint32_t list_;
@@ -226,18 +232,18 @@ class Sender {
 
 }  // namespace
 
-void stream(Station& station, const Order& order, Signals& signals, ThreadTally& tally) {
-  Sender(station, signals, tally).run(order);
+void stream(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals, WorkerStats& stats) {
+  Sender(worker, signals, stats).run(phase);
 }
 
-void sink(Station& station, Signals& signals) {
-  if (!station.receiver) return;
+void sink(Worker& worker, WorkerSignals& signals) {
+  if (!worker.receiver) return;
   for (;;) {
     const bool finished = signals.peer_finished;  // read first, so that the last poll comes after
-    station.check_in(signals, false);
-    if (station.receiver->serve()) continue;
+    worker.check_in(signals, false);
+    if (worker.receiver->serve()) continue;
     if (finished) return;
-    station.idle();
+    worker.idle();
   }
 }
 

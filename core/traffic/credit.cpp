@@ -1,6 +1,6 @@
 #include "traffic/credit.hpp"
 
-#include "verbs/causes.hpp"
+#include "verbs/error_messages.hpp"
 
 namespace rdmabench {
 namespace {
@@ -9,19 +9,19 @@ constexpr std::uint32_t kCreditDepth = 128;
 
 }  // namespace
 
-CreditLine::CreditLine(const Device& device, const Placement& placement, std::size_t lanes)
-    : inbox_(
-          make_host_buffer({device, 2 * lanes * sizeof(std::uint64_t), false}, false, placement)),
+CreditChannel::CreditChannel(const Device& device, const Placement& placement, std::size_t send_qps)
+    : inbox_(make_host_buffer({device, 2 * send_qps * sizeof(std::uint64_t), false}, false,
+                              placement)),
       words_(reinterpret_cast<const std::uint64_t*>(inbox_->host_pointer())),
       queue_(device, {.send_depth = kCreditDepth,
                       .inline_bytes = sizeof(std::uint64_t),
                       .try_extended = false}) {}
 
-void CreditLine::reap() {
+void CreditChannel::reap() {
   if (in_flight_ > 0) in_flight_ -= queue_.sends().poll<false>().size();
 }
 
-bool CreditLine::write(std::size_t word, std::uint64_t count) {
+bool CreditChannel::write(std::size_t word, std::uint64_t count) {
   if (in_flight_ >= kCreditDepth / 2) reap();
   if (in_flight_ == kCreditDepth) return false;
   ibv_sge piece{reinterpret_cast<std::uintptr_t>(&count), sizeof count, 0};
@@ -30,10 +30,10 @@ bool CreditLine::write(std::size_t word, std::uint64_t count) {
   request.num_sge = 1;
   request.opcode = IBV_WR_RDMA_WRITE;
   request.send_flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED;
-  request.wr.rdma = {peer_.address + word * sizeof count, peer_.key};
+  request.wr.rdma = {peer_.address + word * sizeof count, peer_.rkey};
   ibv_send_wr* rejected = nullptr;
   if (const int error = ibv_post_send(qp(), &request, &rejected); error != 0) {
-    throw_call_error("posting a credit", error);
+    throw_verbs_error("posting a credit", error);
   }
   ++in_flight_;
   return true;

@@ -4,14 +4,14 @@
 #include <memory>
 
 #include "memory/buffer.hpp"
-#include "verbs/queues.hpp"
+#include "verbs/qp_set.hpp"
 
 namespace rdmabench {
 
 /// Memory at the other end.
 struct RemoteMemory {
   std::uint64_t address = 0;
-  std::uint32_t key = 0;
+  std::uint32_t rkey = 0;
 };
 
 /// Flow control for two-sided bandwidth, over an RC QP of its own. A sender stays within a window
@@ -19,13 +19,13 @@ struct RemoteMemory {
 ///
 /// A lost UC or UD message uses up credit and no receive. A sender that runs out therefore
 /// announces how many messages have left, and the receiver, once idle, settles them all.
-class CreditLine {
+class CreditChannel {
  public:
-  CreditLine(const Device& device, const Placement& placement, std::size_t lanes);
+  CreditChannel(const Device& device, const Placement& placement, std::size_t send_qps);
 
   [[nodiscard]] ibv_qp* qp() const { return queue_.qp(0); }
   [[nodiscard]] RemoteMemory inbox() const { return {inbox_->address(), inbox_->region().rkey}; }
-  void aim_at(RemoteMemory peer_inbox) { peer_ = peer_inbox; }
+  void set_peer_inbox(RemoteMemory peer_inbox) { peer_ = peer_inbox; }
 
   /// What the peer last told us about a lane.
   [[nodiscard]] std::uint64_t settled(std::size_t lane) const { return words_[2 * lane]; }
@@ -43,7 +43,7 @@ class CreditLine {
 
   std::unique_ptr<Buffer> inbox_;
   const volatile std::uint64_t* words_;
-  QueueSet queue_;
+  QpSet queue_;
   RemoteMemory peer_;
   std::size_t in_flight_ = 0;
 };

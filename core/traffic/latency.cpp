@@ -2,137 +2,137 @@
 // count all of it, from the post to the completion. Both as in perftest.
 #include <algorithm>
 
-#include "model/errors.hpp"
-#include "traffic/station.hpp"
+#include "base/errors.hpp"
+#include "traffic/worker.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::uint64_t kLeastPings = 16;
+constexpr std::uint64_t kMinPings = 16;
 constexpr unsigned kSpinsBetweenChecks = 1024;
 
 /// When a UC or UD ping counts as lost: at first, and then at least, and in longest round trips.
 constexpr Nanoseconds kFirstPatience = std::chrono::milliseconds(500);
-constexpr Nanoseconds kLeastPatience = std::chrono::milliseconds(50);
+constexpr Nanoseconds kMinPatience = std::chrono::milliseconds(50);
 constexpr int kPatienceInTrips = 4;
 /// Lost pings are slow and so are few: as a share of all, a dead path would look like slight loss.
-constexpr unsigned kMostLostInARow = 20;
+constexpr unsigned kMaxLostInARow = 20;
 
 /// What the pinging and the answering end have in common.
 class Player {
  public:
-  Player(Station& station, Signals& signals) : station_(station), signals_(signals) {}
+  Player(Worker& worker, WorkerSignals& signals) : worker_(worker), signals_(signals) {}
 
   void reap() {
-    for (const ibv_wc& completion : station_.queues.sends().poll<false>()) {
-      station_.lanes[WorkId::lane(completion.wr_id)].completed +=
+    for (const ibv_wc& completion : worker_.queues.sends().poll<false>()) {
+      worker_.send_qps[WorkId::send_qp(completion.wr_id)].completed +=
           WorkId::messages(completion.wr_id);
     }
   }
 
   /// One fruitless look. Returns true now and then, when the caller may do slower checks too.
   bool spin() {
-    station_.idle();
-    if (++spins_ % kSpinsBetweenChecks != 0 && !station_.shares_cpu) return false;
-    station_.check_in(signals_, false);
+    worker_.idle();
+    if (++spins_ % kSpinsBetweenChecks != 0 && !worker_.software_device) return false;
+    worker_.check_in(signals_, false);
     reap();
     return true;
   }
 
-  void await_completions(const Lane& lane, std::uint64_t still_allowed) {
-    for (reap(); lane.posted - lane.completed > still_allowed; reap()) spin();
+  void await_completions(const SendQp& send_qp, std::uint64_t still_allowed) {
+    for (reap(); send_qp.posted - send_qp.completed > still_allowed; reap()) spin();
   }
 
-  void make_room(const Lane& lane) {
-    await_completions(lane, station_.queues.shape().send_depth - 1);
+  void make_room(const SendQp& send_qp) {
+    await_completions(send_qp, worker_.queues.spec().send_depth - 1);
   }
 
   /// The tag travels as immediate data, or as the last byte of a plain write.
-  void set_tag(Lane& lane, std::uint32_t tag) const {
-    lane.immediate = tag;
-    if (station_.outgoing_tag != nullptr) {
-      station_.outgoing_tag[lane.index * station_.layout.region] = static_cast<std::byte>(tag);
+  void set_tag(SendQp& send_qp, std::uint32_t tag) const {
+    send_qp.immediate = tag;
+    if (worker_.outgoing_tag != nullptr) {
+      worker_.outgoing_tag[send_qp.index * worker_.layout.region] = static_cast<std::byte>(tag);
     }
   }
 
   /// Whether a plain write has arrived on this lane since the last call.
-  [[nodiscard]] bool tag_changed(std::size_t lane) const {
-    const std::byte tag = station_.incoming_tag[lane * station_.layout.region];
-    return std::exchange(station_.tags_seen[lane], tag) != tag;
+  [[nodiscard]] bool tag_changed(std::size_t send_qp) const {
+    const std::byte tag = worker_.incoming_tag[send_qp * worker_.layout.region];
+    return std::exchange(worker_.tags_seen[send_qp], tag) != tag;
   }
 
  private:
-  Station& station_;
-  Signals& signals_;
+  Worker& worker_;
+  WorkerSignals& signals_;
   unsigned spins_ = 0;
 };
 
 class Pinger {
  public:
-  Pinger(Station& station, Signals& signals, ThreadTally& tally)
-      : station_(station),
+  Pinger(Worker& worker, WorkerSignals& signals, WorkerStats& stats)
+      : worker_(worker),
         signals_(signals),
-        tally_(tally),
-        player_(station, signals),
-        lossy_(station.cell.lossy()),
-        fetches_(station.cell.fetches()),
-        sums_(station.lanes.size()) {}
+        stats_(stats),
+        player_(worker, signals),
+        lossy_(worker.cell.lossy()),
+        fetches_(worker.cell.fetches()),
+        sums_(worker.send_qps.size()) {}
 
-  void run(const Order& order) {
-    const std::uint64_t lanes = station_.lanes.size();
-    const std::uint64_t least = order.iterations > 0
-                                    ? order.iterations * lanes
-                                    : std::max(lanes, order.measured ? kLeastPings : 1);
+  void run(const PhaseSpec& phase) {
+    const std::uint64_t send_qps = worker_.send_qps.size();
+    const std::uint64_t min = phase.iterations > 0
+                                  ? phase.iterations * send_qps
+                                  : std::max(send_qps, phase.measured ? kMinPings : 1);
     total_.time = Clock::now();
-    const auto deadline = total_.time + (order.iterations > 0 ? Nanoseconds() : order.duration);
-    tally_.timeline.start(total_.time);
-    for (; tally_.sent < least || total_.time < deadline ||
-           (lost_in_a_row_ > 0 && order.iterations == 0);
-         ++tally_.sent) {
-      time_one(station_.lanes[tally_.sent % lanes]);
+    const auto deadline = total_.time + (phase.iterations > 0 ? Nanoseconds() : phase.duration);
+    stats_.timeline.start(total_.time);
+    for (; stats_.sent < min || total_.time < deadline ||
+           (lost_in_a_row_ > 0 && phase.iterations == 0);
+         ++stats_.sent) {
+      time_one(worker_.send_qps[stats_.sent % send_qps]);
     }
-    for (const Lane& lane : station_.lanes) player_.await_completions(lane, 0);
-    tally_.timeline.add(total_);
-    tally_.histogram = histogram_.buckets();
+    for (const SendQp& send_qp : worker_.send_qps) player_.await_completions(send_qp, 0);
+    stats_.timeline.add(total_);
+    stats_.histogram = histogram_.buckets();
     for (const Mark& sum : sums_) {
-      if (sum.messages > 0) tally_.lanes.push_back(sum.latency_ns / sum.messages);
+      if (sum.messages > 0) stats_.send_qps.push_back(sum.latency_ns / sum.messages);
     }
   }
 
  private:
-  void time_one(Lane& lane) {
-    player_.make_room(lane);
+  void time_one(SendQp& send_qp) {
+    player_.make_room(send_qp);
     // A byte's tags go round from 1 to 255, because the destination starts at 0.
     const auto tag =
-        static_cast<std::uint32_t>(station_.receiver ? lane.posted : lane.posted % 255 + 1);
-    player_.set_tag(lane, tag);
+        static_cast<std::uint32_t>(worker_.receiver ? send_qp.posted : send_qp.posted % 255 + 1);
+    player_.set_tag(send_qp, tag);
     sent_at_ = Clock::now();
-    station_.poster->post(lane, 1);
-    const bool answered = fetches_            ? await_fetch(lane)
-                          : station_.receiver ? await_receive(lane)
-                                              : await_write(lane);
-    station_.check_in(signals_, answered);
+    worker_.poster->post(send_qp, 1);
+    const bool answered = fetches_           ? await_fetch(send_qp)
+                          : worker_.receiver ? await_receive(send_qp)
+                                             : await_write(send_qp);
+    worker_.check_in(signals_, answered);
     if (answered) {
-      record(lane, total_.time - sent_at_);
+      record(send_qp, total_.time - sent_at_);
     } else {
-      ++tally_.unanswered;
+      ++stats_.lost_pings;
     }
     lost_in_a_row_ = answered ? 0 : lost_in_a_row_ + 1;
-    if (lost_in_a_row_ == kMostLostInARow) {
-      throw Failure(std::to_string(kMostLostInARow) + " pings in a row were lost; check the link");
+    if (lost_in_a_row_ == kMaxLostInARow) {
+      throw Failure(std::to_string(kMaxLostInARow) + " pings in a row were lost; check the link");
     }
   }
 
   // Each of these stops the clock, by setting total_.time, and returns whether the answer came.
 
-  bool await_fetch(const Lane& lane) {
-    player_.await_completions(lane, 0);
+  bool await_fetch(const SendQp& send_qp) {
+    player_.await_completions(send_qp, 0);
     total_.time = Clock::now();
     return true;
   }
 
-  bool await_receive(const Lane& lane) {
-    Receiver& receiver = *station_.receiver;
+  bool await_receive(const SendQp& send_qp) {
+    Receiver& receiver = *worker_.receiver;
     for (;;) {
       const std::span<const ibv_wc> arrivals = receiver.arrivals();
       if (arrivals.empty() && gave_up()) return false;
@@ -140,17 +140,17 @@ class Pinger {
       total_.time = Clock::now();
       bool answered = !lossy_;
       for (const ibv_wc& arrival : arrivals) {
-        answered = answered ||
-                   (receiver.lane_of(arrival) == lane.index && arrival.imm_data == lane.immediate);
+        answered = answered || (receiver.lane_of(arrival) == send_qp.index &&
+                                arrival.imm_data == send_qp.immediate);
         receiver.replace(arrival);
       }
       if (answered) return true;
     }
   }
 
-  bool await_write(const Lane& lane) {
-    const auto tag = static_cast<std::byte>(lane.immediate);
-    while (!player_.tag_changed(lane.index) || station_.tags_seen[lane.index] != tag) {
+  bool await_write(const SendQp& send_qp) {
+    const auto tag = static_cast<std::byte>(send_qp.immediate);
+    while (!player_.tag_changed(send_qp.index) || worker_.tags_seen[send_qp.index] != tag) {
       if (gave_up()) return false;
     }
     total_.time = Clock::now();
@@ -164,22 +164,22 @@ class Pinger {
     return total_.time - sent_at_ > patience_ && std::exchange(overdue_, sent_at_) == sent_at_;
   }
 
-  void record(const Lane& lane, Nanoseconds trip) {
+  void record(const SendQp& send_qp, Nanoseconds trip) {
     const auto latency = static_cast<std::uint64_t>(fetches_ ? trip.count() : trip.count() / 2);
     histogram_.add(latency);
-    tally_.least_ns = std::min(tally_.least_ns, latency);
-    tally_.most_ns = std::max(tally_.most_ns, latency);
-    patience_ = std::max(kLeastPatience, Nanoseconds(2 * tally_.most_ns) * kPatienceInTrips);
-    for (Mark* sum : {&total_, &sums_[lane.index]}) {
+    stats_.min_ns = std::min(stats_.min_ns, latency);
+    stats_.max_ns = std::max(stats_.max_ns, latency);
+    patience_ = std::max(kMinPatience, Nanoseconds(2 * stats_.max_ns) * kPatienceInTrips);
+    for (Mark* sum : {&total_, &sums_[send_qp.index]}) {
       sum->messages += 1;
       sum->latency_ns += static_cast<double>(latency);
     }
-    tally_.timeline.offer(total_);
+    stats_.timeline.offer(total_);
   }
 
-  Station& station_;
-  Signals& signals_;
-  ThreadTally& tally_;
+  Worker& worker_;
+  WorkerSignals& signals_;
+  WorkerStats& stats_;
   Player player_;
   bool lossy_;
   bool fetches_;
@@ -194,43 +194,44 @@ class Pinger {
 
 }  // namespace
 
-void ping(Station& station, const Order& order, Signals& signals, ThreadTally& tally) {
-  Pinger(station, signals, tally).run(order);
+void ping(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals, WorkerStats& stats) {
+  Pinger(worker, signals, stats).run(phase);
 }
 
-void echo(Station& station, Signals& signals) {
-  Player player(station, signals);
+void echo(Worker& worker, WorkerSignals& signals) {
+  Player player(worker, signals);
   const auto answer = [&](std::size_t index, std::uint32_t tag) {
-    Lane& lane = station.lanes[index];
-    player.set_tag(lane, tag);
-    station.poster->post(lane, 1);
-    player.make_room(lane);  // for the next answer, while the client's clock is not waiting for us
+    SendQp& send_qp = worker.send_qps[index];
+    player.set_tag(send_qp, tag);
+    worker.poster->post(send_qp, 1);
+    player.make_room(
+        send_qp);  // for the next answer, while the client's clock is not waiting for us
   };
   for (std::size_t next = 0; !signals.peer_finished.load(std::memory_order_relaxed);) {
     bool idle = true;
-    if (station.receiver) {
-      for (const ibv_wc& arrival : station.receiver->arrivals()) {
-        answer(station.receiver->lane_of(arrival), arrival.imm_data);
-        station.receiver->replace(arrival);
+    if (worker.receiver) {
+      for (const ibv_wc& arrival : worker.receiver->arrivals()) {
+        answer(worker.receiver->lane_of(arrival), arrival.imm_data);
+        worker.receiver->replace(arrival);
         idle = false;
       }
     }
     // Pings go round the lanes in order. Only where they can be lost may one be left out.
-    const std::size_t watched = station.receiver       ? 0
-                                : station.cell.lossy() ? station.lanes.size()
-                                                       : 1;
-    for (std::size_t i = 0, lane = next; i < watched && idle; ++i) {
-      const std::size_t following = lane + 1 == station.lanes.size() ? 0 : lane + 1;
-      if (player.tag_changed(lane)) {
-        answer(lane, std::to_integer<std::uint32_t>(station.tags_seen[lane]));
+    const std::size_t watched = worker.receiver       ? 0
+                                : worker.cell.lossy() ? worker.send_qps.size()
+                                                      : 1;
+    for (std::size_t i = 0, send_qp = next; i < watched && idle; ++i) {
+      const std::size_t following = send_qp + 1 == worker.send_qps.size() ? 0 : send_qp + 1;
+      if (player.tag_changed(send_qp)) {
+        answer(send_qp, std::to_integer<std::uint32_t>(worker.tags_seen[send_qp]));
         next = following;
         idle = false;
       }
-      lane = following;
+      send_qp = following;
     }
     if (idle) player.spin();
   }
-  for (const Lane& lane : station.lanes) player.await_completions(lane, 0);
+  for (const SendQp& send_qp : worker.send_qps) player.await_completions(send_qp, 0);
 }
 
 }  // namespace rdmabench

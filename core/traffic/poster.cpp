@@ -4,17 +4,17 @@
 #include <bit>
 #include <vector>
 
-#include "verbs/causes.hpp"
-#include "verbs/queues.hpp"
+#include "verbs/error_messages.hpp"
+#include "verbs/qp_set.hpp"
 
 namespace rdmabench {
 namespace {
 
 struct Recipe {
   const Cell& cell;
-  const Layout& layout;
-  Keys keys;
-  std::span<const Lane> lanes;
+  const BufferLayout& layout;
+  MemoryKeys keys;
+  std::span<const SendQp> send_qps;
 };
 
 /// The id of a request that is not signalled.
@@ -22,13 +22,13 @@ constexpr std::uint64_t kQuiet = 0;
 
 void check_posted(int error) {
   if (error != 0) [[unlikely]] {
-    throw_call_error("posting a work request", error);
+    throw_verbs_error("posting a work request", error);
   }
 }
 
 /// Every atomic raises its slot by one, so the slots add up to the number of messages.
 /// For compare-and-swap, this is what the slot holds when the message gets there.
-std::uint64_t value_before(const Layout& layout, std::uint64_t message) {
+std::uint64_t value_before(const BufferLayout& layout, std::uint64_t message) {
   return message >> static_cast<unsigned>(std::countr_zero(layout.slots));
 }
 
@@ -43,10 +43,10 @@ class ClassicCalls {
         list_(recipe.cell.post_list()),
         flags_(recipe.cell.inlined() ? unsigned{IBV_SEND_INLINE} : 0),
         adds_(recipe.cell.op() == Op::kFetchAdd),
-        requests_(list_ == 1 ? 1 : list_ * recipe.lanes.size()) {
+        requests_(list_ == 1 ? 1 : list_ * recipe.send_qps.size()) {
     const std::uint32_t cq_mod = recipe.cell.cq_mod();
     for (std::size_t i = 0; i < requests_.size(); ++i) {
-      const Lane& lane = recipe.lanes[i / list_];
+      const SendQp& send_qp = recipe.send_qps[i / list_];
       const std::size_t place = i % list_;
       Request& request = requests_[i];
       request.piece = {0, layout_.size, recipe.keys.local};
@@ -56,15 +56,15 @@ class ClassicCalls {
       request.wr.next = place + 1 < list_ ? &requests_[i + 1].wr : nullptr;
       if constexpr (kTarget == Target::kMemory) request.wr.wr.rdma.rkey = recipe.keys.remote;
       if constexpr (kTarget == Target::kAtomic) request.wr.wr.atomic.rkey = recipe.keys.remote;
-      aim(request, lane, layout_, place);
-      mark(request.wr, (place + 1) % cq_mod == 0 ? WorkId::of(lane, cq_mod) : kQuiet);
+      aim(request, send_qp, layout_, place);
+      mark(request.wr, (place + 1) % cq_mod == 0 ? WorkId::of(send_qp, cq_mod) : kQuiet);
     }
   }
 
-  void post_each(const Lane& lane, std::uint32_t count, std::uint64_t last_id) {
+  void post_each(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
     // Copies, because the compiler must assume that the provider's call changes the originals.
-    const Lane at = lane;
-    const Layout layout = layout_;
+    const SendQp at = send_qp;
+    const BufferLayout layout = layout_;
     Request& request = requests_[0];
     ibv_send_wr* rejected = nullptr;
     request.wr.imm_data = at.immediate;
@@ -79,18 +79,18 @@ class ClassicCalls {
     check_posted(ibv_post_send(at.qp, &request.wr, &rejected));
   }
 
-  void post_list(const Lane& lane, std::uint32_t count, std::uint64_t last_id) {
-    Request* list = &requests_[lane.index * list_];
+  void post_list(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
+    Request* list = &requests_[send_qp.index * list_];
     if constexpr (kTarget == Target::kAtomic) {
-      for (std::uint32_t i = 0; i < count; ++i) aim(list[i], lane, layout_, lane.posted + i);
+      for (std::uint32_t i = 0; i < count; ++i) aim(list[i], send_qp, layout_, send_qp.posted + i);
     }
     ibv_send_wr& last = list[count - 1].wr;
     if (last.next != nullptr || last.wr_id != last_id) {
-      post_altered(lane, list->wr, last, last_id);
+      post_altered(send_qp, list->wr, last, last_id);
       return;
     }
     ibv_send_wr* rejected = nullptr;
-    check_posted(ibv_post_send(lane.qp, &list->wr, &rejected));
+    check_posted(ibv_post_send(send_qp.qp, &list->wr, &rejected));
   }
 
  private:
@@ -101,13 +101,13 @@ class ClassicCalls {
   };
 
   /// Ends the list at `last` and with this id, for one call.
-  [[gnu::noinline]] void post_altered(const Lane& lane, ibv_send_wr& first, ibv_send_wr& last,
+  [[gnu::noinline]] void post_altered(const SendQp& send_qp, ibv_send_wr& first, ibv_send_wr& last,
                                       std::uint64_t id) const {
     const std::uint64_t usual_id = last.wr_id;
     ibv_send_wr* const next = std::exchange(last.next, nullptr);
     ibv_send_wr* rejected = nullptr;
     mark(last, id);
-    check_posted(ibv_post_send(lane.qp, &first, &rejected));
+    check_posted(ibv_post_send(send_qp.qp, &first, &rejected));
     mark(last, usual_id);
     last.next = next;
   }
@@ -117,22 +117,23 @@ class ClassicCalls {
     wr.send_flags = flags_ | (id != kQuiet ? unsigned{IBV_SEND_SIGNALED} : 0);
   }
 
-  void aim(Request& request, const Lane& lane, const Layout& layout, std::uint64_t message) const {
+  void aim(Request& request, const SendQp& send_qp, const BufferLayout& layout,
+           std::uint64_t message) const {
     const std::uint64_t step = layout.step(message);
-    request.piece.addr = lane.local + step;
+    request.piece.addr = send_qp.local + step;
     auto& target = request.wr.wr;
     if constexpr (kTarget == Target::kMemory) {
-      target.rdma.remote_addr = lane.remote + step;
+      target.rdma.remote_addr = send_qp.remote + step;
     } else if constexpr (kTarget == Target::kDatagram) {
-      target.ud = {lane.route, lane.remote_qp, kDatagramKey};
+      target.ud = {send_qp.ah, send_qp.remote_qpn, kUdQkey};
     } else {
-      target.atomic.remote_addr = lane.remote + step;
+      target.atomic.remote_addr = send_qp.remote + step;
       target.atomic.compare_add = adds_ ? 1 : value_before(layout, message);
       target.atomic.swap = value_before(layout, message) + 1;
     }
   }
 
-  Layout layout_;
+  BufferLayout layout_;
   std::size_t list_;
   unsigned flags_;
   bool adds_;
@@ -145,11 +146,11 @@ class BuilderCalls {
  public:
   explicit BuilderCalls(const Recipe& recipe)
       : layout_(recipe.layout), keys_(recipe.keys), cq_mod_(recipe.cell.cq_mod()) {
-    for (const Lane& lane : recipe.lanes) builders_.push_back(ibv_qp_to_qp_ex(lane.qp));
+    for (const SendQp& send_qp : recipe.send_qps) builders_.push_back(ibv_qp_to_qp_ex(send_qp.qp));
   }
 
-  void post_each(const Lane& lane, std::uint32_t count, std::uint64_t last_id) {
-    const Lane at = lane;
+  void post_each(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
+    const SendQp at = send_qp;
     ibv_qp_ex* qp = builders_[at.index];
     const auto post_one = [&](std::uint64_t message, std::uint64_t id) {
       ibv_wr_start(qp);
@@ -161,8 +162,8 @@ class BuilderCalls {
     post_one(last, last_id);
   }
 
-  void post_list(const Lane& lane, std::uint32_t count, std::uint64_t last_id) {
-    const Lane at = lane;
+  void post_list(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
+    const SendQp at = send_qp;
     ibv_qp_ex* qp = builders_[at.index];
     ibv_wr_start(qp);
     for (std::uint32_t first = 0; first < count; first += cq_mod_) {
@@ -174,10 +175,10 @@ class BuilderCalls {
   }
 
  private:
-  [[gnu::always_inline]] void build(ibv_qp_ex* qp, const Lane& lane, std::uint64_t message,
+  [[gnu::always_inline]] void build(ibv_qp_ex* qp, const SendQp& send_qp, std::uint64_t message,
                                     std::uint64_t id) const {
     const std::uint64_t step = layout_.step(message);
-    [[maybe_unused]] const std::uint64_t remote = lane.remote + step;
+    [[maybe_unused]] const std::uint64_t remote = send_qp.remote + step;
     qp->wr_id = id;
     // mlx5 knows inline data by the call that sets it; Soft-RoCE only by the flag.
     qp->wr_flags = (kInline ? unsigned{IBV_SEND_INLINE} : 0) |
@@ -185,29 +186,29 @@ class BuilderCalls {
     if constexpr (kOpcode == IBV_WR_RDMA_WRITE) {
       ibv_wr_rdma_write(qp, keys_.remote, remote);
     } else if constexpr (kOpcode == IBV_WR_RDMA_WRITE_WITH_IMM) {
-      ibv_wr_rdma_write_imm(qp, keys_.remote, remote, lane.immediate);
+      ibv_wr_rdma_write_imm(qp, keys_.remote, remote, send_qp.immediate);
     } else if constexpr (kOpcode == IBV_WR_RDMA_READ) {
       ibv_wr_rdma_read(qp, keys_.remote, remote);
     } else if constexpr (kOpcode == IBV_WR_SEND) {
       ibv_wr_send(qp);
     } else if constexpr (kOpcode == IBV_WR_SEND_WITH_IMM) {
-      ibv_wr_send_imm(qp, lane.immediate);
+      ibv_wr_send_imm(qp, send_qp.immediate);
     } else if constexpr (kOpcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
       ibv_wr_atomic_fetch_add(qp, keys_.remote, remote, 1);
     } else {
       const std::uint64_t value = value_before(layout_, message);
       ibv_wr_atomic_cmp_swp(qp, keys_.remote, remote, value, value + 1);
     }
-    if constexpr (kDatagram) ibv_wr_set_ud_addr(qp, lane.route, lane.remote_qp, kDatagramKey);
+    if constexpr (kDatagram) ibv_wr_set_ud_addr(qp, send_qp.ah, send_qp.remote_qpn, kUdQkey);
     if constexpr (kInline) {
-      ibv_wr_set_inline_data(qp, std::bit_cast<void*>(lane.local + step), layout_.size);
+      ibv_wr_set_inline_data(qp, std::bit_cast<void*>(send_qp.local + step), layout_.size);
     } else {
-      ibv_wr_set_sge(qp, keys_.local, lane.local + step, layout_.size);
+      ibv_wr_set_sge(qp, keys_.local, send_qp.local + step, layout_.size);
     }
   }
 
-  Layout layout_;
-  Keys keys_;
+  BufferLayout layout_;
+  MemoryKeys keys_;
   std::uint32_t cq_mod_;
   std::vector<ibv_qp_ex*> builders_;
 };
@@ -219,45 +220,46 @@ class SignallingPoster final : public Poster {
   explicit SignallingPoster(const Recipe& recipe)
       : calls_(recipe), list_(recipe.cell.post_list()), cq_mod_(recipe.cell.cq_mod()) {}
 
-  std::uint32_t post(Lane& lane, std::uint32_t room) override {
+  std::uint32_t post(SendQp& send_qp, std::uint32_t room) override {
     const std::uint32_t list = list_;
-    if (list == 1) return post_singly(lane, room);
+    if (list == 1) return post_singly(send_qp, room);
     std::uint32_t left = room;
     if (list == cq_mod_) {  // the usual lists, each with one completion, need no bookkeeping
-      const std::uint64_t id = WorkId::of(lane, list);
-      for (; left >= list; left -= list, lane.posted += list) calls_.post_list(lane, list, id);
+      const std::uint64_t id = WorkId::of(send_qp, list);
+      for (; left >= list; left -= list, send_qp.posted += list)
+        calls_.post_list(send_qp, list, id);
     }
-    return room - (left == 0 ? 0 : left - post_odd_lists(lane, left));
+    return room - (left == 0 ? 0 : left - post_odd_lists(send_qp, left));
   }
 
  private:
-  [[gnu::noinline]] std::uint32_t post_singly(Lane& lane, std::uint32_t room) {
+  [[gnu::noinline]] std::uint32_t post_singly(SendQp& send_qp, std::uint32_t room) {
     for (std::uint32_t left = room; left > 0;) {
-      const std::uint32_t count = std::min(left, cq_mod_ - lane.unsignalled);
-      calls_.post_each(lane, count, last_id(lane, count, count));
-      lane.posted += count;
+      const std::uint32_t count = std::min(left, cq_mod_ - send_qp.unsignalled);
+      calls_.post_each(send_qp, count, last_id(send_qp, count, count));
+      send_qp.posted += count;
       left -= count;
     }
     return room;
   }
 
-  [[gnu::noinline]] std::uint32_t post_odd_lists(Lane& lane, std::uint32_t room) {
+  [[gnu::noinline]] std::uint32_t post_odd_lists(SendQp& send_qp, std::uint32_t room) {
     std::uint32_t left = room;
-    while (left >= list_ || (left > 0 && lane.posted + left == lane.stop_at)) {
+    while (left >= list_ || (left > 0 && send_qp.posted + left == send_qp.stop_at)) {
       const std::uint32_t count = std::min(left, list_);
       // A list longer than cq_mod has signalled requests inside it, which cover all but its tail.
       const std::uint32_t tail = count <= cq_mod_ ? count : (count - 1) % cq_mod_ + 1;
-      calls_.post_list(lane, count, last_id(lane, count, tail));
-      lane.posted += count;
+      calls_.post_list(send_qp, count, last_id(send_qp, count, tail));
+      send_qp.posted += count;
       left -= count;
     }
     return room - left;
   }
 
-  std::uint64_t last_id(Lane& lane, std::uint32_t count, std::uint32_t uncovered) const {
-    lane.unsignalled += uncovered;
-    if (lane.unsignalled < cq_mod_ && lane.posted + count != lane.stop_at) return kQuiet;
-    return WorkId::of(lane, std::exchange(lane.unsignalled, 0));
+  std::uint64_t last_id(SendQp& send_qp, std::uint32_t count, std::uint32_t uncovered) const {
+    send_qp.unsignalled += uncovered;
+    if (send_qp.unsignalled < cq_mod_ && send_qp.posted + count != send_qp.stop_at) return kQuiet;
+    return WorkId::of(send_qp, std::exchange(send_qp.unsignalled, 0));
   }
 
   Calls calls_;
@@ -319,21 +321,21 @@ ibv_wr_opcode opcode_for(const Cell& cell) {
   }
 }
 
-void read_one_byte(const Lane& lane, Keys keys, std::uint64_t into) {
+void read_one_byte(const SendQp& send_qp, MemoryKeys keys, std::uint64_t into) {
   ibv_sge piece{into, 1, keys.local};
   ibv_send_wr request{};
   request.sg_list = &piece;
   request.num_sge = 1;
   request.opcode = IBV_WR_RDMA_READ;
   request.send_flags = IBV_SEND_SIGNALED;
-  request.wr.rdma = {lane.remote, keys.remote};
+  request.wr.rdma = {send_qp.remote, keys.remote};
   ibv_send_wr* rejected = nullptr;
-  check_posted(ibv_post_send(lane.qp, &request, &rejected));
+  check_posted(ibv_post_send(send_qp.qp, &request, &rejected));
 }
 
-std::unique_ptr<Poster> make_poster(const Cell& cell, const Layout& layout, Keys keys,
-                                    std::span<const Lane> lanes, bool extended) {
-  const Recipe recipe{cell, layout, keys, lanes};
+std::unique_ptr<Poster> make_poster(const Cell& cell, const BufferLayout& layout, MemoryKeys keys,
+                                    std::span<const SendQp> send_qps, bool extended) {
+  const Recipe recipe{cell, layout, keys, send_qps};
   if (extended) return builder_poster(recipe);
   if (cell.atomic()) return poster_with<ClassicCalls<Target::kAtomic>>(recipe);
   if (cell.transport() == Transport::kUd)

@@ -4,12 +4,12 @@
 #include <memory>
 #include <span>
 
-#include "traffic/layout.hpp"
+#include "traffic/buffer_layout.hpp"
 
 namespace rdmabench {
 
 /// The sending side of one QP. Aligned, so that two threads' lanes never share a cache line.
-struct alignas(64) Lane {
+struct alignas(64) SendQp {
   static constexpr std::uint64_t kOpenEnded = UINT64_MAX;
 
   ibv_qp* qp = nullptr;
@@ -21,20 +21,20 @@ struct alignas(64) Lane {
   std::uint64_t local = 0;  ///< the addresses of its first slots
   std::uint64_t remote = 0;
   std::uint32_t immediate = 0;
-  std::uint32_t remote_qp = 0;  ///< for UD
-  ibv_ah* route = nullptr;
+  std::uint32_t remote_qpn = 0;  ///< for UD
+  ibv_ah* ah = nullptr;
 };
 
 /// A signalled work request's id: its lane, and how many messages its completion stands for.
 struct WorkId {
-  static std::uint64_t of(const Lane& lane, std::uint32_t messages) {
-    return std::uint64_t{lane.index} << 32U | messages;
+  static std::uint64_t of(const SendQp& send_qp, std::uint32_t messages) {
+    return std::uint64_t{send_qp.index} << 32U | messages;
   }
-  static std::size_t lane(std::uint64_t id) { return id >> 32U; }
+  static std::size_t send_qp(std::uint64_t id) { return id >> 32U; }
   static std::uint32_t messages(std::uint64_t id) { return static_cast<std::uint32_t>(id); }
 };
 
-struct Keys {
+struct MemoryKeys {
   std::uint32_t local = 0;
   std::uint32_t remote = 0;
 };
@@ -48,7 +48,7 @@ class Poster {
   virtual ~Poster() = default;
 
   /// Posts up to `room` messages, in whole lists unless the lane stops first. Returns how many.
-  virtual std::uint32_t post(Lane& lane, std::uint32_t room) = 0;
+  virtual std::uint32_t post(SendQp& send_qp, std::uint32_t room) = 0;
 
  protected:
   Poster() = default;
@@ -57,10 +57,10 @@ class Poster {
 ibv_wr_opcode opcode_for(const Cell& cell);
 
 /// Posts a signalled read, outside the lane's counts. Soft-iWARP trips over one of no bytes.
-void read_one_byte(const Lane& lane, Keys keys, std::uint64_t into);
+void read_one_byte(const SendQp& send_qp, MemoryKeys keys, std::uint64_t into);
 
 /// `extended` selects ibv_wr_* over ibv_post_send.
-std::unique_ptr<Poster> make_poster(const Cell& cell, const Layout& layout, Keys keys,
-                                    std::span<const Lane> lanes, bool extended);
+std::unique_ptr<Poster> make_poster(const Cell& cell, const BufferLayout& layout, MemoryKeys keys,
+                                    std::span<const SendQp> send_qps, bool extended);
 
 }  // namespace rdmabench

@@ -1,27 +1,27 @@
 #include "traffic/receiver.hpp"
 
-#include "verbs/causes.hpp"
+#include "verbs/error_messages.hpp"
 
 namespace rdmabench {
 namespace {
 
 std::uint32_t header_bytes(const Cell& cell) {
-  return cell.transport() == Transport::kUd ? Layout::kRouteHeader : 0;
+  return cell.transport() == Transport::kUd ? BufferLayout::kRouteHeader : 0;
 }
 
 }  // namespace
 
-Receiver::Receiver(const Cell& cell, const Layout& layout, QueueSet& queues,
-                   std::uint64_t first_slot, std::uint32_t key, CreditLine* credit)
+Receiver::Receiver(const Cell& cell, const BufferLayout& layout, QpSet& queues,
+                   std::uint64_t first_slot, std::uint32_t key, CreditChannel* credit)
     : layout_(layout),
       completions_(queues.receives()),
       srq_(queues.srq()),
       credit_(credit),
-      depth_(queues.shape().receive_depth),
+      depth_(queues.spec().receive_depth),
       report_every_(std::max(credit_window(cell, depth_) / 4, 1U)),
       first_byte_(first_slot - header_bytes(cell)),
       piece_{0, layout.size + header_bytes(cell), key},
-      lanes_(queues.shape().count) {
+      lanes_(queues.spec().count) {
   request_.num_sge = cell.op() == Op::kSend ? 1 : 0;  // a write says itself where it lands
   for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
     lanes_[lane].qp = queues.qp(lane);
@@ -38,17 +38,17 @@ void Receiver::post(std::size_t region) {
   ibv_recv_wr* rejected = nullptr;
   const int error = srq_ != nullptr ? ibv_post_srq_recv(srq_, &request_, &rejected)
                                     : ibv_post_recv(intake.qp, &request_, &rejected);
-  if (error != 0) throw_call_error("posting a receive", error);
+  if (error != 0) throw_verbs_error("posting a receive", error);
 }
 
 void Receiver::replace(const ibv_wc& arrival) {
   post(arrival.wr_id);
-  lanes_[request_.num_sge == 0 ? lane_of(arrival) : arrival.wr_id].landed = true;
+  lanes_[request_.num_sge == 0 ? lane_of(arrival) : arrival.wr_id].data_arrived = true;
   ++total_;
 }
 
-void Receiver::forget_landings() {
-  for (Intake& intake : lanes_) intake.landed = false;
+void Receiver::reset_data_arrived() {
+  for (Intake& intake : lanes_) intake.data_arrived = false;
 }
 
 bool Receiver::report(std::size_t lane, std::uint64_t at_least) {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "traffic/buffer_layout.hpp"
 #include "traffic/credit.hpp"
-#include "traffic/layout.hpp"
 
 namespace rdmabench {
 
@@ -20,8 +20,8 @@ inline std::uint32_t credit_window(const Cell& cell, std::uint32_t receive_depth
 class Receiver {
  public:
   /// Posts every receive. `first_slot` is the address of the first lane's far region.
-  Receiver(const Cell& cell, const Layout& layout, QueueSet& queues, std::uint64_t first_slot,
-           std::uint32_t key, CreditLine* credit);
+  Receiver(const Cell& cell, const BufferLayout& layout, QpSet& queues, std::uint64_t first_slot,
+           std::uint32_t key, CreditChannel* credit);
 
   /// For bandwidth: replaces the receives that were used, and returns credit. False if none was.
   bool serve();
@@ -34,10 +34,10 @@ class Receiver {
   void replace(const ibv_wc& arrival);
 
   [[nodiscard]] std::uint64_t total() const { return total_; }
-  /// Whether a message has landed in a lane's region since `forget_landings`. A send to an SRQ may
-  /// be any lane's.
-  [[nodiscard]] bool landed(std::size_t lane) const { return lanes_[lane].landed; }
-  void forget_landings();
+  /// Whether a message has landed in a lane's region since `reset_data_arrived`. A send to an SRQ
+  /// may be any lane's.
+  [[nodiscard]] bool data_arrived(std::size_t lane) const { return lanes_[lane].data_arrived; }
+  void reset_data_arrived();
 
  private:
   struct Intake {
@@ -47,7 +47,7 @@ class Receiver {
     std::uint64_t written_off = 0;
     std::uint64_t announced = 0;
     std::uint64_t reported = 0;
-    bool landed = false;
+    bool data_arrived = false;
   };
 
   void post(std::size_t region);
@@ -55,10 +55,10 @@ class Receiver {
   bool report(std::size_t lane, std::uint64_t at_least);
   void settle_idle_lanes();
 
-  Layout layout_;
-  Completions& completions_;
+  BufferLayout layout_;
+  CqSet& completions_;
   ibv_srq* srq_;
-  CreditLine* credit_;
+  CreditChannel* credit_;
   std::uint32_t depth_;
   std::uint32_t report_every_;
   std::uint64_t first_byte_;

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "model/errors.hpp"
-#include "model/hash.hpp"
+#include "base/errors.hpp"
+#include "base/hash.hpp"
 
 namespace rdmabench {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::size_t kChunk = std::size_t{256} << 10U;
 void fill_pattern(std::uint64_t seed, std::uint64_t offset, std::span<std::byte> bytes) {
   constexpr std::size_t kWord = sizeof(std::uint64_t);
   // A sequence that starts anywhere and steps by a large odd number is as good here as a hash.
-  const auto word_at = [start = mixed(seed, 0), offset](std::size_t at) {
+  const auto word_at = [start = hash_combine(seed, 0), offset](std::size_t at) {
     const std::uint64_t bits = start + (offset + at) * 0x9E37'79B9'7F4A'7C15U;
     return (bits ^ bits >> 32U) | 0x0101'0101'0101'0101U;
   };
@@ -42,7 +42,8 @@ struct Verifier::Slot {
 };
 
 std::uint64_t Verifier::seed(End initiator, std::size_t qp) const {
-  return mixed(mixed(salt_, static_cast<std::uint64_t>(initiator)), pooled() ? 0 : qp);
+  return hash_combine(hash_combine(salt_, static_cast<std::uint64_t>(initiator)),
+                      pooled() ? 0 : qp);
 }
 
 std::size_t Verifier::span_of_slots() const {
@@ -62,17 +63,18 @@ void Verifier::fill_region(std::uint64_t first_slot, std::uint64_t seed) {
 
 void Verifier::clear_destinations() {
   const bool read = cell_.op() == Op::kRead;
-  const std::uint64_t bytes = read ? layout_.far_start : layout_.bytes - layout_.far_start;
-  if (bytes > 0) buffer_.clear(read ? 0 : layout_.far_start, bytes);
+  const std::uint64_t bytes = read ? layout_.target_start : layout_.bytes - layout_.target_start;
+  if (bytes > 0) buffer_.clear(read ? 0 : layout_.target_start, bytes);
 }
 
-void Verifier::stage() {
+void Verifier::fill_buffers() {
   clear_destinations();
   const bool near_is_source = cell_.op() != Op::kRead;  // an atomic's result must overwrite it
   for (std::size_t qp = 0; qp < cell_.qps(); ++qp) {
-    if (near_is_source && cell_.sends(end_)) fill_region(layout_.near(qp), seed(end_, qp));
+    if (near_is_source && cell_.sends(end_))
+      fill_region(layout_.initiator_offset(qp), seed(end_, qp));
     if (!near_is_source && cell_.sends(other(end_)))
-      fill_region(layout_.far(qp), seed(other(end_), qp));
+      fill_region(layout_.target_offset(qp), seed(other(end_), qp));
   }
 }
 
@@ -134,32 +136,33 @@ std::vector<std::uint64_t> Verifier::words_at(std::uint64_t first_slot) {
   return words;
 }
 
-void Verifier::check_atomics(const Evidence& evidence, std::size_t qp) {
+void Verifier::check_atomics(const DeliveryRecord& delivery, std::size_t qp) {
   if (cell_.sends(other(end_))) {
-    const std::vector<std::uint64_t> words = words_at(layout_.far(qp));
+    const std::vector<std::uint64_t> words = words_at(layout_.target_offset(qp));
     const std::uint64_t sum = std::accumulate(words.begin(), words.end(), std::uint64_t{0});
-    if (sum != evidence.sent_by_peer.at(qp)) {
-      fail(qp, fmt::format("counts {} after {} atomics", sum, evidence.sent_by_peer[qp]));
+    if (sum != delivery.sent_by_peer.at(qp)) {
+      fail(qp, fmt::format("counts {} after {} atomics", sum, delivery.sent_by_peer[qp]));
     }
   }
   if (cell_.sends(end_)) {
     // The first slot's last message fetched the number of those that went there before it.
-    const std::uint64_t expected = (evidence.sent.at(qp) - 1) / layout_.slots;
-    if (const std::uint64_t fetched = words_at(layout_.near(qp))[0]; fetched > expected) {
+    const std::uint64_t expected = (delivery.sent.at(qp) - 1) / layout_.slots;
+    if (const std::uint64_t fetched = words_at(layout_.initiator_offset(qp))[0];
+        fetched > expected) {
       fail(qp, fmt::format("holds {:#x} where the atomic fetched {}", fetched, expected));
     }
   }
 }
 
-void Verifier::check(const Evidence& evidence) {
+void Verifier::check(const DeliveryRecord& delivery) {
   const bool all_must_arrive = !cell_.lossy() && !pooled();
   for (std::size_t qp = 0; qp < cell_.qps(); ++qp) {
     if (cell_.atomic()) {
-      check_atomics(evidence, qp);
+      check_atomics(delivery, qp);
     } else if (cell_.op() == Op::kRead) {
-      if (cell_.sends(end_)) check_payload(layout_.near(qp), seed(end_, qp), qp);
-    } else if (cell_.sends(other(end_)) && (all_must_arrive || evidence.arrived.at(qp))) {
-      check_payload(layout_.far(qp), seed(other(end_), qp), qp);
+      if (cell_.sends(end_)) check_payload(layout_.initiator_offset(qp), seed(end_, qp), qp);
+    } else if (cell_.sends(other(end_)) && (all_must_arrive || delivery.arrived.at(qp))) {
+      check_payload(layout_.target_offset(qp), seed(other(end_), qp), qp);
     }
   }
 }

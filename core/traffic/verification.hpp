@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "traffic/layout.hpp"
+#include "traffic/buffer_layout.hpp"
 
 /// Proof that the timed traffic really moved the data. All of it happens outside the window.
 namespace rdmabench {
@@ -12,8 +12,8 @@ namespace rdmabench {
 /// Bytes that no other seed gives, and none of them zero. `offset` is a multiple of 8.
 void fill_pattern(std::uint64_t seed, std::uint64_t offset, std::span<std::byte> bytes);
 
-/// What is known of each QP's traffic since `stage`.
-struct Evidence {
+/// What is known of each QP's traffic since `fill_buffers`.
+struct DeliveryRecord {
   std::vector<std::uint64_t> sent;
   std::vector<std::uint64_t> sent_by_peer;
   /// Whether anything has landed in the QP's far region since that was cleared. It counts only
@@ -28,11 +28,11 @@ class Verifier {
       : cell_(cell), end_(end), layout_(cell, end), buffer_(buffer), salt_(salt) {}
 
   /// Fills this end's sources with their patterns, and clears its destinations.
-  void stage();
+  void fill_buffers();
   void clear_destinations();
 
   /// Reads the destinations back. Throws a Failure that says what is wrong, and where.
-  void check(const Evidence& evidence);
+  void check(const DeliveryRecord& delivery);
 
  private:
   struct Slot;
@@ -45,12 +45,12 @@ class Verifier {
   Slot inspect(std::uint64_t start, std::uint64_t seed, std::span<const std::byte> loaded);
   void check_payload(std::uint64_t first_slot, std::uint64_t seed, std::size_t qp);
   std::vector<std::uint64_t> words_at(std::uint64_t first_slot);
-  void check_atomics(const Evidence& evidence, std::size_t qp);
+  void check_atomics(const DeliveryRecord& delivery, std::size_t qp);
   [[noreturn]] void fail(std::size_t qp, std::string_view what) const;
 
   Cell cell_;
   End end_;
-  Layout layout_;
+  BufferLayout layout_;
   Buffer& buffer_;
   std::uint64_t salt_;
   std::vector<std::byte> expected_;

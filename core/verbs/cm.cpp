@@ -6,8 +6,8 @@
 
 #include <cstring>
 
-#include "model/errors.hpp"
-#include "verbs/causes.hpp"
+#include "base/errors.hpp"
+#include "verbs/error_messages.hpp"
 
 namespace rdmabench {
 namespace {
@@ -19,7 +19,7 @@ constexpr int kResolveMilliseconds = 4000;
 constexpr std::uint8_t kRetries = 7;
 
 void checked(int result, std::string_view call) {
-  if (result != 0) throw_call_error(call, errno);
+  if (result != 0) throw_verbs_error(call, errno);
 }
 
 Address address_for_cm(const Device& device) {
@@ -98,7 +98,7 @@ ConnectionManager::ConnectionManager(const Device& device, const Nonce& nonce, A
       nonce_(nonce),
       tos_(tos),
       channel_(rdma_create_event_channel()) {
-  if (!channel_) throw_call_error("rdma_create_event_channel", errno);
+  if (!channel_) throw_verbs_error("rdma_create_event_channel", errno);
   make_nonblocking(channel_->fd);
 }
 
@@ -123,25 +123,26 @@ std::uint16_t ConnectionManager::listen() {
   return ntohs(rdma_get_src_port(listener_.get()));
 }
 
-void ConnectionManager::begin(std::span<ibv_qp* const> qps, const PathWishes& wishes) {
-  wishes_ = wishes;
+void ConnectionManager::begin(std::span<ibv_qp* const> qps, const PathSettings& settings) {
+  settings_ = settings;
   links_.resize(qps.size());
   for (std::size_t i = 0; i < qps.size(); ++i) links_[i].qp = qps[i];
 }
 
-std::vector<Path> ConnectionManager::accept(std::span<ibv_qp* const> qps, const PathWishes& wishes,
-                                            Nanoseconds patience, const Waiter& wait) {
-  begin(qps, wishes);
-  return finish(patience, wait, [] {});
+std::vector<QpPath> ConnectionManager::accept(std::span<ibv_qp* const> qps,
+                                              const PathSettings& settings, Nanoseconds timeout,
+                                              const FdWaiter& wait) {
+  begin(qps, settings);
+  return finish(timeout, wait, [] {});
 }
 
-std::vector<Path> ConnectionManager::connect(std::span<ibv_qp* const> qps, const Address& server,
-                                             const PathWishes& wishes, Nanoseconds patience,
-                                             const Waiter& wait) {
-  begin(qps, wishes);
+std::vector<QpPath> ConnectionManager::connect(std::span<ibv_qp* const> qps, const Address& server,
+                                               const PathSettings& settings, Nanoseconds timeout,
+                                               const FdWaiter& wait) {
+  begin(qps, settings);
   std::size_t started = 0;
   Address destination = server;
-  return finish(patience, wait, [&] {
+  return finish(timeout, wait, [&] {
     for (; started < std::min(links_.size(), established_ + kWindow); ++started) {
       Link& link = links_[started];
       link.id = new_id(&link);
@@ -152,8 +153,8 @@ std::vector<Path> ConnectionManager::connect(std::span<ibv_qp* const> qps, const
   });
 }
 
-std::vector<Path> ConnectionManager::finish(Nanoseconds patience, const Waiter& wait,
-                                            const std::function<void()>& feed) {
+std::vector<QpPath> ConnectionManager::finish(Nanoseconds timeout, const FdWaiter& wait,
+                                              const std::function<void()>& feed) {
   auto last_progress = Clock::now();
   for (unsigned turn = 1; established_ < links_.size(); ++turn) {
     feed();
@@ -163,22 +164,22 @@ std::vector<Path> ConnectionManager::finish(Nanoseconds patience, const Waiter& 
       const std::size_t before = established_;
       handle(*event);
       if (established_ > before) last_progress = Clock::now();
-    } else if (Clock::now() - last_progress > patience) {
+    } else if (Clock::now() - last_progress > timeout) {
       throw Failure(fmt::format(
           "rdma_cm paired {} of {} QPs, then none for {}; check the link, and that the RDMA "
           "addresses reach each other",
-          established_, links_.size(), format_duration(patience)));
+          established_, links_.size(), format_duration(timeout)));
     } else {
       wait(channel_->fd);
     }
   }
-  std::vector<Path> paths;
+  std::vector<QpPath> paths;
   paths.reserve(links_.size());
   for (const Link& link : links_) paths.push_back(link.path);
   return paths;
 }
 
-void ConnectionManager::tend() {
+void ConnectionManager::poll_events() {
   while (const auto event = next_event()) handle(*event);
 }
 
@@ -186,7 +187,7 @@ std::optional<ConnectionManager::Event> ConnectionManager::next_event() {
   rdma_cm_event* raw = nullptr;
   if (rdma_get_cm_event(channel_.get(), &raw) != 0) {
     if (errno == EAGAIN || errno == EINTR) return std::nullopt;
-    throw_call_error("rdma_get_cm_event", errno);
+    throw_verbs_error("rdma_get_cm_event", errno);
   }
   Event event{raw->event, raw->status, raw->id, {}};
   if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST && raw->param.conn.private_data != nullptr &&
@@ -235,8 +236,8 @@ rdma_conn_param ConnectionManager::parameters(const Link& link) const {
   rdma_conn_param parameters{};
   parameters.qp_num = link.qp->qp_num;
   parameters.srq = link.qp->srq != nullptr ? 1 : 0;
-  parameters.responder_resources = wishes_.reads_in_flight;
-  parameters.initiator_depth = wishes_.reads_in_flight;
+  parameters.responder_resources = settings_.reads_in_flight;
+  parameters.initiator_depth = settings_.reads_in_flight;
   parameters.retry_count = kRetries;
   parameters.rnr_retry_count = kRetries;
   return parameters;
@@ -269,13 +270,13 @@ void ConnectionManager::ready(Link& link) {
   if (device_.iwarp()) return;  // its driver moves the QP to RTS when the TCP connection is up
   rdma_cm_id* id = link.id.get();
   const ibv_qp_attr receiving = attributes_for(id, IBV_QPS_RTR);
-  link.path = {.route = receiving.ah_attr,
+  link.path = {.ah = receiving.ah_attr,
                .mtu = 128U << receiving.path_mtu,
                .pkey_index = attributes_for(id, IBV_QPS_INIT).pkey_index,
-               .remote_qp = receiving.dest_qp_num,
+               .remote_qpn = receiving.dest_qp_num,
                .send_psn = attributes_for(id, IBV_QPS_RTS).sq_psn,
                .receive_psn = receiving.rq_psn};
-  make_ready(device_, link.qp, link.path, wishes_);
+  modify_qp_to_rts(device_, link.qp, link.path, settings_);
 }
 
 }  // namespace rdmabench

@@ -30,7 +30,7 @@ std::optional<PortName> port_with_address(const Address& address);
 using Nonce = std::array<std::uint8_t, 16>;
 
 /// Returns when `fd` is readable or a moment has passed. Throws to give up the wait.
-using Waiter = std::function<void(int fd)>;
+using FdWaiter = std::function<void(int fd)>;
 
 /// Pairs QPs over rdma_cm, many at a time.
 ///
@@ -45,14 +45,15 @@ class ConnectionManager {
   /// The port that the client must connect to.
   std::uint16_t listen();
 
-  /// The server's and the client's half. `patience` is the longest wait for the next event.
-  std::vector<Path> accept(std::span<ibv_qp* const> qps, const PathWishes& wishes,
-                           Nanoseconds patience, const Waiter& wait);
-  std::vector<Path> connect(std::span<ibv_qp* const> qps, const Address& server,
-                            const PathWishes& wishes, Nanoseconds patience, const Waiter& wait);
+  /// The server's and the client's half. `timeout` is the longest wait for the next event.
+  std::vector<QpPath> accept(std::span<ibv_qp* const> qps, const PathSettings& settings,
+                             Nanoseconds timeout, const FdWaiter& wait);
+  std::vector<QpPath> connect(std::span<ibv_qp* const> qps, const Address& server,
+                              const PathSettings& settings, Nanoseconds timeout,
+                              const FdWaiter& wait);
 
   /// Handles the events that are waiting: rejects strangers, and throws Lost if the device goes.
-  void tend();
+  void poll_events();
 
  private:
   using Id = Owner<rdma_cm_id, rdma_destroy_id>;
@@ -61,14 +62,14 @@ class ConnectionManager {
   struct Link {
     Id id;
     ibv_qp* qp = nullptr;
-    Path path;
+    QpPath path;
   };
 
   Id new_id(Link* link);
   void set_tos(rdma_cm_id* id) const;
-  void begin(std::span<ibv_qp* const> qps, const PathWishes& wishes);
-  std::vector<Path> finish(Nanoseconds patience, const Waiter& wait,
-                           const std::function<void()>& feed);
+  void begin(std::span<ibv_qp* const> qps, const PathSettings& settings);
+  std::vector<QpPath> finish(Nanoseconds timeout, const FdWaiter& wait,
+                             const std::function<void()>& feed);
   std::optional<Event> next_event();
   void handle(const Event& event);
   void answer_request(const Event& event);
@@ -80,7 +81,7 @@ class ConnectionManager {
   Address address_;
   Nonce nonce_;
   AxisValue tos_;
-  PathWishes wishes_;
+  PathSettings settings_;
   Owner<rdma_event_channel, rdma_destroy_event_channel> channel_;
   Id listener_;
   std::vector<Link> links_;

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "verbs/causes.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "verbs/cm.hpp"
+#include "verbs/error_messages.hpp"
 #include "verbs/newer_calls.hpp"
 
 namespace rdmabench {
@@ -94,7 +94,7 @@ bool Device::open(ibv_device* device, std::uint8_t port, std::vector<std::string
     port_number_ = static_cast<std::uint8_t>(number);
     if (port != 0 && port != number) continue;
     try {
-      refresh();
+      refresh_port();
       return true;
     } catch (const Lost& down) {
       refusals.emplace_back(down.what());
@@ -106,7 +106,7 @@ bool Device::open(ibv_device* device, std::uint8_t port, std::vector<std::string
 void Device::choose_address_and_gid(const DeviceChoice& choice,
                                     const std::optional<Address>& hint) {
   std::optional<Address> wanted = hint;
-  gid_was_chosen_ = choice.gid_index.has_value();
+  user_chose_gid_ = choice.gid_index.has_value();
   if (choice.gid_index) {
     const auto chosen = query_gid(context(), port_number_, *choice.gid_index);
     if (!chosen) {
@@ -139,7 +139,7 @@ void Device::choose_address_and_gid(const DeviceChoice& choice,
   }
 }
 
-void Device::refresh() {
+void Device::refresh_port() {
   // A driver that cannot detach its users keeps working until they let go. Only the entry of its
   // character device is gone at once.
   const bool removed = in_sysfs_ && access(context_->device->dev_path, F_OK) != 0;

@@ -29,7 +29,7 @@ class Device {
   Device(const DeviceChoice& choice, const std::optional<Address>& hint);
 
   [[nodiscard]] ibv_context* context() const { return context_.get(); }
-  [[nodiscard]] ibv_pd* domain() const { return domain_.get(); }
+  [[nodiscard]] ibv_pd* pd() const { return domain_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::uint8_t port_number() const { return port_number_; }
   [[nodiscard]] const ibv_device_attr& limits() const { return limits_; }
@@ -50,12 +50,12 @@ class Device {
   /// The address for rdma_cm, if the port has one.
   [[nodiscard]] const std::optional<Address>& address() const { return address_; }
   [[nodiscard]] const ibv_gid_entry& gid() const { return gid_; }
-  [[nodiscard]] bool gid_was_chosen() const { return gid_was_chosen_; }
+  [[nodiscard]] bool user_chose_gid() const { return user_chose_gid_; }
 
   [[nodiscard]] Facts facts() const;
 
   /// Reads the port's state again. Throws Lost if it is down or the device is gone.
-  void refresh();
+  void refresh_port();
 
  private:
   bool open(ibv_device* device, std::uint8_t port, std::vector<std::string>& refusals);
@@ -71,7 +71,7 @@ class Device {
   ibv_port_attr port_{};
   std::optional<Address> address_;
   ibv_gid_entry gid_{};
-  bool gid_was_chosen_ = false;
+  bool user_chose_gid_ = false;
   bool in_sysfs_ = false;
 };
 

@@ -2,28 +2,28 @@
 
 #include <bit>
 
-#include "verbs/causes.hpp"
-#include "verbs/queues.hpp"
+#include "verbs/error_messages.hpp"
+#include "verbs/qp_set.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::uint8_t kMostRetries = 7;
+constexpr std::uint8_t kMaxRetries = 7;
 
 void modify(ibv_qp* qp, ibv_qp_attr& attributes, int mask, std::string_view call) {
   if (const int error = ibv_modify_qp(qp, &attributes, mask | IBV_QP_STATE); error != 0) {
-    throw_call_error(call, error);
+    throw_verbs_error(call, error);
   }
 }
 
-void enter_ready_to_receive(ibv_qp* qp, const Path& path, const PathWishes& wishes) {
+void enter_ready_to_receive(ibv_qp* qp, const QpPath& path, const PathSettings& settings) {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_RTR;
-  attributes.ah_attr = path.route;
+  attributes.ah_attr = path.ah;
   attributes.path_mtu = static_cast<ibv_mtu>(std::countr_zero(path.mtu / 128));
-  attributes.dest_qp_num = path.remote_qp;
+  attributes.dest_qp_num = path.remote_qpn;
   attributes.rq_psn = path.receive_psn;
-  attributes.max_dest_rd_atomic = wishes.reads_in_flight;
+  attributes.max_dest_rd_atomic = settings.reads_in_flight;
   attributes.min_rnr_timer = 12;  // 0.64 ms; rdma_cm's own 0 means 655 ms
   int mask = 0;
   if (qp->qp_type != IBV_QPT_UD)
@@ -32,14 +32,14 @@ void enter_ready_to_receive(ibv_qp* qp, const Path& path, const PathWishes& wish
   modify(qp, attributes, mask, "ibv_modify_qp to RTR");
 }
 
-void enter_ready_to_send(ibv_qp* qp, const Path& path, const PathWishes& wishes) {
+void enter_ready_to_send(ibv_qp* qp, const QpPath& path, const PathSettings& settings) {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_RTS;
   attributes.sq_psn = path.send_psn;
-  attributes.timeout = wishes.ack_timeout;
-  attributes.retry_cnt = kMostRetries;
-  attributes.rnr_retry = kMostRetries;
-  attributes.max_rd_atomic = wishes.reads_in_flight;
+  attributes.timeout = settings.ack_timeout;
+  attributes.retry_cnt = kMaxRetries;
+  attributes.rnr_retry = kMaxRetries;
+  attributes.max_rd_atomic = settings.reads_in_flight;
   int mask = IBV_QP_SQ_PSN;
   if (qp->qp_type == IBV_QPT_RC) {
     mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
@@ -49,30 +49,32 @@ void enter_ready_to_send(ibv_qp* qp, const Path& path, const PathWishes& wishes)
 
 }  // namespace
 
-Path direct_path(const Device& device, const PortAddress& ours, const PortAddress& theirs,
-                 std::uint32_t remote_qp, const PathWishes& wishes) {
-  Path path{
-      .mtu = wishes.mtu, .remote_qp = remote_qp, .send_psn = ours.psn, .receive_psn = theirs.psn};
-  path.route.dlid = theirs.lid;
-  path.route.port_num = device.port_number();
+QpPath path_from_addresses(const Device& device, const PortAddress& ours, const PortAddress& theirs,
+                           std::uint32_t remote_qpn, const PathSettings& settings) {
+  QpPath path{.mtu = settings.mtu,
+              .remote_qpn = remote_qpn,
+              .send_psn = ours.psn,
+              .receive_psn = theirs.psn};
+  path.ah.dlid = theirs.lid;
+  path.ah.port_num = device.port_number();
   // InfiniBand has a traffic class only in the global route header, so a TOS asks for one.
-  if (device.ethernet() || device.gid_was_chosen() || wishes.tos != kUnset ||
+  if (device.ethernet() || device.user_chose_gid() || settings.tos != kUnset ||
       (device.port().flags & IBV_QPF_GRH_REQUIRED) != 0) {
-    path.route.is_global = 1;
-    path.route.grh.dgid = std::bit_cast<ibv_gid>(theirs.gid);
-    path.route.grh.sgid_index = static_cast<std::uint8_t>(device.gid().gid_index);
-    path.route.grh.hop_limit = 64;
-    if (wishes.tos != kUnset) path.route.grh.traffic_class = static_cast<std::uint8_t>(wishes.tos);
+    path.ah.is_global = 1;
+    path.ah.grh.dgid = std::bit_cast<ibv_gid>(theirs.gid);
+    path.ah.grh.sgid_index = static_cast<std::uint8_t>(device.gid().gid_index);
+    path.ah.grh.hop_limit = 64;
+    if (settings.tos != kUnset) path.ah.grh.traffic_class = static_cast<std::uint8_t>(settings.tos);
   }
   return path;
 }
 
-void initialise(const Device& device, ibv_qp* qp, std::uint16_t pkey_index) {
+void modify_qp_to_init(const Device& device, ibv_qp* qp, std::uint16_t pkey_index) {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_INIT;
   attributes.port_num = device.port_number();
   attributes.pkey_index = pkey_index;
-  attributes.qkey = kDatagramKey;
+  attributes.qkey = kUdQkey;
   attributes.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
   if (qp->qp_type == IBV_QPT_RC) {
     attributes.qp_access_flags |= IBV_ACCESS_REMOTE_READ;
@@ -83,34 +85,35 @@ void initialise(const Device& device, ibv_qp* qp, std::uint16_t pkey_index) {
   modify(qp, attributes, mask | IBV_QP_PORT | IBV_QP_PKEY_INDEX, "ibv_modify_qp to INIT");
 }
 
-void make_ready(const Device& device, ibv_qp* qp, Path& path, const PathWishes& wishes) {
-  path.mtu = std::min(path.mtu, wishes.mtu);
-  if (wishes.sl != kUnset) path.route.sl = static_cast<std::uint8_t>(wishes.sl);
-  if (path.pkey_index != 0) initialise(device, qp, path.pkey_index);
-  enter_ready_to_receive(qp, path, wishes);
-  enter_ready_to_send(qp, path, wishes);
+void modify_qp_to_rts(const Device& device, ibv_qp* qp, QpPath& path,
+                      const PathSettings& settings) {
+  path.mtu = std::min(path.mtu, settings.mtu);
+  if (settings.sl != kUnset) path.ah.sl = static_cast<std::uint8_t>(settings.sl);
+  if (path.pkey_index != 0) modify_qp_to_init(device, qp, path.pkey_index);
+  enter_ready_to_receive(qp, path, settings);
+  enter_ready_to_send(qp, path, settings);
 }
 
-ReadBack read_back(const Device& device, ibv_qp* qp, const Path& path) {
-  ReadBack seen;
+QueriedPath query_path(const Device& device, ibv_qp* qp, const QpPath& path) {
+  QueriedPath seen;
   if (device.iwarp()) return seen;  // TCP carries it, and the QP knows nothing of the path
-  ibv_ah_attr route = path.route;
+  ibv_ah_attr ah = path.ah;
   seen.effective.mtu = path.mtu;
   if (qp->qp_type != IBV_QPT_UD) {
     ibv_qp_attr attributes{};
     ibv_qp_init_attr initial{};
     if (const int error = ibv_query_qp(qp, &attributes, IBV_QP_PATH_MTU | IBV_QP_AV, &initial);
         error != 0) {
-      throw_call_error("ibv_query_qp", error);
+      throw_verbs_error("ibv_query_qp", error);
     }
-    route = attributes.ah_attr;
+    ah = attributes.ah_attr;
     seen.effective.mtu = AxisValue{128} << attributes.path_mtu;
   }
   // On Ethernet the SL becomes a priority, which neither mlx5 nor Soft-RoCE reports back.
-  if (!device.ethernet()) seen.effective.sl = route.sl;
-  if (route.is_global != 0) {
-    seen.effective.tos = route.grh.traffic_class;
-    seen.gid_index = route.grh.sgid_index;
+  if (!device.ethernet()) seen.effective.sl = ah.sl;
+  if (ah.is_global != 0) {
+    seen.effective.tos = ah.grh.traffic_class;
+    seen.gid_index = ah.grh.sgid_index;
   }
   return seen;
 }

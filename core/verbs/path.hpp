@@ -8,7 +8,7 @@
 namespace rdmabench {
 
 /// What both ends have agreed to ask of every path.
-struct PathWishes {
+struct PathSettings {
   std::uint32_t mtu = 0;  ///< an upper bound: a path that offers less keeps its own
   AxisValue tos = kUnset;
   AxisValue sl = kUnset;
@@ -17,11 +17,11 @@ struct PathWishes {
 };
 
 /// The way to one remote QP.
-struct Path {
-  ibv_ah_attr route{};
+struct QpPath {
+  ibv_ah_attr ah{};
   std::uint32_t mtu = 0;
   std::uint16_t pkey_index = 0;
-  std::uint32_t remote_qp = 0;
+  std::uint32_t remote_qpn = 0;
   std::uint32_t send_psn = 0;
   std::uint32_t receive_psn = 0;
 };
@@ -33,20 +33,20 @@ struct PortAddress {
   std::uint32_t psn = 0;
 };
 
-Path direct_path(const Device& device, const PortAddress& ours, const PortAddress& theirs,
-                 std::uint32_t remote_qp, const PathWishes& wishes);
+QpPath path_from_addresses(const Device& device, const PortAddress& ours, const PortAddress& theirs,
+                           std::uint32_t remote_qpn, const PathSettings& settings);
 
-void initialise(const Device& device, ibv_qp* qp, std::uint16_t pkey_index = 0);
+void modify_qp_to_init(const Device& device, ibv_qp* qp, std::uint16_t pkey_index = 0);
 
 /// Applies the wishes to `path`, and the path to the QP.
-void make_ready(const Device& device, ibv_qp* qp, Path& path, const PathWishes& wishes);
+void modify_qp_to_rts(const Device& device, ibv_qp* qp, QpPath& path, const PathSettings& settings);
 
-struct ReadBack {
-  Effective effective;
+struct QueriedPath {
+  EffectivePath effective;
   int gid_index = -1;
 };
 
 /// Asks the QP what it really uses. A UD QP has no path of its own, so there it is `path`.
-ReadBack read_back(const Device& device, ibv_qp* qp, const Path& path);
+QueriedPath query_path(const Device& device, ibv_qp* qp, const QpPath& path);
 
 }  // namespace rdmabench

@@ -25,7 +25,7 @@ std::vector<double> noisy_levels(const std::vector<std::pair<double, int>>& segm
 
 std::vector<std::size_t> shifts_in(const std::vector<double>& values) {
   std::vector<std::size_t> places;
-  for (const Shift& shift : find_shifts(values)) places.push_back(shift.at);
+  for (const ChangePoint& shift : find_change_points(values)) places.push_back(shift.at);
   return places;
 }
 
@@ -40,7 +40,7 @@ TEST(ChangePoints, AreFoundAtTheFirstRunOfEachLevel) {
     EXPECT_THAT(shifts_in(noisy_levels({{391, length}, {181, length}, {391, length}})),
                 ElementsAre(length, 2 * length));
   }
-  EXPECT_NEAR(find_shifts(noisy_levels({{100, 40}, {90, 40}})).at(0).change_pct(), -10, 1);
+  EXPECT_NEAR(find_change_points(noisy_levels({{100, 40}, {90, 40}})).at(0).change_pct(), -10, 1);
 }
 
 TEST(ChangePoints, NoiseOutliersAndSmallStepsAreNone) {
@@ -62,7 +62,7 @@ TEST(ChangePoints, OfManyCellsGatherAtOneRunUnlessTheyAreClearlyApart) {
   std::map<std::int64_t, Cell> cells;
   std::vector<std::vector<double>> series;
   for (unsigned cell = 0; cell < 12; ++cell) {
-    cells[cell] = resolved({});
+    cells[cell] = with_defaults({});
     cells[cell][Axis::kSize] = cell + 1;
     series.push_back(cell == 0 ? noisy_levels({{100, 32}, {50, 28}})
                                : noisy_levels({{100, 30}, {94, 30}}, 0.02, cell));
@@ -80,7 +80,8 @@ TEST(ChangePoints, OfManyCellsGatherAtOneRunUnlessTheyAreClearlyApart) {
   }
   history.analyse();
   std::vector<std::pair<std::size_t, std::size_t>> events;
-  for (const Event& event : history.events()) events.emplace_back(event.run, event.shifts.size());
+  for (const ChangeEvent& event : history.events())
+    events.emplace_back(event.run, event.change_points.size());
   EXPECT_THAT(events, ElementsAre(testing::Pair(30, 11), testing::Pair(32, 1)));
 }
 

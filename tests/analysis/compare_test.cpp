@@ -1,9 +1,9 @@
 #include "analysis/compare.hpp"
 
 #include "analysis/ceilings.hpp"
-#include "analysis/digest.hpp"
 #include "analysis/expectations.hpp"
-#include "model/text.hpp"
+#include "analysis/finding_summary.hpp"
+#include "base/text.hpp"
 #include "support/cells.hpp"
 #include "support/program.hpp"
 
@@ -11,7 +11,8 @@ namespace rdmabench::test {
 namespace {
 
 Verdict verdict_for(const std::string& kind, double host, double gpu, double threshold = 10) {
-  auto run = planned(R"({"matrix": {"memory": ["host", "dmabuf"], "kind": ")" + kind + "\"}}");
+  auto run =
+      plan_from_json(R"({"matrix": {"memory": ["host", "dmabuf"], "kind": ")" + kind + "\"}}");
   give_figures(run.cells[0], {host});
   give_figures(run.cells[1], {gpu});
   return compare_memory(run, threshold).findings.at(0).verdict;
@@ -28,7 +29,7 @@ TEST(Comparing, WorseBeyondTheThresholdIsAGap) {
 }
 
 TEST(Comparing, ATwinDiffersInMemoryAlone) {
-  auto run = planned(
+  auto run = plan_from_json(
       R"({"matrix": [{"qps": [1, 2], "memory": ["host", "host:peermem"]}, {"qps": 3, "memory": "dmabuf"}]})");
   for (CellResult& result : run.cells)
     give_figures(result, {result.cell.uses_gpu() ? 50 : 50.0 * result.cell.qps()});
@@ -46,14 +47,14 @@ TEST(Comparing, ATwinDiffersInMemoryAlone) {
 
 template <class Figure>
 Run measured_as(std::string_view scenario, const Figure& figure) {
-  Run run = planned(scenario);
+  Run run = plan_from_json(scenario);
   for (CellResult& result : run.cells) give_figures(result, {figure(result.cell)});
   return run;
 }
 
-std::vector<std::string> digest_texts(const Assessment& all) {
+std::vector<std::string> summary_texts(const Assessment& all) {
   std::vector<std::string> texts;
-  for (const Digest& digest : digests_of(all)) texts.push_back(digest.text);
+  for (const FindingSummary& summary : summarise_findings(all)) texts.push_back(summary.text);
   return texts;
 }
 
@@ -62,18 +63,18 @@ TEST(Comparing, PairedRoundsCancelWhatTheyShareAndWideIntervalsAreInconclusive) 
   rdmabench::Run before;
   const auto finding = [&](const std::vector<double>& host, const std::vector<double>& gpu,
                            bool two_runs = false) {
-    run = planned(R"({"matrix": {"memory": ["host", "dmabuf"]}})");
+    run = plan_from_json(R"({"matrix": {"memory": ["host", "dmabuf"]}})");
     give_figures(run.cells[0], two_runs ? gpu : host);
     give_figures(run.cells[1], gpu);
-    before = planned(R"({"matrix": {"memory": "host"}})");
+    before = plan_from_json(R"({"matrix": {"memory": "host"}})");
     give_figures(before.cells[0], host);
     return (two_runs ? compare_runs(before, run, 10) : compare_memory(run, 10)).findings.at(0);
   };
   const std::vector<double> drifting{100, 60, 140, 80};
   const Finding paired = finding(drifting, {80, 49, 111, 64});
   EXPECT_EQ(paired.verdict, Verdict::kGap);
-  EXPECT_NEAR(paired.interval_pct.value_or(Interval()).least, -21.6, 0.1);
-  EXPECT_NEAR(paired.interval_pct.value_or(Interval()).most, -18.4, 0.1);
+  EXPECT_NEAR(paired.interval_pct.value_or(ConfidenceInterval()).min, -21.6, 0.1);
+  EXPECT_NEAR(paired.interval_pct.value_or(ConfidenceInterval()).max, -18.4, 0.1);
   EXPECT_EQ(finding(drifting, {80, 49, 111, 64}, true).verdict, Verdict::kInconclusive);
   EXPECT_EQ(finding(drifting, {60, 110, 50, 90}).verdict, Verdict::kInconclusive);
   EXPECT_EQ(finding(drifting, {140, 80, 100, 60}).verdict, Verdict::kInconclusive)
@@ -145,11 +146,11 @@ TEST(Digests, SayWhatFindingsShareAndWhereTheGapOpens) {
       });
   const Assessment all = compare_memory(run, 10);
   EXPECT_THAT(
-      digest_texts(all),
+      summary_texts(all),
       testing::ElementsAre("all 24 dmabuf cells of 64 KiB and up: bandwidth -50.0%",
                            "both peermem read cells of up to 8 KiB with qps=16: bandwidth -20.0%"));
-  EXPECT_EQ(gap_openings(all).size(), 24U);
-  EXPECT_THAT(opening_lines(all),
+  EXPECT_EQ(gap_start_sizes(all).size(), 24U);
+  EXPECT_THAT(gap_start_lines(all),
               testing::Contains("The gap opens at 64 KiB for read bw qps=4 memory=dmabuf."));
 }
 
@@ -160,7 +161,7 @@ TEST(Digests, TheCommandThatReproducesAFindingPlansItsPair) {
       [](const Cell&) { return 1.0; });
   const Assessment all = compare_memory(run, 10);
   for (const Finding& finding : all.findings) {
-    const auto again = planned(split(reproduce_command(all, finding), '\'').at(1));
+    const auto again = plan_from_json(split(reproduce_command(all, finding), '\'').at(1));
     ASSERT_EQ(again.cells.size(), 2U);
     EXPECT_EQ(again.cells[0].cell, finding.twin->cell);
     EXPECT_EQ(again.cells[1].cell, finding.subject->cell);
@@ -198,7 +199,7 @@ TEST(Digests, TheFourDirectionsNameTheSlowSide) {
             op + "\"}}",
         [](const Cell& cell) { return on_gpu(cell.memory(End::kClient)) ? 180.0 : 390; });
     const Assessment all = compare_memory(run, 10);
-    EXPECT_THAT(digests_of(all).at(0).explanation.at(0),
+    EXPECT_THAT(summarise_findings(all).at(0).explanation.at(0),
                 HasSubstr(std::string("the slow side is ") + doing));
   }
 }

@@ -41,7 +41,7 @@ class GateTest : public testing::Test {
   Verdict judged() {
     last = gate.judge({&cell, 1});
     cell.accepted = false;
-    gate = Gate::restored(gate.saved()).value_or(Gate());
+    gate = Gate::deserialise(gate.serialise()).value_or(Gate());
     return last.at(0).verdict;
   }
 };

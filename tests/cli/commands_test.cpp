@@ -10,14 +10,14 @@ namespace {
 class Commands : public ProgramTest {
  protected:
   void import_published(const std::string& name) {
-    const Finished import = rdmabench({"import", source_file("results/published/" + name)});
+    const CommandResult import = rdmabench({"import", source_file("results/published/" + name)});
     ASSERT_EQ(import.status, 0) << import.err;
   }
 };
 
 TEST_F(Commands, ThePublishedPairIsAGap) {
   import_published("a40-bluefield3.jsonl");
-  const Finished text = rdmabench({"compare"});
+  const CommandResult text = rdmabench({"compare"});
   EXPECT_EQ(text.status, 1);
   EXPECT_THAT(text.out,
               AllOf(testing::ContainsRegex("391.87 +181.47 +Gb/s +-53.7% +~80% PCIe +gap"),
@@ -74,7 +74,7 @@ TEST_F(Commands, AnExportImportsIntoTheSameExportAndOnlyOnce) {
 }
 
 TEST_F(Commands, OneBadFileStoresNothing) {
-  const Finished import = rdmabench(
+  const CommandResult import = rdmabench(
       {"import", source_file("results/published/h200-gke.jsonl"), scratch.write("bad.jsonl", "{")});
   EXPECT_EQ(import.status, 2);
   EXPECT_THAT(import.err, HasSubstr("bad.jsonl:1"));
@@ -83,7 +83,7 @@ TEST_F(Commands, OneBadFileStoresNothing) {
 
 TEST_F(Commands, TheReportHasPlotsOrSaysWhyNot) {
   import_published("h200-gke.jsonl");
-  const Finished report = rdmabench({"report", "--out", scratch.path("with")});
+  const CommandResult report = rdmabench({"report", "--out", scratch.path("with")});
   EXPECT_EQ(report.out + report.err, scratch.path("with/index.html") + "\n");
   for (const std::string plot : {"bandwidth", "message-rate"}) {
     EXPECT_GT(read_file(scratch.path("with/run1-1-" + plot + ".png")).size(), 10'000U);
@@ -131,7 +131,7 @@ TEST_F(Commands, BadUsageIsStatus2AndCreatesNothing) {
       {{"report"}, "--out DIR"},
       {{"show"}, "there is no database"}};
   for (const auto& [arguments, message] : cases) {
-    const Finished result = rdmabench(arguments);
+    const CommandResult result = rdmabench(arguments);
     EXPECT_EQ(result.status, 2) << message;
     EXPECT_THAT(result.err, HasSubstr(message));
     EXPECT_EQ(result.out, "");

@@ -16,7 +16,8 @@ class GpuFaults : public ProgramTest {
 
   [[nodiscard]] std::vector<Json> sweep(const std::string& file, const Words& options = {},
                                         int status = 0) const {
-    return cells_from(command(Words{"run", file, "--set", "connect=verbs"} + options), status);
+    return cells_printed_by(command(Words{"run", file, "--set", "connect=verbs"} + options),
+                            status);
   }
 };
 
@@ -69,7 +70,8 @@ TEST_F(GpuFaults, AMissingLayerSkipsItsCellsByNameAndSparesTheOthers) {
 
 TEST_F(GpuFaults, ALibibverbsFromBeforeDmabufSkipsOnlyThoseCells) {
   environment = on_emulator_with_cuda_double();
-  environment.push_back(library_path() + ":" + libibverbs_without("ibv_reg_dmabuf_mr", scratch));
+  environment.push_back(library_path_setting() + ":" +
+                        libibverbs_without("ibv_reg_dmabuf_mr", scratch));
   EXPECT_THAT(
       sweep(scenario(R"("memory": ["host", "peermem", "dmabuf"])")),
       ElementsAre(IsOkAndVerified(), IsOkAndVerified(),

@@ -162,7 +162,7 @@ TEST_F(Nightly, TheReportWorksInABrowserWithNothingBesideIt) {
   }</script>)";
   const std::string page =
       scratch.write("alone.html", read_file(scratch.path("report/index.html")) + probe);
-  const Finished browser =
+  const CommandResult browser =
       execute({"HOME=" + scratch.path(""), "chromium", "--headless", "--no-sandbox",
                "--disable-gpu", "--disable-background-networking",
                "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", "file://" + page});
@@ -191,7 +191,7 @@ TEST_F(Nightly, TheScriptRunsChecksAndReportsUnderALock) {
   EXPECT_EQ(nightly({file, "--max-memory", "1K"}).status, 1) << "the cell is now skipped";
   EXPECT_EQ(nightly({file, "--device", "absent"}).status, 3) << "nothing was stored";
 
-  const Descriptor lock(open((database + ".lock").c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor lock(open((database + ".lock").c_str(), O_RDONLY | O_CLOEXEC));
   ASSERT_EQ(flock(lock.get(), LOCK_EX), 0);
   EXPECT_THAT(nightly({file}).err, HasSubstr("another is using"));
   EXPECT_EQ(sql("SELECT count(*) FROM runs"), "2");

@@ -36,14 +36,14 @@ class NightsTest : public ProgramTest {
             (cell & 2U) != 0 ? "dmabuf" : "host", night < 20 ? "1.0" : "1.1", members);
       }
     }
-    const Finished end = rdmabench({"import", scratch.write("nights.jsonl", text)});
+    const CommandResult end = rdmabench({"import", scratch.write("nights.jsonl", text)});
     ASSERT_EQ(end.status, 0) << end.err;
   }
 
   /// The exit status, then how many findings have each verdict: `1: 2 regression`. Those that are
   /// ok are left out.
   [[nodiscard]] std::string checked(const Words& arguments = {}) const {
-    const Finished end = rdmabench(Words{"check", "--format", "json"} + arguments);
+    const CommandResult end = rdmabench(Words{"check", "--format", "json"} + arguments);
     std::map<std::string, int> counts;
     const Json output = Json::parse(end.out);
     for (const Json& finding : output["findings"]) ++counts[finding["verdict"].get<std::string>()];

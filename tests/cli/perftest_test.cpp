@@ -1,5 +1,5 @@
 // perftest's command lines, as far as they need no peer.
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/cells.hpp"
 #include "support/program.hpp"
 
@@ -8,13 +8,13 @@ namespace {
 
 class PerftestFlags : public ProgramTest {
  protected:
-  static Finished perftest(const std::string& line) {
+  static CommandResult perftest(const std::string& line) {
     return execute(Words{program_file(), "perftest"} + split(line, ' '));
   }
   static auto emitted(const std::string& line) {
-    const Finished end = perftest(line + " --emit-scenario");
+    const CommandResult end = perftest(line + " --emit-scenario");
     EXPECT_EQ(end.status, 0) << end.err;
-    return planned(end.out);
+    return plan_from_json(end.out);
   }
 };
 
@@ -59,7 +59,7 @@ TEST_F(PerftestFlags, ThatWeLackOrThatAreWrongAreRefusedByName) {
            {"ib_read_bw -c UC", "UC cannot carry read"},
            {"ib_write_bw a b", "one server"},
            {"ib_fast_bw", "name the test"}}) {
-    const Finished end = perftest(line);
+    const CommandResult end = perftest(line);
     EXPECT_EQ(end.status, 2) << line;
     EXPECT_THAT(end.err, HasSubstr(message));
   }
@@ -68,8 +68,9 @@ TEST_F(PerftestFlags, ThatWeLackOrThatAreWrongAreRefusedByName) {
 TEST_F(PerftestFlags, WorkThroughALinkOfTheProgramsName) {
   const std::string link = scratch.path("ib_send_lat");
   ASSERT_EQ(symlink(program_file().c_str(), link.c_str()), 0);
-  EXPECT_EQ(describe(planned(execute({link, "-Rs8", "--emit-scenario"}).out).cells.at(0).cell),
-            "send lat 8 B");
+  EXPECT_EQ(
+      describe(plan_from_json(execute({link, "-Rs8", "--emit-scenario"}).out).cells.at(0).cell),
+      "send lat 8 B");
 }
 
 }  // namespace

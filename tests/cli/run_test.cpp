@@ -66,7 +66,7 @@ TEST_F(RunCommand, QueuesNeverOverflowAndCountsAreExactOnBothPaths) {
 }
 
 TEST_F(RunCommand, OnADeviceThatMovesNoDataVerificationFailsByDefault) {
-  const Finished result =
+  const CommandResult result =
       rdmabench({"run", scenario(R"("connect": "verbs", "op": ["write", "read"])")});
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.out, AllOf(HasSubstr("server, during verification: the data did not land"),
@@ -74,7 +74,7 @@ TEST_F(RunCommand, OnADeviceThatMovesNoDataVerificationFailsByDefault) {
 }
 
 TEST_F(RunCommand, AReceiveThatNeverCompletesEndsAtTheTimeout) {
-  const Finished result =
+  const CommandResult result =
       execute(run(scenario(R"("op": "send", "kind": "lat")", R"("timeout": "300ms")")));
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.out, HasSubstr("client, during warm-up: nothing has completed for 300 ms"));
@@ -86,7 +86,7 @@ TEST_F(RunCommand, PathSettingsAreReadBackOnInfiniBand) {
 }
 
 TEST_F(RunCommand, ThreadsThatWouldShareACpuAreSkipped) {
-  const Finished result =
+  const CommandResult result =
       execute(run(scenario(R"({}, {"qps": 2, "threads": 2}, {"bidirectional": true})")) +
               Words{"--cpus", std::to_string(sched_getcpu())});
   EXPECT_THAT(result.out, AllOf(HasSubstr("1 ok, 2 skipped"),
@@ -96,7 +96,7 @@ TEST_F(RunCommand, ThreadsThatWouldShareACpuAreSkipped) {
 
 TEST_F(RunCommand, WhatTheDeviceLacksIsSkipped) {
   environment = on_emulator("basic");
-  const Finished result =
+  const CommandResult result =
       rdmabench({"run", scenario(R"({}, {"connect": "verbs", "op": "fetch_add"})")});
   EXPECT_EQ(result.status, 3);
   EXPECT_THAT(result.out, AllOf(HasSubstr("use \"connect\": \"verbs\""),
@@ -122,7 +122,7 @@ TEST_F(RunCommand, KillsAtAnyMomentAndResumesLeaveEachRepetitionOnce) {
                                     R"("repetitions": 40, "warmup": 0, "duration": "3ms")");
   for (int kill = 0; kill < 8; ++kill) {
     Process client(kill == 0 ? run(file) : command({"run", "--resume", "latest"}));
-    ASSERT_TRUE(client.says("repetitions"));
+    ASSERT_TRUE(client.wait_for_stderr("repetitions"));
     usleep(static_cast<useconds_t>(3100 * kill));
     client.signal(SIGKILL);
     ASSERT_EQ(client.wait().status, 128 + SIGKILL);
@@ -141,7 +141,7 @@ TEST_F(RunCommand, TwoRunsAndAReportShareADatabase) {
       scenario(R"("size": [1, 2])", R"("repetitions": 60, "warmup": 0, "duration": "2ms")");
   Process first(run(file));
   Process second(run(file));
-  ASSERT_TRUE(first.says("repetitions"));
+  ASSERT_TRUE(first.wait_for_stderr("repetitions"));
   environment = {};
   EXPECT_EQ(rdmabench({"report", "--out", scratch.path("report")}).status, 0);
   EXPECT_EQ(first.wait().status, 0);
@@ -151,7 +151,7 @@ TEST_F(RunCommand, TwoRunsAndAReportShareADatabase) {
 
 TEST_F(RunCommand, AnUnwritableDatabaseIsFoundBeforeMeasuring) {
   database = scratch.path("absent/results.db");
-  const Finished result = execute(run(scenario("", R"("duration": "1h")")));
+  const CommandResult result = execute(run(scenario("", R"("duration": "1h")")));
   EXPECT_EQ(result.status, 3);
   EXPECT_THAT(result.err, HasSubstr("absent/results.db: unable to open"));
 }

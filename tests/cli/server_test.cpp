@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/program.hpp"
 #include "system/file.hpp"
 #include "system/network.hpp"
@@ -17,7 +17,7 @@ namespace {
 constexpr const char* kToken = "correct horse";
 
 /// What the peer sends until it closes, or has sent `until`.
-std::string hear(const Descriptor& socket, std::string_view until = "\x01") {
+std::string hear(const FileDescriptor& socket, std::string_view until = "\x01") {
   std::string text;
   char byte = 0;
   while (text.find(until) == std::string::npos &&
@@ -28,7 +28,7 @@ std::string hear(const Descriptor& socket, std::string_view until = "\x01") {
   return text;
 }
 
-void say(const Descriptor& socket, std::string_view text) {
+void say(const FileDescriptor& socket, std::string_view text) {
   while (!text.empty() && wait_until_ready(socket.get(), POLLOUT, std::chrono::seconds(30))) {
     const ssize_t count = send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL);
     if (count < 0) return;
@@ -43,19 +43,19 @@ class Serving : public ProgramTest {
   void serve(const Words& options = {}) {
     server = std::make_unique<Process>(
         command(Words{"serve", "--bind", "127.0.0.1", "--port", std::to_string(port)} + options));
-    ASSERT_TRUE(server->says("\n"));
+    ASSERT_TRUE(server->wait_for_stderr("\n"));
     const std::string line = split(server->err(), '\n')[0];
     port = parse_port(line.substr(line.rfind(':') + 1));
   }
 
   /// A listener of the test's own, which the client then aims at.
-  Descriptor listen() {
-    Descriptor listener = listen_on({"127.0.0.1", 0});
+  FileDescriptor listen() {
+    FileDescriptor listener = listen_on({"127.0.0.1", 0});
     port = local_address_of(listener.get()).value_or(Address(Address::Bytes{})).port();
     return listener;
   }
 
-  [[nodiscard]] Descriptor connect() const {
+  [[nodiscard]] FileDescriptor connect() const {
     return connect_to({"127.0.0.1", port}, std::chrono::seconds(5));
   }
 
@@ -85,10 +85,10 @@ TEST_F(Serving, ServesSweepAfterSweepOrJustOne) {
 TEST_F(Serving, AGivenTokenIsDemandedAndNeverLoggedOrStored) {
   serve({"--token-file", scratch.write("token", "\xEF\xBB\xBF" + std::string(kToken) + "\r\n")});
   EXPECT_THAT(execute(client({"--wait"})).err, HasSubstr("a token is needed"));
-  const Finished wrong = execute(Words{"RDMABENCH_TOKEN=wrong"} + client());
+  const CommandResult wrong = execute(Words{"RDMABENCH_TOKEN=wrong"} + client());
   EXPECT_EQ(wrong.status, 3);
   EXPECT_THAT(wrong.err, HasSubstr("the token is wrong"));
-  const Finished right = execute(Words{std::string("RDMABENCH_TOKEN=") + kToken} + client());
+  const CommandResult right = execute(Words{std::string("RDMABENCH_TOKEN=") + kToken} + client());
   EXPECT_EQ(right.status, 0);
   EXPECT_THAT(right.out + right.err + server->out() + server->err() + read_file(database),
               Not(HasSubstr(kToken)));
@@ -99,19 +99,19 @@ TEST_F(Serving, TheTokenIsNeverSentAndAnAnswerCannotBeReplayed) {
   environment = environment + with_token;
   serve();
   const std::uint16_t real_port = port;
-  const Descriptor first = connect();
+  const FileDescriptor first = connect();
   const std::string challenge = hear(first, "\n");
 
-  const Descriptor listener = listen();
+  const FileDescriptor listener = listen();
   const Process honest(client());
   ASSERT_TRUE(wait_until_ready(listener.get(), POLLIN, std::chrono::seconds(30)));
-  const Descriptor overheard = accept_from(listener.get());
+  const FileDescriptor overheard = accept_from(listener.get());
   say(overheard, challenge);
   const std::string answer = hear(overheard, "\n");
   EXPECT_THAT(answer, AllOf(HasSubstr("answer"), Not(HasSubstr("horse"))));
 
   port = real_port;
-  const Descriptor second = connect();
+  const FileDescriptor second = connect();
   say(second, answer);
   EXPECT_THAT(hear(second), HasSubstr("the token is wrong"));
 }
@@ -119,13 +119,13 @@ TEST_F(Serving, TheTokenIsNeverSentAndAnAnswerCannotBeReplayed) {
 TEST_F(Serving, ASecondClientIsToldOrWaitsAndAKilledOneFreesTheServer) {
   serve();
   Process first(client({"--set", "duration=1h"}));
-  ASSERT_TRUE(first.says("repetitions"));
-  const Finished impatient = execute(client());
+  ASSERT_TRUE(first.wait_for_stderr("repetitions"));
+  const CommandResult impatient = execute(client());
   EXPECT_EQ(impatient.status, 3);
   EXPECT_THAT(impatient.err,
               AllOf(HasSubstr("is busy with a sweep from 127.0.0.1"), HasSubstr("--wait")));
   Process patient(client({"--wait", "60"}));
-  ASSERT_TRUE(patient.says("busy"));
+  ASSERT_TRUE(patient.wait_for_stderr("busy"));
   first.signal(SIGKILL);
   EXPECT_EQ(patient.wait().status, 0);
 }
@@ -134,21 +134,21 @@ TEST_F(Serving, AClientThatStartsFirstWaits) {
   listen();  // only to learn a free port
   EXPECT_EQ(execute(client()).status, 3);
   Process early(client({"--wait"}));
-  ASSERT_TRUE(early.says("waiting up to 10 min"));
+  ASSERT_TRUE(early.wait_for_stderr("waiting up to 10 min"));
   serve();
   EXPECT_EQ(early.wait().status, 0);
 }
 
 TEST_F(Serving, SilenceAndGarbageBlockNoOne) {
   serve();
-  std::vector<Descriptor> silent(100);
-  for (Descriptor& socket : silent) socket = connect();
+  std::vector<FileDescriptor> silent(100);
+  for (FileDescriptor& socket : silent) socket = connect();
   for (const auto& [garbage, refusal] : std::map<std::string, std::string>{
            {"GET / HTTP/1.1\r\n", "does not speak"},
            {"{\"type\": 5}\n", "does not speak"},
            {std::string(2000, '[') + std::string(2000, ']') + "\n", "does not speak"},
            {std::string(5000, 'x'), "limit of 4096 bytes"}}) {
-    const Descriptor socket = connect();
+    const FileDescriptor socket = connect();
     say(socket, garbage);
     EXPECT_THAT(hear(socket), HasSubstr(refusal));
   }
@@ -160,7 +160,7 @@ TEST_F(Serving, NonsenseFromAnAdmittedClientEndsOnlyItsOwnSweep) {
   for (const std::string& nonsense :
        {std::string(R"({"type": "prepare", "job": 1})"), std::string(R"({"type": "stop"})"),
         std::string(R"({"type": "open"})"), std::string(5 << 20, 'x')}) {
-    const Descriptor socket = connect();
+    const FileDescriptor socket = connect();
     say(socket, "{\"type\": \"hello\", \"protocol\": 1}\n");
     ASSERT_THAT(hear(socket, "welcome"), HasSubstr("welcome"));
     say(socket, nonsense + "\n");
@@ -176,23 +176,23 @@ TEST_F(Serving, MismatchedProtocolsNameBothVersions) {
   const auto names_both =
       AllOf(HasSubstr("protocol 99 (rdmabench 9.9)"), HasSubstr("protocol 1 (rdmabench "));
   serve();
-  const Descriptor socket = connect();
+  const FileDescriptor socket = connect();
   say(socket, future);
   EXPECT_THAT(hear(socket), names_both);
 
-  const Descriptor listener = listen();
+  const FileDescriptor listener = listen();
   Process newcomer(client({"--wait"}));
   ASSERT_TRUE(wait_until_ready(listener.get(), POLLIN, std::chrono::seconds(30)));
-  const Descriptor accepted = accept_from(listener.get());
+  const FileDescriptor accepted = accept_from(listener.get());
   say(accepted, future);
-  const Finished refused = newcomer.wait();
+  const CommandResult refused = newcomer.wait();
   EXPECT_EQ(refused.status, 3);
   EXPECT_THAT(refused.err, names_both);
 }
 
 TEST_F(Serving, CellsBeyondItsLimitsAreSkippedAndTheRestRun) {
   serve({"--max-qps", "4", "--max-memory", "1M"});
-  const Finished result = execute(client({"--set", "qps=1,8", "--set", "size=4K,2M"}));
+  const CommandResult result = execute(client({"--set", "qps=1,8", "--set", "size=4K,2M"}));
   EXPECT_EQ(result.status, 0);
   EXPECT_THAT(result.out, AllOf(HasSubstr("server: 8 QPs are above the limit of 4"),
                                 HasSubstr("server: the buffers need 2 MiB, and the limit is 1 MiB"),
@@ -201,7 +201,7 @@ TEST_F(Serving, CellsBeyondItsLimitsAreSkippedAndTheRestRun) {
 
 TEST_F(Serving, TheClientsChoiceOfCallsHoldsForTheServerToo) {
   serve();
-  const Json cell = cells_from(client({"--classic-verbs"})).at(0);
+  const Json cell = cells_printed_by(client({"--classic-verbs"})).at(0);
   EXPECT_EQ(cell["method"]["server_calls"], "ibv_post_send, ibv_poll_cq");
 }
 
@@ -221,7 +221,7 @@ TEST_F(Serving, AfterAThousandCellsTheServerHoldsWhatItBeganWith) {
     const auto entries = [&](const char* directory) {
       return std::distance(std::filesystem::directory_iterator(process + directory), {});
     };
-    const Finished memory = execute({"awk", "/RssAnon/ {print $2}", process + "status"});
+    const CommandResult memory = execute({"awk", "/RssAnon/ {print $2}", process + "status"});
     return std::tuple(entries("fd"), entries("task"), parse_integer(trimmed(memory.out)));
   };
   const auto [files_before, threads_before, kibibytes_before] = holdings(8);
@@ -239,7 +239,7 @@ TEST_F(Serving, SignalsAtAnyMomentLoseNothing) {
   Words next = run_command(file);
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
     Process client(std::exchange(next, command({"run", "--resume", "latest"})));
-    ASSERT_TRUE(client.says("repetitions"));
+    ASSERT_TRUE(client.wait_for_stderr("repetitions"));
     ASSERT_TRUE(
         eventually([&] { return parse_integer(sql("SELECT count(*) FROM samples")) > stored; }));
     stored = parse_integer(sql("SELECT count(*) FROM samples"));

@@ -24,8 +24,8 @@ class OnLibmlx5 : public ProgramTest, public testing::WithParamInterface<Variant
     environment = on_emulator_with_cuda_double(GetParam().roce ? "exact,roce" : "exact");
     const std::string file =
         scenario(matrix, R"("repetitions": 1, "warmup": "100us", "iterations": 43)");
-    return cells_from(command({"run", file, "--set", "connect=verbs"}) +
-                      (GetParam().classic_verbs ? Words{"--classic-verbs"} : Words{}));
+    return cells_printed_by(command({"run", file, "--set", "connect=verbs"}) +
+                            (GetParam().classic_verbs ? Words{"--classic-verbs"} : Words{}));
   }
 };
 
@@ -101,7 +101,7 @@ using Latency = ProgramTest;
 
 TEST_F(Latency, HasOrderedFiguresAndAHistogramOfEveryPing) {
   environment = on_emulator("gbps=0.01");  // each message takes 0.8 ms
-  const auto cells = cells_from(command(
+  const auto cells = cells_printed_by(command(
       {"run",
        scenario(R"("connect": "verbs", "kind": "lat", "size": 1000, "op": ["write", "read"])",
                 R"("repetitions": 2, "warmup": 0, "iterations": 50)")}));

@@ -1,6 +1,6 @@
 // Cases that users have reported, each beside its healthy twin. Those on Kubernetes are in live/.
 #include "doctor/made_up_node.hpp"
-#include "system/answers.hpp"
+#include "system/driver_answers.hpp"
 
 namespace rdmabench::test {
 namespace {

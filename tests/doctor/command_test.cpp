@@ -52,7 +52,7 @@ TEST_F(DoctorNode, ATreeFromAStrangerStaysInsideItselfAndItsTextStaysText) {
 
 TEST_F(DoctorNode, BadUsageIsNamed) {
   const auto refusal = [](const Words& options, int status = 2) {
-    const Finished doctor = execute(Words{program_file(), "doctor"} + options);
+    const CommandResult doctor = execute(Words{program_file(), "doctor"} + options);
     EXPECT_EQ(doctor.status, status) << doctor.err;
     return doctor.err;
   };

@@ -7,7 +7,7 @@ namespace rdmabench::test {
 /// What `doctor --format json` printed.
 class Diagnosis {
  public:
-  explicit Diagnosis(const Finished& finished)
+  explicit Diagnosis(const CommandResult& finished)
       : status(finished.status), json(Json::parse(finished.out, nullptr, false)) {
     if (!json.is_object()) throw std::runtime_error("the doctor said: " + finished.err);
   }

@@ -3,8 +3,8 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/text.hpp"
 #include "fleet/simulation.hpp"
-#include "model/text.hpp"
 #include "store/store.hpp"
 #include "support/program.hpp"
 #include "system/file.hpp"
@@ -40,7 +40,7 @@ class FleetCommand : public ProgramTest {
                    "SLURM_JOB_ID="};
   }
 
-  Words fleet(const Words& options, std::string_view run = kBriefly) {
+  Words fleet(const Words& options, std::string_view run = kShortRun) {
     return command(Words{"fleet", scenario(R"("connect": "verbs", "tx_depth": 16)", run), "--set",
                          "verify=false", "--address", "127.0.0.1", "--program", program_file(),
                          "--format", "json"} +
@@ -73,7 +73,7 @@ class FleetCommand : public ProgramTest {
 };
 
 TEST_F(FleetCommand, StoresEachPairAsARunAndNamesTheSlowSender) {
-  const Finished done =
+  const CommandResult done =
       execute(fleet({"--hosts", "root@n[1-4],slow", "--pattern", "all-pairs", "--threshold", "80",
                      "--id", "first", "--label", "it's $(x)", "--tag", "rack=7"},
                     R"("repetitions": 2, "warmup": 0, "duration": "100ms")"));
@@ -106,7 +106,7 @@ TEST_F(FleetCommand, StoresEachPairAsARunAndNamesTheSlowSender) {
 }
 
 TEST_F(FleetCommand, ADeadNodeCostsOnlyItsOwnPairsAndIsGivenUp) {
-  const Finished done =
+  const CommandResult done =
       execute(fleet({"--hosts", "a,b,c,dead", "--pattern", "all-pairs", kNoVerdictOnSpeed}));
   ASSERT_EQ(done.status, 1) << done.err;
   EXPECT_EQ(sql("SELECT status, testbed LIKE '%dead%', count(*) FROM results GROUP BY 1, 2"),
@@ -120,7 +120,7 @@ TEST_F(FleetCommand, ADeadNodeCostsOnlyItsOwnPairsAndIsGivenUp) {
 }
 
 TEST_F(FleetCommand, ANodeThatDiesDuringItsPairIsNamedAndItsPeerIsNot) {
-  const Finished done = execute(
+  const CommandResult done = execute(
       fleet({"--pairs", "a:dying,b:c"}, R"("repetitions": 25, "warmup": 0, "duration": "100ms")"));
   ASSERT_EQ(done.status, 1) << done.err;
   const Json verdict = Json::parse(done.out);
@@ -131,7 +131,7 @@ TEST_F(FleetCommand, ANodeThatDiesDuringItsPairIsNamedAndItsPeerIsNot) {
 }
 
 TEST_F(FleetCommand, NodesThatHangOrRunAnotherVersionAreNamed) {
-  const Finished done = execute(fleet({"--pairs", "frozen:dead,old:a", "--timeout", "3"}));
+  const CommandResult done = execute(fleet({"--pairs", "frozen:dead,old:a", "--timeout", "3"}));
   EXPECT_EQ(done.status, 3);
   EXPECT_THAT(done.out, AllOf(HasSubstr("frozen: no answer through ssh for 3"),
                               HasSubstr("old: it has rdmabench 0.0.1")));
@@ -139,7 +139,7 @@ TEST_F(FleetCommand, NodesThatHangOrRunAnotherVersionAreNamed) {
 }
 
 TEST_F(FleetCommand, AMissingRailFailsWithTheNodesOwnWords) {
-  const Finished done = execute(fleet({"--hosts", "a,b", "--rails", "absent"}));
+  const CommandResult done = execute(fleet({"--hosts", "a,b", "--rails", "absent"}));
   EXPECT_EQ(done.status, 3);
   EXPECT_THAT(sql("SELECT testbed, reason FROM results"),
               AllOf(HasSubstr(":absent->"), HasSubstr("no RDMA device is called")));
@@ -175,8 +175,9 @@ TEST_F(FleetCommand, AgentsLeaveWhenItFallsSilent) {
 }
 
 TEST_F(FleetCommand, DryRunPrintsThePlanAndTouchesNothing) {
-  const Finished done = execute(fleet({"--hosts", "@" + scratch.write("hosts", "n[1-4]\r\n"),
-                                       "--pattern", "ring", "--rails", "mlx5_[0-1]", "--dry-run"}));
+  const CommandResult done =
+      execute(fleet({"--hosts", "@" + scratch.write("hosts", "n[1-4]\r\n"), "--pattern", "ring",
+                     "--rails", "mlx5_[0-1]", "--dry-run"}));
   ASSERT_EQ(done.status, 0) << done.err;
   const Json plan = Json::parse(done.out);
   EXPECT_EQ(plan["rounds"].size(), 4U);
@@ -202,12 +203,12 @@ TEST_F(FleetCommand, BadUsageNamesTheCause) {
            {{"--hosts", "a,b", "--copy", "--launcher", "kubernetes"}, "is for --launcher ssh"},
            {{"--hosts", "a,b", "--tag", "fleet=x"}, "--id"},
            {{"--hosts", "a,b", "--gid-index", "x"}, "--gid-index"}}) {
-    const Finished done = execute(fleet(options));
+    const CommandResult done = execute(fleet(options));
     EXPECT_EQ(done.status, 2) << cause;
     EXPECT_THAT(done.err, HasSubstr(cause));
   }
   environment[0] = "PATH=/nowhere";
-  const Finished done = execute(fleet({"--hosts", "a,b"}));
+  const CommandResult done = execute(fleet({"--hosts", "a,b"}));
   EXPECT_EQ(done.status, 3);
   EXPECT_THAT(done.err, HasSubstr("ssh is not installed"));
   EXPECT_EQ(sql("SELECT count(*) FROM runs"), "0");
@@ -226,7 +227,7 @@ TEST_F(FleetCommand, ShowJudgesTheSweepThatIsAskedFor) {
   runs.push_back(simulated.run_of({0, 1}, "", 0.1));
   runs.back().tags[kFleetTag] = "another";
   Store(database, Store::Access::kWrite).merge(runs);
-  const Finished done = rdmabench({"fleet", "--show", "simulated"});
+  const CommandResult done = rdmabench({"fleet", "--show", "simulated"});
   EXPECT_EQ(done.status, 0);
   EXPECT_THAT(done.out, HasSubstr("Fleet simulated, 6 nodes, 6 pairs: nothing stands out"));
   EXPECT_EQ(rdmabench({"fleet", "--show", "absent"}).status, 2);

@@ -1,7 +1,7 @@
 // `fleet --copy`, with a stand-in for ssh that gives each node a home of its own.
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/program.hpp"
 #include "system/file.hpp"
 
@@ -38,7 +38,7 @@ class FleetCopy : public ProgramTest {
     std::filesystem::permissions(scratch.write(name, text), std::filesystem::perms::owner_all);
   }
 
-  Finished fleet(const Words& options) {
+  CommandResult fleet(const Words& options) {
     return rdmabench(Words{"fleet", scenario(R"("connect": "verbs")"), "--set", "verify=false",
                            "--address", "127.0.0.1", "--threshold", "1000"} +
                      options);
@@ -75,21 +75,21 @@ TEST_F(FleetCopy, OnlyNodesThatLackThisVersionGetItAndOnlyOnce) {
   const Words pairs{"--pairs", "bare:old,installed:bare"};
   EXPECT_THAT(fleet(pairs).out, HasSubstr("unreachable"));
 
-  const Finished first = fleet(pairs + Words{"--copy"});
+  const CommandResult first = fleet(pairs + Words{"--copy"});
   EXPECT_EQ(first.status, 0) << first.out << first.err;
   EXPECT_THAT(first.err, HasSubstr("copied it to 2 nodes"));
   EXPECT_EQ(cached("bare"), Words{"rdmabench"});
   EXPECT_EQ(cached("old"), Words{"rdmabench"});
   EXPECT_EQ(cached("installed"), Words{});
 
-  const Finished second = fleet(pairs + Words{"--copy"});
+  const CommandResult second = fleet(pairs + Words{"--copy"});
   EXPECT_EQ(second.status, 0) << second.err;
   EXPECT_THAT(second.err, HasSubstr("copied it to 0 nodes"));
 }
 
 TEST_F(FleetCopy, ANodeThatCannotTakeItIsNamedWithTheCauseAndCostsOnlyItsOwnPairs) {
-  const Finished done = fleet({"--copy-from", tarball_with(wrapper()), "--pairs",
-                               "a:b,dead:a,cut:b,homeless:a", "--format", "json"});
+  const CommandResult done = fleet({"--copy-from", tarball_with(wrapper()), "--pairs",
+                                    "a:b,dead:a,cut:b,homeless:a", "--format", "json"});
   EXPECT_EQ(done.status, 1) << done.err;
   EXPECT_THAT(done.out, AllOf(HasSubstr("No route to host"), HasSubstr("the copy was cut short"),
                               HasSubstr("/proc/none")));
@@ -106,7 +106,7 @@ TEST_F(FleetCopy, ATarballsProgramIsCopiedAndMustRunThere) {
   EXPECT_THAT(copy_from(tarball_with("#!/bin/sh\necho rdmabench 9")).err,
               HasSubstr("the copy is rdmabench 9, and this is rdmabench "));
   EXPECT_EQ(cached("a"), Words{});
-  const Finished not_one = copy_from(scratch.write("notes.txt", "text"));
+  const CommandResult not_one = copy_from(scratch.write("notes.txt", "text"));
   EXPECT_EQ(not_one.status, 2);
   EXPECT_THAT(not_one.err, HasSubstr("notes.txt is not a release tarball"));
 

@@ -1,8 +1,8 @@
-#include "fleet/pattern.hpp"
-
 #include <set>
 
+#include "base/text.hpp"
 #include "fleet/names.hpp"
+#include "model/fleet_plan.hpp"
 #include "support/program.hpp"
 
 namespace rdmabench::test {

@@ -11,7 +11,7 @@ TEST(RunProcess, PassesWordsInputAndEnvironmentAsTheyAre) {
   const ProcessResult result =
       run_process({"sh", "-c", R"(printf %s "$1$HOME"; cat >&2)", "sh", awkward},
                   {.input = "in", .environment = {{"HOME", "/else where"}}});
-  EXPECT_TRUE(result.ok()) << result.problem;
+  EXPECT_TRUE(result.ok()) << result.error;
   EXPECT_EQ(result.out, awkward + "/else where");
   EXPECT_EQ(result.err, "in");
 }
@@ -25,15 +25,15 @@ TEST(RunProcess, MovesMoreThanAPipeHoldsAndSurvivesAProgramThatDoesNotRead) {
 TEST(RunProcess, SaysHowAProgramFailed) {
   const auto failed = run_process({"sh", "-c", "echo first >&2; echo last >&2; exit 7"});
   EXPECT_EQ(failed.status, 7);
-  EXPECT_EQ(failed.problem, "sh ended with status 7: last");
-  EXPECT_EQ(run_process({"sh", "-c", "kill -9 $$"}).problem, "sh was killed by signal 9");
+  EXPECT_EQ(failed.error, "sh ended with status 7: last");
+  EXPECT_EQ(run_process({"sh", "-c", "kill -9 $$"}).error, "sh was killed by signal 9");
   const auto absent = run_process({"no-such-program"});
   EXPECT_EQ(absent.ending, ProcessResult::Ending::kNotInstalled);
-  EXPECT_EQ(absent.problem, "no-such-program is not installed, or not on PATH");
-  EXPECT_THAT(run_process({"/dev/null"}).problem, HasSubstr("Permission denied"));
+  EXPECT_EQ(absent.error, "no-such-program is not installed, or not on PATH");
+  EXPECT_THAT(run_process({"/dev/null"}).error, HasSubstr("Permission denied"));
   const auto slow = run_process({"sleep", "600"}, {.timeout = std::chrono::milliseconds(50)});
   EXPECT_EQ(slow.ending, ProcessResult::Ending::kTimedOut);
-  EXPECT_EQ(slow.problem, "sleep did not finish within 50 ms");
+  EXPECT_EQ(slow.error, "sleep did not finish within 50 ms");
 }
 
 }  // namespace

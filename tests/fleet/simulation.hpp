@@ -6,8 +6,8 @@
 #include <functional>
 #include <random>
 
-#include "fleet/pattern.hpp"
-#include "fleet/tags.hpp"
+#include "model/fleet_plan.hpp"
+#include "model/fleet_tags.hpp"
 #include "model/result.hpp"
 
 namespace rdmabench::test {
@@ -47,7 +47,7 @@ struct SimulatedFleet {
     run.server["host"] = fmt::format("n{}", pair.server);
     CellResult& result = run.cells.emplace_back();
     result.cell[Axis::kKind] = static_cast<AxisValue>(kind);
-    result.cell = resolved(result.cell);
+    result.cell = with_defaults(result.cell);
     if (const double share = speed(pair, rail); share > 0) {
       result.samples.emplace_back().figures[main_metric(result.cell)] =
           chance * (result.cell.latency() ? 2 / share : 390 * share);

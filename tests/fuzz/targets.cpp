@@ -4,13 +4,13 @@
 
 #include <array>
 
+#include "base/errors.hpp"
+#include "conductor/figures.hpp"
 #include "import/importer.hpp"
-#include "import/log_run.hpp"
-#include "model/errors.hpp"
+#include "import/perftest/run_builder.hpp"
+#include "protocol/channel.hpp"
+#include "protocol/wire.hpp"
 #include "report/exports.hpp"
-#include "runner/channel.hpp"
-#include "runner/figures.hpp"
-#include "runner/wire.hpp"
 #include "scenario/plan.hpp"
 
 namespace rdmabench::test {
@@ -33,20 +33,20 @@ void refusable(const Work& work) {
 void read_as_every_message(const Json& message) {
   protocol_mismatch(message, End::kClient);
   refusable([&] {
-    const Cell cell = message.at("job").get<Job>().cell;
-    if (resolved(cell) == cell && !obstacle(cell)) describe(cell);
+    const Cell cell = message.at("job").get<RepetitionSpec>().cell;
+    if (with_defaults(cell) == cell && !skip_reason(cell)) describe(cell);
   });
-  refusable([&] { message.at("offer").get<Offer>(); });
-  refusable([&] { message.at("outcome").get<Outcome>(); });
-  refusable([&] { message.at("order").get<Order>(); });
+  refusable([&] { message.at("offer").get<QpInfo>(); });
+  refusable([&] { message.at("outcome").get<ConnectResult>(); });
+  refusable([&] { message.at("order").get<PhaseSpec>(); });
   refusable([&] {
-    const Account account = message.at("account");
+    const EndReport account = message.at("account");
     // The client's own account is always whole.
-    Account own;
-    own.tally.sent = 1;
-    own.tally.seconds = 1;
-    own.tally.slices.resize(Tally::kSlices);
-    sample_from(resolved({}), own, account);
+    EndReport own;
+    own.stats.sent = 1;
+    own.stats.seconds = 1;
+    own.stats.slices.resize(TrafficStats::kSlices);
+    sample_from(with_defaults({}), own, account);
   });
 }
 
@@ -61,14 +61,14 @@ void fuzz_log(std::string_view bytes) {
   } catch (const InputError&) {
     return;
   }
-  LogRun logs(importer.logs(), options);
+  PerftestRunBuilder logs(importer.logs(), options);
   Run run = logs.build("2026-01-05T02:00:00Z");
   if (run.cells.empty()) return;
   for (std::size_t position = 0; position < run.cells.size(); ++position)
     logs.samples(position,
                  [&](const Sample& sample) { run.cells[position].samples.push_back(sample); });
-  JsonLinesReader again(options);
-  for (const std::string& row : json_rows(run)) again.read(row, "its export");
+  ExportReader again(options);
+  for (const std::string& row : export_rows(run)) again.read(row, "its export");
   if (again.take().at(0).cells != run.cells)
     throw std::logic_error("the export reads back otherwise");
 }
@@ -81,7 +81,7 @@ void fuzz_scenario(std::string_view bytes) {
     for (const auto* list : {&scenario.matrices, &scenario.include}) {
       for (const Matrix& matrix : *list) cells += matrix.size();
     }
-    if (cells < kQuickly) expected_time(plan_run({scenario}, {}));
+    if (cells < kQuickly) estimated_duration(plan_run({scenario}, {}));
   } catch (const InputError&) {
     return;
   }
@@ -90,9 +90,9 @@ void fuzz_scenario(std::string_view bytes) {
 void fuzz_control(std::string_view bytes) {
   std::array<int, 2> ends{};
   socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
-  Channel channel(Descriptor{ends[0]}, "the peer");
+  Channel channel(FileDescriptor{ends[0]}, "the peer");
   {
-    const Descriptor peer(ends[1]);
+    const FileDescriptor peer(ends[1]);
     send(peer.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
   }
   try {

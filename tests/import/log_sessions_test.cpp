@@ -1,6 +1,6 @@
 // What stands around the tables: prefixes, encodings, commands, the other end, failures.
+#include "base/text.hpp"
 #include "import/logs.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -252,7 +252,7 @@ TEST_F(ImportCommand, AgainAddsNothingAndANewFileJoinsItsTwin) {
   EXPECT_THAT(rdmabench({"import", host, gpu}).out, HasSubstr("1 cell imported"));
   EXPECT_EQ(sql("SELECT count(DISTINCT run_id), count(*), sum(mtu_confirmed) FROM results"),
             "1|2|2");
-  const Finished compared = rdmabench({"compare"});
+  const CommandResult compared = rdmabench({"compare"});
   EXPECT_EQ(compared.status, 1);
   EXPECT_THAT(compared.out, HasSubstr("-53.4%"));
 
@@ -265,11 +265,12 @@ TEST_F(ImportCommand, ReadsFoldersAndStandardInputAndStoresNothingOfABadCall) {
   const std::string notes = scratch.write("README", "Logs of the new rack.\n");
   EXPECT_EQ(rdmabench({"import", host, notes}).status, 2);
   EXPECT_THAT(rdmabench({"runs"}).err, HasSubstr("no database"));
-  const Finished folder = rdmabench({"import", scratch.path(""), "--set", "started=2020-05-01"});
+  const CommandResult folder =
+      rdmabench({"import", scratch.path(""), "--set", "started=2020-05-01"});
   EXPECT_THAT(folder.out, HasSubstr("started 2020-05-01T00:00:00Z: 2 cells imported"));
   EXPECT_THAT(folder.err, HasSubstr("passed over 1 file"));
-  const Finished piped = execute(Words{"sh", "-c", R"(exec "$@" <"$0")", gpu} +
-                                 command({"import", "-", "--label", "piped"}));
+  const CommandResult piped = execute(Words{"sh", "-c", R"(exec "$@" <"$0")", gpu} +
+                                      command({"import", "-", "--label", "piped"}));
   EXPECT_THAT(piped.out, HasSubstr("1 cell imported"));
   const std::string csv = scratch.write("e.csv", rdmabench({"export", "--format", "csv"}).out);
   for (const std::string& file : {csv, database})

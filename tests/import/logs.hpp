@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "import/importer.hpp"
-#include "import/log_run.hpp"
+#include "import/perftest/run_builder.hpp"
 #include "support/program.hpp"
 
 /// Made-up logs in perftest's shapes, and a way to read them without a database.
@@ -69,7 +69,7 @@ inline ReadLogs read_logs(const std::vector<std::string>& files,
     if (const std::string why = importer.read("f.log", source, false); !why.empty())
       throw InputError(why);
   }
-  LogRun logs(importer.logs(), options);
+  PerftestRunBuilder logs(importer.logs(), options);
   ReadLogs read{logs.build("2026-01-05T02:00:00Z"), importer.logs().notes};
   for (std::size_t position = 0; position < read.run.cells.size(); ++position) {
     CellResult& result = read.run.cells[position];

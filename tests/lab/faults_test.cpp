@@ -3,8 +3,8 @@
 
 #include <csignal>
 
+#include "base/text.hpp"
 #include "lab/lab.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -55,8 +55,8 @@ TEST_P(Outage, IsToldWithinTenSecondsFailsTheCellAndEndsWithStatus3) {
   const std::string await = fault.in_set_up ? kAwaitSetUp : kAwaitTraffic;
   if (fault.node == 1) there(await);
   change(fault.node, (fault.node == 1 ? "" : await) + fault.script, fault.undo);
-  EXPECT_TRUE(client.says("failed: ", 10s)) << client.err();
-  const Finished end = client.wait();
+  EXPECT_TRUE(client.wait_for_stderr("failed: ", 10s)) << client.err();
+  const CommandResult end = client.wait();
   EXPECT_EQ(end.status, 3) << end.err;
   EXPECT_THAT(end.err, HasSubstr("--resume"));
   EXPECT_THAT(rows(), ElementsAre(EndedAs("failed", ContainsRegex(fault.report))));
@@ -129,7 +129,7 @@ TEST_F(Faults, TheSweepDoesNotGoOnWithAnotherDevice) {
   there(kAwaitTraffic);
   change(2, "rdma dev set rxe0 name rxe9", "rdma dev set rxe9 name rxe0");
   serve();
-  const Finished end = client.wait();
+  const CommandResult end = client.wait();
   EXPECT_EQ(end.status, 3);
   EXPECT_THAT(end.err,
               HasSubstr(R"(the server's device is now "rxe9", and the run began with "rxe0")"));
@@ -142,7 +142,7 @@ TEST_F(Faults, ACutCableFailsUnreliableLatencyToo) {
   Process client(run_command(
       scenario(R"("op": "send", "transport": "ud", "kind": "lat")", kForMinutes), {"--wait", "0"}));
   change(2, std::string(kAwaitTraffic) + kCut, "");
-  EXPECT_TRUE(client.says("failed: ", 10s)) << client.err();
+  EXPECT_TRUE(client.wait_for_stderr("failed: ", 10s)) << client.err();
   EXPECT_THAT(client.err(), HasSubstr("check the link"));
 }
 
@@ -193,7 +193,7 @@ TEST_F(Faults, AFullDiskKeepsEveryFinishedRepetitionAndResumeDoesTheRest) {
   change(1, fmt::format("mkdir {0} && mount -t tmpfs -o size=152k small {0}", disk),
          "umount " + disk);
   database = disk + "/results.db";
-  const Finished full =
+  const CommandResult full =
       execute(run_command(scenario(R"("kind": "lat", "op": "read", "size": [1, 2, 3, 4])",
                                    R"("repetitions": 20, "warmup": 0, "iterations": 60)")));
   EXPECT_EQ(full.status, 3);
@@ -201,7 +201,7 @@ TEST_F(Faults, AFullDiskKeepsEveryFinishedRepetitionAndResumeDoesTheRest) {
   EXPECT_EQ(sql("PRAGMA integrity_check; SELECT count(*) BETWEEN 1 AND 79 FROM samples"), "ok\n1");
 
   ASSERT_EQ(here("mount -o remount,ro " + disk), "");
-  const Finished unwritable = rdmabench({"run", "--resume", "latest"});
+  const CommandResult unwritable = rdmabench({"run", "--resume", "latest"});
   EXPECT_EQ(unwritable.status, 3);
   EXPECT_THAT(unwritable.err, AllOf(HasSubstr("must be writable"), Not(HasSubstr("repetitions,"))));
   EXPECT_EQ(rdmabench({"show"}).status, 0) << "reading needs no write access";
@@ -222,7 +222,7 @@ TEST_F(Access, BeyondLoopbackTheServerMakesATokenAndDemandsIt) {
   const std::string setting = log.substr(log.find("RDMABENCH_TOKEN="), 16 + 32);
   const std::string file = scenario(R"("size": 64)");
 
-  const Finished stranger = execute(run_command(file));
+  const CommandResult stranger = execute(run_command(file));
   EXPECT_EQ(stranger.status, 3);
   EXPECT_THAT(stranger.err, HasSubstr("a token is needed"));
   environment = {setting};
@@ -240,7 +240,7 @@ TEST_F(Access, AnRdmaCmRequestWithoutTheNonceIsRejectedAndDisturbsNothing) {
               HasSubstr("RDMA_CM_EVENT_REJECTED, error 28"));
   there(kAwaitTraffic);
   client.signal(SIGINT);
-  const Finished end = client.wait();
+  const CommandResult end = client.wait();
   EXPECT_EQ(end.status, 128 + SIGINT);
   EXPECT_THAT(end.err, Not(HasSubstr("failed: ")));
 }

@@ -5,18 +5,18 @@
 
 #include <array>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "system/network.hpp"
 
 namespace rdmabench::test {
 
 std::string here(const std::string& script) {
-  const Finished shell = execute({"sh", "-c", script});
+  const CommandResult shell = execute({"sh", "-c", script});
   return std::string(trimmed(shell.out + shell.err));
 }
 
 std::string there(const std::string& script) {
-  Descriptor shell;
+  FileDescriptor shell;
   const bool connected = eventually([&] {
     try {
       shell = connect_to({kSideAddress, 2323}, std::chrono::seconds(5));
@@ -69,7 +69,7 @@ void LabTest::signal_server(std::string_view name) {
 }
 
 std::vector<Json> LabTest::sweep(const std::string& file, const Words& options, int status) const {
-  return cells_from(run_command(file, options), status);
+  return cells_printed_by(run_command(file, options), status);
 }
 
 void LabTest::change(int node, const std::string& script, const std::string& undo) {

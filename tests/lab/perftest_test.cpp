@@ -1,8 +1,8 @@
 // perftest's command lines between two guests, and the import of what Debian's perftest prints.
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "lab/lab.hpp"
-#include "model/text.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench::test {
@@ -14,7 +14,7 @@ using testing::SizeIs;
 class Perftest : public LabTest {
  protected:
   struct Ends {
-    Finished client;
+    CommandResult client;
     std::string server;  ///< ends with its exit status
   };
 
@@ -27,16 +27,16 @@ class Perftest : public LabTest {
       ({} {}; echo "exit status $?") </dev/null >>/run/tmp/server.log 2>&1 &
       until ss -Hltn | grep -q -e :18515 -e :10000 || grep -q 'exit status' /run/tmp/server.log; do sleep 0.05; done)",
                       line, theirs));
-    Finished client = execute(environment + (own_program.empty() ? program : own_program) +
-                              split(own + " " + kFabricAddress, ' '));
+    CommandResult client = execute(environment + (own_program.empty() ? program : own_program) +
+                                   split(own + " " + kFabricAddress, ' '));
     return {std::move(client), there("until grep -q 'exit status' /run/tmp/server.log; do sleep "
                                      "0.05; done; cat /run/tmp/server.log")};
   }
 
   std::vector<Json> imported(const Ends& ends) {
     database = scratch.path(fmt::format("logs{}.db", ++imports_));
-    const Finished end = rdmabench({"import", scratch.write("c.log", ends.client.out),
-                                    scratch.write("s.log", ends.server + "\n")});
+    const CommandResult end = rdmabench({"import", scratch.write("c.log", ends.client.out),
+                                         scratch.write("s.log", ends.server + "\n")});
     EXPECT_EQ(end.status, 0) << end.err << ends.client.out << ends.client.err << ends.server;
     return rows();
   }

@@ -78,7 +78,7 @@ TEST_F(Verbs, ReceivesNeverRunDryEvenWhileTheReceiverIsStopped) {
   Process client(
       run_command(scenario(R"("op": "send", "size": 64, "transport": ["rc", "ud"], "tx_depth": 16)",
                            R"("repetitions": 1, "warmup": 0, "duration": "2s")")));
-  ASSERT_TRUE(client.says("repetitions"));
+  ASSERT_TRUE(client.wait_for_stderr("repetitions"));
   there(R"(read -r pid </run/tmp/server.pid
     while sleep 0.3 && kill -STOP $pid; do sleep 0.7; kill -CONT $pid; done </dev/null >/dev/null 2>&1 &)");
   ASSERT_EQ(client.wait().status, 0);
@@ -167,7 +167,7 @@ TEST_F(Verbs, AddressesPortsAndGidsCanBeChosen) {
                                     {{"-i", "2"}, "rxe0 has no port 2"},
                                     {{"-x", "200"}, "no GID at index 200"},
                                     {{"--source", "198.51.100.1"}, "no address of rxe0"}}) {
-    const Finished client = execute(run_command(file, options));
+    const CommandResult client = execute(run_command(file, options));
     EXPECT_EQ(client.status, 3);
     EXPECT_THAT(client.err, HasSubstr(cause));
   }
@@ -192,14 +192,14 @@ TEST_F(Verbs, WithAnOldLibibverbsTheSameGidIsFound) {
 using OneNode = LabTest;
 
 TEST_F(OneNode, BuffersBeyondItsMemoryAreSkipped) {
-  const Finished client = rdmabench({"run", scenario(R"("size": "1G", "qps": 3)")});
+  const CommandResult client = rdmabench({"run", scenario(R"("size": "1G", "qps": 3)")});
   EXPECT_EQ(client.status, 3);
   EXPECT_THAT(client.out, HasSubstr("the buffers need 3072 MiB"));
 }
 
 TEST_F(OneNode, WithoutAServerItStartsItsOwnAndWithoutAGpuSkipsThoseCells) {
   environment = {"CUDA_VISIBLE_DEVICES="};
-  const Finished client =
+  const CommandResult client =
       rdmabench({"run", source_file("scenarios/smoke.json"), "--set", "duration=10ms"});
   ASSERT_EQ(client.status, 0) << client.err;
   EXPECT_THAT(client.out, AllOf(HasSubstr("16 cells: 12 ok, 4 skipped"), HasSubstr("no GPU"),

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "base/text.hpp"
 #include "lab/lab.hpp"
-#include "model/text.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -156,7 +156,7 @@ TEST_F(Wire, CheckFailsOnceTheCableIsSlower) {
   EXPECT_EQ(rdmabench({"check"}).status, 0);
   change(1, "tc qdisc change dev eth0 root tbf rate 10mbit burst 16k limit 8m", "");
   ASSERT_THAT(sweep(file), testing::ElementsAre(IsOkAndVerified()));
-  const Finished end = rdmabench({"check", "--format", "json"});
+  const CommandResult end = rdmabench({"check", "--format", "json"});
   EXPECT_EQ(end.status, 1);
   const Json finding = Json::parse(end.out)["findings"].at(0);
   EXPECT_EQ(finding["verdict"], "regression");

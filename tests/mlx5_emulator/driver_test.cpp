@@ -80,7 +80,7 @@ TEST_F(EmulatedDriver, RegistrationNeedsPagesThatTheCpuCanTouchAndAccessThatMake
 TEST_F(EmulatedDriver, ADmabufIsReachedAtItsIovaAndMustHoldTheRange) {
   if (find_reg_dmabuf_mr() == nullptr) GTEST_SKIP() << "this libibverbs has no ibv_reg_dmabuf_mr";
   constexpr std::uint64_t kIova = 0x7700'0000'0008;
-  const Descriptor file(memfd_create("dmabuf", MFD_CLOEXEC));
+  const FileDescriptor file(memfd_create("dmabuf", MFD_CLOEXEC));
   ASSERT_EQ(ftruncate(file.get(), 4096), 0);
   const auto register_dmabuf = [&](int fd, std::uint64_t offset, std::size_t bytes) {
     return MemoryRegion(find_reg_dmabuf_mr()(domain.get(), offset, bytes, kIova, fd, kAllAccess));

@@ -34,7 +34,7 @@ QueuePair EmulatorTest::create_qp(ibv_qp_type type, std::uint32_t depth) const {
   return QueuePair(ibv_create_qp(domain.get(), &wanted));
 }
 
-ibv_qp_attr EmulatorTest::attributes_to(std::uint32_t remote_qp) const {
+ibv_qp_attr EmulatorTest::attributes_to(std::uint32_t remote_qpn) const {
   ibv_port_attr port{};
   EXPECT_EQ(ibv_query_port(context.get(), 1, &port), 0);
   ibv_qp_attr attributes{};
@@ -43,7 +43,7 @@ ibv_qp_attr EmulatorTest::attributes_to(std::uint32_t remote_qp) const {
   attributes.qkey = kQkey;
   attributes.ah_attr.dlid = port.lid;
   attributes.path_mtu = IBV_MTU_1024;
-  attributes.dest_qp_num = remote_qp;
+  attributes.dest_qp_num = remote_qpn;
   attributes.max_rd_atomic = attributes.max_dest_rd_atomic = 1;
   return attributes;
 }

@@ -34,7 +34,7 @@ class EmulatorTest : public testing::Test {
                                              unsigned access = kAllAccess) const;
   [[nodiscard]] QueuePair create_qp(ibv_qp_type type, std::uint32_t depth = 16) const;
   /// Valid values for every attribute, on the way to a QP of this process.
-  [[nodiscard]] ibv_qp_attr attributes_to(std::uint32_t remote_qp) const;
+  [[nodiscard]] ibv_qp_attr attributes_to(std::uint32_t remote_qpn) const;
   static int modify(ibv_qp* qp, ibv_qp_state state, ibv_qp_attr attributes, int mask);
   static void make_ready(ibv_qp* qp, const ibv_qp_attr& attributes);
   /// Makes `requester` and `responder`, and pairs them.

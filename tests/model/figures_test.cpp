@@ -38,7 +38,7 @@ TEST(Interval, IsStudents) {
   EXPECT_EQ(interval_pct(std::vector<double>{100}), std::nullopt);
 }
 
-TEST(Summary, PoolsPercentilesAndKeepsTheExtremes) {
+TEST(SampleAccumulator, PoolsPercentilesAndKeepsTheExtremes) {
   CellResult result;
   result.cell = cell_with(R"("kind": "lat")");
   for (const auto& [nanoseconds, count] : Buckets{{100, 98}, {200, 2}}) {

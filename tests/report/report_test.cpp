@@ -21,7 +21,7 @@ TEST_F(Reporting, UsersTextStaysTextInThePageAndThePlots) {
   run.server["device_kind"] =
       "'`touch " + scratch.path("ran") + "`'\n!touch " + scratch.path("ran") + "\n\"@x\\";
   const std::string directory = scratch.path("a 'b' `c`");
-  EXPECT_THAT(write_report(std::array{Story{compare_memory(run, 10), {}, {}}}, directory),
+  EXPECT_THAT(write_report(std::array{RunReport{compare_memory(run, 10), {}, {}}}, directory),
               testing::IsEmpty());
   EXPECT_FALSE(std::filesystem::exists(scratch.path("ran")));
   const std::string page = read_file(directory + "/index.html");
@@ -32,14 +32,14 @@ TEST_F(Reporting, UsersTextStaysTextInThePageAndThePlots) {
 }
 
 TEST_F(Reporting, CsvHasTheScalarFieldsAndReadsBackInSqlite) {
-  const std::string file = scratch.write("out.csv", csv_heading() + csv_rows(sample_run()));
+  const std::string file = scratch.write("out.csv", csv_header() + csv_rows(sample_run()));
   ASSERT_EQ(sql(".import --csv " + file + " t"), "");
   EXPECT_EQ(sql("SELECT count(*), sum(status = 'ok') FROM t"), "8|5");
   EXPECT_EQ(sql("SELECT reason FROM t WHERE status = 'failed'"), "'" + std::string(kAwkwardText));
-  const Json row = Json::parse(json_rows(sample_run())[0]);
+  const Json row = Json::parse(export_rows(sample_run())[0]);
   for (const auto& field : row.items()) {
     if (field.value().is_primitive()) {
-      EXPECT_THAT("," + csv_heading(), HasSubstr("," + field.key()));
+      EXPECT_THAT("," + csv_header(), HasSubstr("," + field.key()));
     }
   }
 }
@@ -54,12 +54,12 @@ TEST(Charts, PutHostBesideGpuOverSize) {
   ASSERT_EQ(curves.size(), 2U);
   EXPECT_EQ(curves[0].name + " " + curves[1].name, "host dmabuf");
   const Point& point = curves[1].points.at(1);
-  EXPECT_EQ(std::tuple(point.x, point.value, point.least, point.most),
+  EXPECT_EQ(std::tuple(point.x, point.value, point.min, point.max),
             std::tuple(65536, 181, 180, 182));
 }
 
 TEST(Charts, HaveCeilingsAndHeatMaps) {
-  auto run = planned(
+  auto run = plan_from_json(
       R"({"matrix": {"size": ["4K", "64K"], "qps": [1, 16], "mtu": 4096, "memory": ["host", "dmabuf"]}})");
   for (CellResult& result : run.cells)
     give_figures(result, {result.cell.uses_gpu() && result.cell.qps() == 16 ? 100.0 : 200});
@@ -93,7 +93,7 @@ TEST_F(Reporting, UsersTextStaysTextInJUnitAndMarkdown) {
 }
 
 TEST_F(Reporting, GapsAndSkippedCellsPointToTheDoctorsFindings) {
-  auto run = planned(R"({"matrix": {"memory": ["host", "dmabuf", "peermem"]}})");
+  auto run = plan_from_json(R"({"matrix": {"memory": ["host", "dmabuf", "peermem"]}})");
   give_figures(run.cells[0], {390});
   give_figures(run.cells[1], {180});
   run.cells[2].reason = "server: ibv_reg_mr: Bad address";
@@ -102,13 +102,13 @@ TEST_F(Reporting, GapsAndSkippedCellsPointToTheDoctorsFindings) {
                 {"check.pci.acs.remedy", "setpci"},
                 {"check.gpu.peermem", "fail"},
                 {"check.gpu.peermem.evidence", "not loaded"}};
-  const std::array stories{Story{compare_memory(run, 10), {}, {}}};
-  write_report(stories, scratch.path("out"));
+  const std::array reports{RunReport{compare_memory(run, 10), {}, {}}};
+  write_report(reports, scratch.path("out"));
   const auto on_the_gap =
       HasSubstr("Doctor: server pci.acs (warn): a bridge redirects. Remedy: setpci");
   const auto on_the_skip = HasSubstr("Doctor: server gpu.peermem (fail): not loaded.");
   EXPECT_THAT(run_text(run, false), AllOf(on_the_skip, Not(on_the_gap)));
-  EXPECT_THAT(assessments_text({&stories[0].comparison, 1}, false), AllOf(on_the_gap, on_the_skip));
+  EXPECT_THAT(assessments_text({&reports[0].comparison, 1}, false), AllOf(on_the_gap, on_the_skip));
   EXPECT_THAT(read_file(scratch.path("out/index.html")),
               AllOf(on_the_gap, on_the_skip, Not(HasSubstr("check.pci"))));
 }
@@ -125,7 +125,7 @@ TEST(Terminal, ShowsNoControlCharactersAndSaysWhatIsUnfinished) {
 TEST(ProgressLines, EstimateFromThePaceSoFarAndTellFailuresAtOnce) {
   using namespace std::chrono_literals;
   for (const unsigned columns : {0U, 50U}) {
-    auto run = planned(
+    auto run = plan_from_json(
         R"({"run": {"repetitions": 2, "warmup": 0, "duration": "1s"}, "matrix": {"size": [1, 2]}})");
     std::string shown;
     const Clock::time_point begin;

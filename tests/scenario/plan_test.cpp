@@ -9,9 +9,9 @@
 namespace rdmabench::test {
 namespace {
 
-Words described(std::string_view text, const Adjustments& adjustments = {}) {
+Words described(std::string_view text, const PlanOptions& adjustments = {}) {
   Words cells;
-  for (const CellResult& result : planned(text, adjustments).cells)
+  for (const CellResult& result : plan_from_json(text, adjustments).cells)
     cells.push_back(describe(result.cell));
   return cells;
 }
@@ -34,7 +34,7 @@ TEST(Plan, ExpandsExcludesAndIncludes) {
   EXPECT_EQ(cells.size(), 2U * 6 * 2 * 2 * 4 - 2 * 2 * 2 * 4 + 1);
   EXPECT_EQ(cells.front(), "write bw 4 KiB mtu=1024 tos=41");
   EXPECT_EQ(cells.back(), "write bw 64 B qps=16 post_list=32");
-  EXPECT_EQ(expected_time(planned(kWhole)), std::chrono::milliseconds(161 * 5 * 250));
+  EXPECT_EQ(estimated_duration(plan_from_json(kWhole)), std::chrono::milliseconds(161 * 5 * 250));
   const Scenario scenario = parse_scenario(kWhole, "s.json");
   EXPECT_EQ(scenario.expect.at(0).min, 380);
   EXPECT_EQ(scenario.expect.at(1).min_ratio, 0.9);
@@ -110,7 +110,7 @@ TEST(Plan, AMistakeNamesTheFileThePlaceAndTheNearestSpelling) {
       {" // nothing\n", "is empty"},
       {std::string(100'000, '['), "nested too deeply"}};
   for (const auto& one : cases) {
-    EXPECT_THAT(error_of([&] { planned(one.first); }), HasSubstr(one.second))
+    EXPECT_THAT(error_of([&] { plan_from_json(one.first); }), HasSubstr(one.second))
         << one.first.substr(0, 200);
   }
 }
@@ -121,7 +121,7 @@ TEST(Plan, DamagedFilesGiveAPlanOrAnInputError) {
   for (int i = 0; i < 300; ++i) {
     std::string text(kWhole);
     text.replace(random() % text.size(), random() % 3, 1, "{}[]\",:/*#\\0-x "[random() % 15]);
-    refused += error_of([&] { planned(text); }).starts_with("s.json") ? 1 : 0;
+    refused += error_of([&] { plan_from_json(text); }).starts_with("s.json") ? 1 : 0;
   }
   EXPECT_GT(refused, 150);
 }
@@ -131,9 +131,11 @@ TEST(Plan, MoreThanAHundredThousandCellsAreRefused) {
     return R"({"matrix": {"size": {"from": 1, "step": 1, "to": )" + sizes +
            R"(}, "qps": {"from": 1, "step": 1, "to": )" + qps + "}}}";
   };
-  EXPECT_THAT(error_of([&] { planned(sweep("9091", "11")); }), HasSubstr("the limit is 100,000"));
-  EXPECT_THAT(error_of([&] { planned(sweep("3000", "3000")); }), HasSubstr("9000000 cells"));
-  EXPECT_THAT(error_of([&] { planned(sweep("\"2G\"", "1")); }), HasSubstr("more than 100,000"));
+  EXPECT_THAT(error_of([&] { plan_from_json(sweep("9091", "11")); }),
+              HasSubstr("the limit is 100,000"));
+  EXPECT_THAT(error_of([&] { plan_from_json(sweep("3000", "3000")); }), HasSubstr("9000000 cells"));
+  EXPECT_THAT(error_of([&] { plan_from_json(sweep("\"2G\"", "1")); }),
+              HasSubstr("more than 100,000"));
 }
 
 TEST(Plan, WhereKeepsAndSetReplaces) {
@@ -153,7 +155,7 @@ TEST(Plan, WhereKeepsAndSetReplaces) {
             3U * 3 + 3);
 
   const RunSettings settings =
-      planned(kWhole, {{"iterations=7", "run.repetitions=2"}, {}}).scenarios[0].settings;
+      plan_from_json(kWhole, {{"iterations=7", "run.repetitions=2"}, {}}).scenarios[0].settings;
   EXPECT_EQ(settings.iterations, 7U);
   EXPECT_EQ(settings.repetitions, 2U);
   EXPECT_THAT(error_of([&] { count({}, {"qps=3"}); }),
@@ -166,19 +168,19 @@ TEST(Plan, WhereKeepsAndSetReplaces) {
 TEST(Plan, AHostCellTakesItsGpuTwinsMethodEvenUnderWhere) {
   const std::string_view text =
       R"({"matrix": {"kind": "lat", "memory": ["host", "dmabuf"]}, "include": {"kind": "lat", "inline": 220, "immediate": false}})";
-  const auto cells = planned(text).cells;
+  const auto cells = plan_from_json(text).cells;
   ASSERT_EQ(cells.size(), 3U);
   EXPECT_EQ(cells[0].cell.without(kMemoryAxes), cells[1].cell.without(kMemoryAxes));
   EXPECT_EQ(describe(cells[0].cell), "write lat 2 B inline=0 immediate=true");
   EXPECT_EQ(describe(cells[2].cell), "write lat 2 B");
-  EXPECT_EQ(planned(text, {{}, {"memory=host"}}).cells[0].cell, cells[0].cell);
+  EXPECT_EQ(plan_from_json(text, {{}, {"memory=host"}}).cells[0].cell, cells[0].cell);
 }
 
 TEST(ReadyScenarios, AllPlanWithNoCellSkipped) {
   int files = 0;
   for (const auto& file : std::filesystem::directory_iterator(source_file("scenarios"))) {
     if (file.path().filename() == "schema.json") continue;
-    const auto run = planned(read_file(file.path()));
+    const auto run = plan_from_json(read_file(file.path()));
     EXPECT_EQ(count_cells(run).pending, run.cells.size()) << file;
     ++files;
   }

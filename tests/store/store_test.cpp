@@ -91,8 +91,8 @@ TEST_F(Storing, TwoWritersCannotStoreOneRepetitionTwice) {
   Store store = open();
   store.add(run);
   give_figures(run.cells[6], {1});
-  store.record(run.id, 6, run.cells[6], true);
-  EXPECT_THAT(error_of<CannotRun>([&] { open().record(run.id, 6, run.cells[6], true); }),
+  store.update_cell(run.id, 6, run.cells[6], true);
+  EXPECT_THAT(error_of<CannotRun>([&] { open().update_cell(run.id, 6, run.cells[6], true); }),
               HasSubstr("resumed twice"));
 }
 

@@ -4,13 +4,13 @@
 
 namespace rdmabench::test {
 
-inline Run planned(std::string_view text, const Adjustments& adjustments = {}) {
+inline Run plan_from_json(std::string_view text, const PlanOptions& adjustments = {}) {
   return plan_run({parse_scenario(text, "s.json")}, adjustments);
 }
 
 /// The one cell of a matrix with these members.
 inline Cell cell_with(std::string_view members) {
-  return planned(R"({"matrix": {)" + std::string(members) + "}}").cells.at(0).cell;
+  return plan_from_json(R"({"matrix": {)" + std::string(members) + "}}").cells.at(0).cell;
 }
 
 /// Makes the cell ok, with a repetition for each of these main figures.

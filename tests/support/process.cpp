@@ -75,11 +75,11 @@ void Process::signal(int number) const {
 std::string Process::out() const { return read_file(files_.path("out")); }
 std::string Process::err() const { return read_file(files_.path("err")); }
 
-bool Process::says(std::string_view text, Nanoseconds patience) const {
+bool Process::wait_for_stderr(std::string_view text, Nanoseconds patience) const {
   return eventually([&] { return err().find(text) != std::string::npos; }, patience);
 }
 
-Finished Process::wait() {
+CommandResult Process::wait() {
   int status = 0;
   if (!eventually([&] { return waitpid(pid_, &status, WNOHANG) == pid_; },
                   std::chrono::minutes(4))) {

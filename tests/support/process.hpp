@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 
 namespace rdmabench::test {
 
@@ -32,7 +32,7 @@ class Scratch {
   std::string directory_;
 };
 
-struct Finished {
+struct CommandResult {
   int status = -1;  ///< as a shell gives it: 128 and more for a signal
   std::string out;
   std::string err;
@@ -52,17 +52,17 @@ class Process {
   [[nodiscard]] std::string out() const;
   [[nodiscard]] std::string err() const;
   /// Whether standard error has shown this text within `patience`.
-  [[nodiscard]] bool says(std::string_view text,
-                          Nanoseconds patience = std::chrono::seconds(60)) const;
+  [[nodiscard]] bool wait_for_stderr(std::string_view text,
+                                     Nanoseconds patience = std::chrono::seconds(60)) const;
   /// Kills it if it takes more than a few minutes.
-  Finished wait();
+  CommandResult wait();
 
  private:
   Scratch files_;
   pid_t pid_ = -1;
 };
 
-inline Finished execute(const Words& command) { return Process(command).wait(); }
+inline CommandResult execute(const Words& command) { return Process(command).wait(); }
 
 bool eventually(const std::function<bool()>& condition,
                 Nanoseconds patience = std::chrono::seconds(60));

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench::test {
 
@@ -10,7 +10,8 @@ namespace {
 
 /// LD_PRELOAD cannot hold a path with a space, and LD_LIBRARY_PATH can.
 Words preloading(const std::string& libraries) {
-  return {library_path(), "LD_PRELOAD=" + libraries, "ASAN_OPTIONS=verify_asan_link_order=0"};
+  return {library_path_setting(), "LD_PRELOAD=" + libraries,
+          "ASAN_OPTIONS=verify_asan_link_order=0"};
 }
 
 }  // namespace
@@ -20,7 +21,7 @@ std::string program_file() {
   return other != nullptr ? other : built_file("rdmabench");
 }
 
-std::string library_path() {
+std::string library_path_setting() {
   return "LD_LIBRARY_PATH=" + built_file("bench") + ":" + built_file("tests/doubles");
 }
 
@@ -49,14 +50,14 @@ std::string ProgramTest::scenario(std::string_view matrix, std::string_view run)
                                    matrix, list ? ']' : '}'));
 }
 
-std::vector<Json> ProgramTest::cells_from(const Words& line, int status) {
-  const Finished run = execute(line + Words{"--format", "jsonl"});
+std::vector<Json> ProgramTest::cells_printed_by(const Words& line, int status) {
+  const CommandResult run = execute(line + Words{"--format", "jsonl"});
   EXPECT_EQ(run.status, status) << run.err;
   return json_lines(run.out);
 }
 
 std::string ProgramTest::sql(const std::string& query) const {
-  const Finished shell = execute(
+  const CommandResult shell = execute(
       {"sqlite3", "-init", "/dev/null", "-batch", "-cmd", ".timeout 20000", database, query});
   return std::string(trimmed(shell.out + shell.err));
 }

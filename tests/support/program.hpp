@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 #include "model/json.hpp"
 #include "support/process.hpp"
 
@@ -27,7 +27,7 @@ std::string program_file();
 // Words to put before a command.
 
 /// The setting of LD_LIBRARY_PATH that the others come with.
-std::string library_path();
+std::string library_path_setting();
 /// `options` are the words of MLX5_EMULATOR.
 Words on_emulator(std::string_view options = "");
 Words on_emulator_with_cuda_double(std::string_view options = "");
@@ -53,22 +53,22 @@ class ProgramTest : public testing::Test {
   [[nodiscard]] Words command(const Words& arguments) const {
     return environment + Words{program_file()} + arguments + Words{"--db", database};
   }
-  [[nodiscard]] Finished rdmabench(const Words& arguments) const {
+  [[nodiscard]] CommandResult rdmabench(const Words& arguments) const {
     return execute(command(arguments));
   }
 
   /// A scenario file with these members of "matrix" and of "run".
-  std::string scenario(std::string_view matrix, std::string_view run = kBriefly);
+  std::string scenario(std::string_view matrix, std::string_view run = kShortRun);
   /// The cells of the latest run, as exported.
   [[nodiscard]] std::vector<Json> rows() const {
     return json_lines(rdmabench({"export", "latest"}).out);
   }
   /// Runs this whole command line, expects this exit status, and returns the cells that it prints.
-  static std::vector<Json> cells_from(const Words& line, int status = 0);
+  static std::vector<Json> cells_printed_by(const Words& line, int status = 0);
   /// What the sqlite3 shell prints, without the last line end.
   [[nodiscard]] std::string sql(const std::string& query) const;
 
-  static constexpr std::string_view kBriefly =
+  static constexpr std::string_view kShortRun =
       R"("repetitions": 1, "warmup": "2ms", "duration": "10ms")";
 
   Scratch scratch;

@@ -10,7 +10,7 @@ inline constexpr std::string_view kAwkwardText =
 
 /// A made-up run that uses every field of the model.
 inline Run sample_run() {
-  Run run = planned(R"({"name": "sample", "run": {"precision": "1%"},
+  Run run = plan_from_json(R"({"name": "sample", "run": {"precision": "1%"},
       "matrix": [{"size": ["4K", "64K"], "mtu": 1024, "memory": ["host", "dmabuf"]}, {"kind": "lat"},
                  {"op": "read", "qps": [1, 2]}, {"transport": "ud"}]})");
   run.started = "2026-01-05T02:00:00Z";
@@ -34,7 +34,7 @@ inline Run sample_run() {
       sample.server_counters = {{"rcvd_pkts", 3}};
     }
     result.verified = true;
-    result.settled = i != 0;
+    result.precision_reached = i != 0;
     result.effective = {1024, 0, 0};
     result.method = {{"client_calls", "ibv_post_send"}};
     result.extra = {{"rack", "[1,2]"}};

@@ -37,8 +37,8 @@ TEST(PortCounters, ReadWhatExistsAndAllowForWrapping) {
   EXPECT_EQ(read_counters(port.path("")),
             (Counters{{"port_rcv_packets", 10}, {"out_of_buffer", 4294967290}}));
   EXPECT_EQ(read_counters(port.path("absent")), Counters());
-  EXPECT_EQ(counter_changes({{"grew", 1}, {"same", 5}, {"wrapped", 4294967290}, {"reset", 900}},
-                            {{"grew", 4}, {"same", 5}, {"wrapped", 4}, {"reset", 2}, {"new", 1}}),
+  EXPECT_EQ(counter_deltas({{"grew", 1}, {"same", 5}, {"wrapped", 4294967290}, {"reset", 900}},
+                           {{"grew", 4}, {"same", 5}, {"wrapped", 4}, {"reset", 2}, {"new", 1}}),
             (Counters{{"grew", 3}, {"wrapped", 10}}));
 }
 
@@ -47,18 +47,18 @@ TEST(Placement, PrefersCoresNearTheNicAndThoseNotTaken) {
   setenv("HWLOC_SYNTHETIC", "node:2 core:2 pu:2", 1);
   const Placement placement(1, {});
   unsetenv("HWLOC_SYNTHETIC");
-  EXPECT_THAT(placement.choose(2, {}), testing::UnorderedElementsAre(4, 6));
-  EXPECT_THAT(placement.choose(4, {}), testing::UnorderedElementsAre(4, 5, 6, 7));
-  EXPECT_THAT(placement.choose(1, {4}), testing::ElementsAre(6));
+  EXPECT_THAT(placement.choose_cpus(2, {}), testing::UnorderedElementsAre(4, 6));
+  EXPECT_THAT(placement.choose_cpus(4, {}), testing::UnorderedElementsAre(4, 5, 6, 7));
+  EXPECT_THAT(placement.choose_cpus(1, {4}), testing::ElementsAre(6));
 }
 
 TEST(Placement, PinsToTheCpusThatTheUserNames) {
   EXPECT_THAT(parse_cpu_list("5, 0-2"), testing::ElementsAre(5, 0, 1, 2));
   EXPECT_THROW(parse_cpu_list("3-1"), InputError);
   EXPECT_THROW(Placement(-1, {8000}), InputError);
-  const unsigned cpu = Placement(-1, {}).choose(2, {})[1];
+  const unsigned cpu = Placement(-1, {}).choose_cpus(2, {})[1];
   const Placement placement(-1, {cpu});
-  EXPECT_THAT(placement.choose(2, {}), testing::ElementsAre(cpu, cpu));
+  EXPECT_THAT(placement.choose_cpus(2, {}), testing::ElementsAre(cpu, cpu));
   std::jthread([&] {
     EXPECT_TRUE(placement.pin_this_thread(cpu));
     EXPECT_EQ(sched_getcpu(), static_cast<int>(cpu));

@@ -5,7 +5,7 @@
 
 #include "support/cells.hpp"
 #include "support/program.hpp"
-#include "traffic/tally.hpp"
+#include "traffic/stats.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -36,23 +36,24 @@ class PlainBuffer : public Buffer {
 struct Staged {
   explicit Staged(const std::string& members, std::uint64_t client_salt = 1)
       : cell(cell_with(members + R"(, "qps": 2)")) {
-    Verifier(cell, End::kClient, source, client_salt).stage();
-    verifier.stage();
+    Verifier(cell, End::kClient, source, client_salt).fill_buffers();
+    verifier.fill_buffers();
   }
 
   std::byte* deliver(std::size_t from_qp, std::size_t to_qp, std::uint64_t message = 0) {
-    std::byte* to = &destination.bytes[server.far(to_qp) + server.step(message)];
-    std::memcpy(to, &source.bytes[client.near(from_qp) + client.step(message)], cell.size());
+    std::byte* to = &destination.bytes[server.target_offset(to_qp) + server.step(message)];
+    std::memcpy(to, &source.bytes[client.initiator_offset(from_qp) + client.step(message)],
+                cell.size());
     return to;
   }
 
-  std::string complaint(const Evidence& evidence = {}) {
-    return error_of<Failure>([&] { verifier.check(evidence); });
+  std::string complaint(const DeliveryRecord& delivery = {}) {
+    return error_of<Failure>([&] { verifier.check(delivery); });
   }
 
   Cell cell;
-  Layout client{cell, End::kClient};
-  Layout server{cell, End::kServer};
+  BufferLayout client{cell, End::kClient};
+  BufferLayout server{cell, End::kServer};
   PlainBuffer source{client.bytes};
   PlainBuffer destination{server.bytes};
   Verifier verifier{cell, End::kServer, destination, 1};
@@ -105,16 +106,16 @@ TEST(Verification, OverUdOnlyQpsWithArrivalsMustHoldData) {
 
 TEST(Verification, AtomicsMustAddUp) {
   Staged staged(R"("op": "fetch_add")");
-  staged.destination.bytes[staged.server.far(0)] = std::byte{3};
-  staged.destination.bytes[staged.server.far(0) + staged.server.step(5)] = std::byte{2};
+  staged.destination.bytes[staged.server.target_offset(0)] = std::byte{3};
+  staged.destination.bytes[staged.server.target_offset(0) + staged.server.step(5)] = std::byte{2};
   EXPECT_EQ(staged.complaint({{}, {5, 0}, {}}), kNoComplaint);
   EXPECT_THAT(staged.complaint({{}, {6, 0}, {}}), HasSubstr("counts 5 after 6 atomics"));
 }
 
-TEST(Tally, AStallShowsInItsSliceHoweverLongTheWindow) {
-  std::vector<ThreadTally> threads(2);
-  for (ThreadTally& thread : threads) {
-    thread.lanes = {&thread == threads.data() ? 10.0 : 30.0};
+TEST(TrafficStats, AStallShowsInItsSliceHoweverLongTheWindow) {
+  std::vector<WorkerStats> threads(2);
+  for (WorkerStats& thread : threads) {
+    thread.send_qps = {&thread == threads.data() ? 10.0 : 30.0};
     thread.timeline.start({});
     double messages = 0;
     for (int millisecond = 1; millisecond <= 100'000; ++millisecond) {
@@ -123,11 +124,11 @@ TEST(Tally, AStallShowsInItsSliceHoweverLongTheWindow) {
       millisecond < 100'000 ? thread.timeline.offer(mark) : thread.timeline.add(mark);
     }
   }
-  const Tally tally = combined(threads, false);
-  EXPECT_DOUBLE_EQ(tally.seconds, 100);
-  EXPECT_EQ(std::pair(tally.least_lane, tally.most_lane), std::pair(10.0, 30.0));
-  ASSERT_EQ(tally.slices.size(), 10U);
-  for (std::size_t i = 0; i < 10; ++i) EXPECT_NEAR(tally.slices[i], i == 3 ? 0 : 2000, 100) << i;
+  const TrafficStats stats = combined(threads, false);
+  EXPECT_DOUBLE_EQ(stats.seconds, 100);
+  EXPECT_EQ(std::pair(stats.min_per_qp, stats.max_per_qp), std::pair(10.0, 30.0));
+  ASSERT_EQ(stats.slices.size(), 10U);
+  for (std::size_t i = 0; i < 10; ++i) EXPECT_NEAR(stats.slices[i], i == 3 ? 0 : 2000, 100) << i;
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 // does what one would. Remedies are run as they are printed.
 #include <sys/stat.h>
 
+#include "base/text.hpp"
 #include "doctor/live/operators.hpp"
-#include "model/text.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench::test {
@@ -25,7 +25,7 @@ class DoctorCluster : public testing::Test, public Operators {
   }
 
   static std::string kubectl(const Words& words) {
-    const Finished finished = execute(Words{"kubectl"} + words);
+    const CommandResult finished = execute(Words{"kubectl"} + words);
     EXPECT_EQ(finished.status, 0) << finished.err;
     return finished.out;
   }
@@ -49,7 +49,7 @@ class DoctorCluster : public testing::Test, public Operators {
 
   /// With no kubelet to see a pod off, deleting one must not wait for that.
   static void follow(const std::string& remedy) {
-    const Finished shell = execute({"sh", "-ec", R"(helm() { :; }
+    const CommandResult shell = execute({"sh", "-ec", R"(helm() { :; }
       kubectl() { if [ "$1" = delete ]; then command kubectl "$@" --force; else command kubectl "$@"; fi; }
       )" + remedy});
     EXPECT_EQ(shell.status, 0) << shell.err;
@@ -97,7 +97,8 @@ TEST_F(DoctorCluster, TheHealthyTwinRaisesNothingAndIsOnlyRead) {
   EXPECT_EQ(forbidden.with({"pass", "warn", "fail", "not_applicable"}), "");
   EXPECT_THAT(forbidden.evidence("k8s.taints"), HasSubstr("Forbidden"));
 
-  const Finished lost = execute({program_file(), "doctor", "--kubernetes", "--context", "absent"});
+  const CommandResult lost =
+      execute({program_file(), "doctor", "--kubernetes", "--context", "absent"});
   EXPECT_EQ(lost.status, 3);
   EXPECT_THAT(lost.err, AllOf(HasSubstr("cannot read the cluster"), HasSubstr("absent")));
 }

@@ -1,8 +1,8 @@
 // In the guest of `scripts/lab --pcie`: a PCIe tree that a kernel wrote, and real verbs.
 #include <filesystem>
 
+#include "base/text.hpp"
 #include "doctor/diagnosis.hpp"
-#include "model/text.hpp"
 #include "system/file.hpp"
 #include "system/pci_config.hpp"
 
@@ -144,10 +144,11 @@ TEST_F(DoctorLab, TheProbeMovesDataAndSeesWhereItStops) {
 
 TEST_F(DoctorLab, ARunTakesTheNearestGpuAndStoresBothEndsFindings) {
   environment.emplace_back("CUDA_DOUBLE_FAULT=kernel_without_dmabuf");
-  const Finished sweep = rdmabench({"run",
-                                    scenario(R"("size": 64, "memory": ["peermem", "dmabuf"])",
-                                             R"("repetitions": 1, "warmup": 0, "iterations": 1)"),
-                                    "--format", "jsonl"});
+  const CommandResult sweep =
+      rdmabench({"run",
+                 scenario(R"("size": 64, "memory": ["peermem", "dmabuf"])",
+                          R"("repetitions": 1, "warmup": 0, "iterations": 1)"),
+                 "--format", "jsonl"});
   const auto cells = json_lines(sweep.out);
   ASSERT_EQ(cells.size(), 2U) << sweep.err;
   EXPECT_EQ(cells[0]["status"], "ok");

@@ -1,0 +1,89 @@
+#include "cli/node_options.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace rdmabench {
+namespace {
+
+template <class T>
+auto between(std::int64_t min, std::int64_t max) {
+  return
+      [=](std::string_view text) { return static_cast<T>(parse_integer_between(text, min, max)); };
+}
+
+std::optional<int> parse_gpu(std::string_view text) {
+  if (same_name(text, "auto")) return std::nullopt;
+  try {
+    return between<int>(0, 1023)(text);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}; or say auto, for the GPU nearest the NIC", error.what()));
+  }
+}
+
+}  // namespace
+
+std::vector<Option> with_node_options(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {{"token-file", "FILE", "The shared token (default: RDMABENCH_TOKEN)"},
+       {"ib-port", "N", "The device's port (default: by route, else the first that is up)", 'i'},
+       {"source", "ADDRESS", "This node's IP address on the RDMA network"},
+       {"gid-index", "N", "This node's GID (default: RoCE v2 for its address)", 'x'},
+       {"cpus", "LIST", "CPUs for the traffic threads, such as 2,4-7 (default: near the NIC)"},
+       {"max-memory", "SIZE", "The most buffer memory for a cell (default 16GiB)"},
+       {"max-qps", "N", "The most QPs for a cell (default 16384)"},
+       {"classic-verbs", "", "Use ibv_post_send and ibv_poll_cq even where faster calls exist"}});
+  return options;
+}
+
+std::optional<Address> address_option(const Arguments& arguments, std::string_view name) {
+  return arguments.parsed(name, [](std::string_view text) {
+    try {
+      return resolve(parse_host_port(text, 0))[0];
+    } catch (const CannotRun& error) {
+      throw InputError(error.what());
+    }
+  });
+}
+
+NodeOptions node_options(const Arguments& arguments) {
+  const auto port_number = between<std::uint8_t>(1, 255);
+  NodeOptions options;
+  options.device = arguments
+                       .parsed("device",
+                               [&](std::string_view text) {
+                                 DeviceChoice choice;
+                                 choice.name = text.substr(0, text.find(':'));
+                                 if (choice.name.size() < text.size())
+                                   choice.port = port_number(text.substr(choice.name.size() + 1));
+                                 return choice;
+                               })
+                       .value_or(DeviceChoice());
+  options.device.port = arguments.parsed("ib-port", port_number).value_or(options.device.port);
+  options.device.gid_index = arguments.parsed("gid-index", between<int>(0, 255));
+  options.device.source = address_option(arguments, "source");
+  options.gpu = arguments.parsed("gpu", parse_gpu).value_or(std::nullopt);
+  options.cpus = arguments.parsed("cpus", parse_cpu_list).value_or(std::vector<unsigned>());
+  if (!options.cpus.empty()) Placement(-1, options.cpus);  // found now, not when a client comes
+  if (const auto bytes = arguments.parsed("max-memory", parse_size))
+    options.max_memory = static_cast<std::uint64_t>(*bytes);
+  options.max_qps = arguments.parsed("max-qps", between<std::uint32_t>(1, info(Axis::kQps).max))
+                        .value_or(options.max_qps);
+  options.classic_verbs = arguments.has("classic-verbs");
+  return options;
+}
+
+std::string token_option(const Arguments& arguments) {
+  if (!arguments.has("token-file")) {
+    const char* variable = std::getenv("RDMABENCH_TOKEN");
+    return variable == nullptr ? "" : std::string(trimmed(variable));
+  }
+  const std::string path = arguments.text("token-file");
+  std::string token(trimmed(to_utf8(read_file(path))));
+  if (token.empty()) throw InputError(fmt::format("--token-file: {} is empty", path));
+  return token;
+}
+
+}  // namespace rdmabench

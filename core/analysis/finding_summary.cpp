@@ -1,0 +1,211 @@
+#include "analysis/finding_summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/explain.hpp"
+#include "analysis/groups.hpp"
+#include "base/text.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// Findings can share a digest if they share this.
+struct Topic {
+  Verdict verdict;
+  std::string rule;
+  std::string reason;  ///< only for missing ones
+
+  std::strong_ordering operator<=>(const Topic&) const = default;
+};
+
+Topic topic_of(const Finding& finding) {
+  const bool missing = finding.verdict == Verdict::kMissing;
+  return {finding.verdict, missing ? "" : finding.rule, missing ? finding.reason : ""};
+}
+
+Case::Standing standing_of(const Finding& finding, const Topic& topic) {
+  if (topic_of(finding) == topic) return Case::kInside;
+  if (topic.verdict == Verdict::kMissing)
+    return finding.verdict == Verdict::kMissing || finding.rule.empty() ? Case::kOutside
+                                                                        : Case::kAbsent;
+  if (finding.rule != topic.rule) return Case::kAbsent;
+  const bool doubtful = finding.verdict == Verdict::kSuspect ||
+                        finding.verdict == Verdict::kInconclusive ||
+                        finding.verdict == Verdict::kNoHistory;
+  return doubtful ? Case::kDoubtful : Case::kOutside;
+}
+
+FindingSummary summary_of(const Assessment& all, const Topic& topic, const CaseGroup& group) {
+  const Finding& worst = all.findings[group.members[0]];
+  FindingSummary summary{topic.verdict, group.text + ": ", group.members.size(), &worst, {}};
+  std::vector<double> changes;
+  const Finding* fastest = &worst;
+  for (const std::size_t member : group.members) {
+    const Finding& finding = all.findings[member];
+    if (finding.change_pct) changes.push_back(*finding.change_pct);
+    if (finding.baseline > fastest->baseline) fastest = &finding;
+  }
+  if (topic.verdict == Verdict::kMissing) {
+    const bool many = group.members.size() > 1 &&
+                      (topic.reason.starts_with("it ") || topic.reason.starts_with("its "));
+    summary.text += many ? "for each, " + topic.reason : topic.reason;
+    return summary;
+  }
+  if (!group.mixed) summary.text += name_of(worst.metric) + " ";
+  if (group.members.size() == 1 && worst.value && worst.baseline) {
+    summary.text += fmt::format("{} {} against {}{}", format_figure(*worst.value),
+                                unit_of(worst.metric), format_figure(*worst.baseline),
+                                changes.empty() ? "" : " (" + changes_text(changes) + ")");
+  } else if (!changes.empty()) {
+    summary.text += changes_text(changes);
+  }
+  if (!topic.rule.empty()) summary.text += "; expected " + topic.rule;
+  // Ceilings say most about the pair that comes nearest to them.
+  if (topic.verdict == Verdict::kGap && !group.mixed && fastest->twin != nullptr &&
+      !fastest->twin->cell.uses_gpu() &&
+      fastest->twin->cell[Axis::kSize] == fastest->subject->cell[Axis::kSize] &&
+      (all.kind == Assessment::Kind::kMemory || fastest->subject->cell.uses_gpu())) {
+    summary.explanation = explain_gap(*all.run, *fastest);
+  }
+  return summary;
+}
+
+Cell series_of(const Cell& cell) {
+  constexpr std::array kAlong{Axis::kSize, Axis::kCqMod};
+  return cell.without(kAlong);
+}
+
+/// The axes that a scenario must name to plan this cell.
+std::string matrix_for(const CellResult& result) {
+  Cell cell = result.cell;
+  for (const End end : {End::kClient, End::kServer}) {
+    const auto runnable = [&](End which) { return cell.memory(which) <= Memory::kDmabuf; };
+    if (!runnable(end))
+      cell[memory_axis(end)] = runnable(other(end)) ? cell[memory_axis(other(end))] : 0;
+  }
+  std::vector<std::string> members;
+  for (const AxisInfo& row : all_axes()) {
+    const bool memory = std::ranges::count(kMemoryAxes, row.axis) != 0;
+    const bool named =
+        row.axis == Axis::kOp || row.axis == Axis::kSize || departs_from_default(cell, row.axis);
+    if (memory || cell[row.axis] == kUnset || !named) continue;
+    const std::string value = value_text(row.axis, cell[row.axis]);
+    members.push_back(fmt::format(R"("{}":{})", row.name,
+                                  row.type == AxisType::kChoice ? '"' + value + '"' : value));
+  }
+  members.push_back(fmt::format(R"("memory":"{}")", memory_label(cell)));
+  return "{" + joined(members, ",") + "}";
+}
+
+std::string settings_for(const Run& run, const CellResult& result) {
+  if (result.scenario >= run.scenarios.size()) return "";
+  const RunSettings& settings = run.scenarios[result.scenario].settings;
+  std::vector<std::string> members;
+  for (const SettingInfo& row : all_settings()) {
+    if (const std::string value = row.get(settings); !value.empty() && value != row.get({}))
+      members.push_back(fmt::format(R"("{}":"{}")", row.name, value));
+  }
+  return members.empty() ? "" : R"("run":{)" + joined(members, ",") + "},";
+}
+
+}  // namespace
+
+std::vector<FindingSummary> summarise_findings(const Assessment& assessment) {
+  constexpr std::size_t kMaxTopics = 16;
+  std::set<Topic> topics;
+  for (const Finding& finding : assessment.findings) {
+    const bool news =
+        finding.verdict == Verdict::kImproved && assessment.kind >= Assessment::Kind::kRuns;
+    if (finding.verdict <= Verdict::kSuspect || news) topics.insert(topic_of(finding));
+  }
+  std::vector<FindingSummary> summaries;
+  std::size_t done = 0;
+  for (const Topic& topic : topics) {
+    if (topic.verdict == Verdict::kMissing && ++done > kMaxTopics)
+      continue;  // the tables have them all
+    std::vector<Case> cases;
+    cases.reserve(assessment.findings.size());
+    for (const Finding& finding : assessment.findings) {
+      // A cell is missing whole, whatever its figures are.
+      const Metric metric = topic.verdict == Verdict::kMissing && finding.metric != Metric::kLatP99
+                                ? Metric::kBandwidth
+                                : finding.metric;
+      cases.push_back({&finding.subject->cell, metric, standing_of(finding, topic),
+                       std::abs(finding.gain_pct())});
+    }
+    for (const CaseGroup& group : group_cases(cases))
+      summaries.push_back(summary_of(assessment, topic, group));
+  }
+  return summaries;
+}
+
+std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment) {
+  std::map<std::pair<Cell, Metric>, std::map<AxisValue, const Finding*, std::greater<>>> series;
+  for (const Finding& finding : assessment.findings) {
+    if (finding.twin != nullptr && finding.change_pct)
+      series[{series_of(finding.subject->cell), finding.metric}]
+            [finding.subject->cell[Axis::kSize]] = &finding;
+  }
+  std::map<const Finding*, AxisValue> openings;
+  for (const auto& entry : series) {
+    const auto& by_size = entry.second;
+    std::vector<const Finding*> gaps;
+    for (const auto& [size, finding] : by_size) {
+      if (finding->verdict <= Verdict::kGap) gaps.push_back(finding);
+      // One that is behind but inconclusive is no sign that the gap has closed.
+      if (finding->verdict <= Verdict::kGap || (finding->verdict == Verdict::kInconclusive &&
+                                                finding->gain_pct() < -assessment.threshold_pct))
+        continue;
+      for (const Finding* gap : gaps) openings[gap] = gaps.back()->subject->cell[Axis::kSize];
+      break;
+    }
+  }
+  return openings;
+}
+
+std::vector<std::string> gap_start_lines(const Assessment& assessment) {
+  constexpr std::size_t kMaxLines = 6;
+  std::vector<std::string> lines;
+  std::size_t more = 0;
+  for (const auto& [finding, size] : gap_start_sizes(assessment)) {
+    if (finding->subject->cell[Axis::kSize] != size) continue;
+    if (lines.size() == kMaxLines) {
+      ++more;
+      continue;
+    }
+    std::string cell = describe(finding->subject->cell);
+    cell.erase(cell.find(format_size(size)),
+               format_size(size).size() + (cell.ends_with(format_size(size)) ? 0 : 1));
+    lines.push_back(fmt::format("The gap opens at {} for {}.", format_size(size), trimmed(cell)));
+  }
+  if (more > 0)
+    lines.push_back(fmt::format("In {}, too, it opens above the smallest size.",
+                                counted(more, "more setting")));
+  return lines;
+}
+
+std::string reproduce_command(const Assessment& assessment, const Finding& finding) {
+  const Run& run = *assessment.run;
+  const bool paired = finding.twin != nullptr && assessment.baseline_run == nullptr;
+  const std::string matrix =
+      paired ? fmt::format("[{},{}]", matrix_for(*finding.twin), matrix_for(*finding.subject))
+             : matrix_for(*finding.subject);
+  std::string command =
+      fmt::format("echo {} | rdmabench run -",
+                  shell_quoted(fmt::format(R"({{{}"matrix":{}}})",
+                                           settings_for(run, *finding.subject), matrix)));
+  for (const auto& [name, value] : run.options)
+    command +=
+        " " + shell_quoted(printable("--" + name + (name == "classic-verbs" ? "" : "=" + value)));
+  if (!run.options.contains("server") &&
+      (run.source != "measured" || fact(run.client, "host") != fact(run.server, "host")))
+    command += " --server=" + (run.server.contains("host")
+                                   ? shell_quoted(printable(fact(run.server, "host")))
+                                   : "SERVER");
+  return command;
+}
+
+}  // namespace rdmabench

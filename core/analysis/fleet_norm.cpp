@@ -1,0 +1,48 @@
+#include "analysis/fleet_norm.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/fleet_blame.hpp"
+
+namespace rdmabench {
+namespace {
+
+constexpr std::size_t kMinForNoise = 8;
+/// For a normal distribution: the standard deviation over the median deviation, and the standard
+/// error of a median over that of a mean.
+constexpr double kSigmaPerDeviation = 1.4826;
+constexpr double kMedianPenalty = 1.2533;
+
+}  // namespace
+
+/// One slow node of four spoils half of the pairs, so the plain median will not do. The search
+/// starts at the better quartile, and takes in whatever is near, by the threshold or by the noise.
+FleetNorm fleet_norm_of(std::vector<double> figures, bool latency, double threshold_pct) {
+  std::ranges::sort(figures);
+  const std::size_t quarter = (figures.size() - 1) / 4;
+  FleetNorm norm{figures[latency ? quarter : figures.size() - 1 - quarter]};
+  for (int pass = 0; pass < 6; ++pass) {
+    const auto deviation = [&](double figure) {
+      return std::abs(worse_by_pct(figure, norm.value, latency));
+    };
+    std::vector<double> near = figures;
+    std::erase_if(near, [&](double figure) {
+      return deviation(figure) > std::max(threshold_pct, 3 * norm.noise_pct);
+    });
+    if (near.empty()) break;
+    norm.value = middle_value(near);
+    std::ranges::transform(near, near.begin(), deviation);
+    if (near.size() >= kMinForNoise) norm.noise_pct = kSigmaPerDeviation * middle_value(near);
+  }
+  return norm;
+}
+
+double noise_limit_pct(const FleetNorm& norm, std::size_t pairs, std::size_t figures) {
+  // The normal tail beyond z is under exp(-z²/2).
+  const double sigmas = std::sqrt(2 * std::log(1000.0 * static_cast<double>(figures)));
+  return sigmas * norm.noise_pct *
+         std::min(1.0, kMedianPenalty / std::sqrt(static_cast<double>(pairs)));
+}
+
+}  // namespace rdmabench

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+/// What is usual in a fleet of which any part may be slow.
+namespace rdmabench {
+
+struct FleetNorm {
+  double value = 0;
+  double noise_pct = 0;  ///< a standard deviation; 0 if there are too few figures to tell
+};
+
+/// The median and spread of the healthy figures. Needs at least one figure, and all above zero.
+FleetNorm fleet_norm_of(std::vector<double> figures, bool latency, double threshold_pct);
+
+/// Positive where `figure` is worse: less bandwidth, or more latency.
+inline double worse_by_pct(double figure, double norm, bool latency) {
+  return (latency ? figure - norm : norm - figure) / norm * 100;
+}
+
+/// How much worse the median of `pairs` figures must be, for chance to bring that about less than
+/// once in a thousand sweeps of `figures` figures.
+double noise_limit_pct(const FleetNorm& norm, std::size_t pairs, std::size_t figures);
+
+}  // namespace rdmabench

@@ -1,0 +1,284 @@
+#include "analysis/fleet_verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "analysis/fleet_blame.hpp"
+#include "analysis/fleet_norm.hpp"
+#include "base/text.hpp"
+#include "model/fleet_tags.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// Of two figures that differ, either may be the odd one.
+constexpr std::size_t kMinToCompare = 3;
+constexpr double kWorseForFailure = 100;
+
+/// One cell of one pair.
+struct Reading {
+  std::size_t run = 0;
+  const CellResult* result = nullptr;
+  double figure = 0;  ///< 0 if it has none
+};
+
+class FleetJudge {
+ public:
+  FleetJudge(const std::vector<Run>& runs, double threshold_pct) : runs_(runs) {
+    verdict_.threshold_pct = threshold_pct;
+    if (!runs.empty()) verdict_.id = fact(runs[0].tags, kFleetTag);
+    list_nodes();
+    std::set<std::string> notes;
+    for (const Run& run : runs) {
+      gather(run);
+      for (std::string& note : caveats(run)) notes.insert(std::move(note));
+    }
+    verdict_.caveats.assign(notes.begin(), notes.end());
+  }
+
+  FleetVerdict conclude() {
+    for (const auto& [key, readings] : cells_) {
+      judge_failures(readings);
+      judge_figures(readings);
+    }
+    for (auto& [name, finding] : unreachable_) {
+      finding.pairs = pairs_of_[places_.at(name)];
+      verdict_.findings.push_back(finding);
+    }
+    name_findings();
+    std::ranges::stable_sort(verdict_.findings, {}, [](const FleetFinding& finding) {
+      return std::tuple(finding.scope, finding.fault, -finding.worse_pct);
+    });
+    for (std::size_t node = 0; node < verdict_.nodes.size(); ++node) {
+      const std::string& name = verdict_.nodes[node];
+      if (!seen_[node] && !unreachable_.contains(name)) verdict_.unjudged.push_back(name);
+    }
+    return std::move(verdict_);
+  }
+
+ private:
+  /// Node, fault, peer (empty unless it is a link), rail.
+  using Charge = std::tuple<std::string, FleetFault, std::string, std::string>;
+
+  void list_nodes() {
+    for (const Run& run : runs_) {
+      for (const Facts* end : {&run.client, &run.server}) {
+        if (places_.emplace(fact(*end, "host"), 0).second)
+          verdict_.nodes.push_back(fact(*end, "host"));
+      }
+    }
+    std::ranges::sort(verdict_.nodes, naturally_before);
+    for (std::size_t node = 0; node < places_.size(); ++node) places_[verdict_.nodes[node]] = node;
+    rails_of_.resize(places_.size());
+    pairs_of_.resize(places_.size());
+    seen_.resize(places_.size());
+  }
+
+  void gather(const Run& run) {
+    const std::size_t index = verdict_.pairs.size();
+    PairSummary& summary = verdict_.pairs.emplace_back();
+    summary.pair = {places_.at(fact(run.client, "host")), places_.at(fact(run.server, "host"))};
+    summary.rail = fact(run.tags, kRailTag);
+    summary.failed = run.tags.contains(kUnreachableTag);
+    for (const std::size_t node : {summary.pair.client, summary.pair.server}) {
+      ++pairs_of_[node];
+      if (!summary.failed) rails_of_[node].insert(summary.rail);
+    }
+    if (summary.failed) note_unreachable(run);
+    for (const CellResult& result : run.cells) {
+      const double figure = result.figures[main_metric(result.cell)].value_or(0);
+      const bool never_reached = result.status == Status::kSkipped && result.pending;
+      if (figure > 0 || !(never_reached || summary.failed))
+        cells_[{summary.rail, result.cell}].push_back({index, &result, figure});
+    }
+  }
+
+  void note_unreachable(const Run& run) {
+    const std::vector<std::string> names = split(fact(run.tags, kUnreachableTag), ',');
+    const auto failed = std::ranges::find(run.cells, Status::kFailed, &CellResult::status);
+    for (const std::string& name : names) {
+      if (!places_.contains(name)) continue;
+      FleetFinding& finding = unreachable_[name];
+      finding.fault = FleetFault::kUnreachable;
+      finding.node = name;
+      ++finding.bad_pairs;
+      if (failed != run.cells.end() && (finding.reason.empty() || names.size() == 1))
+        finding.reason = failed->reason;
+    }
+  }
+
+  /// A cell that some pairs skip and others measure is a fault too: a node may lack its GPU.
+  void judge_failures(const std::vector<Reading>& readings) {
+    const bool can_run =
+        std::ranges::any_of(readings, [](const Reading& one) { return one.figure > 0; });
+    std::vector<PairScore> scores;
+    scores.reserve(readings.size());
+    for (const Reading& reading : readings) {
+      const bool failed = reading.result->status == Status::kFailed ||
+                          (can_run && reading.result->status == Status::kSkipped);
+      PairSummary& summary = verdict_.pairs[reading.run];
+      summary.failed = summary.failed || failed;
+      scores.push_back({summary.pair, failed ? kWorseForFailure : 0});
+    }
+    const auto limit = [](std::size_t /*pairs*/) { return kWorseForFailure / 2; };
+    charge(assign_blame(scores, places_.size(), limit), readings, scores, std::nullopt);
+  }
+
+  void judge_figures(std::vector<Reading> readings) {
+    std::erase_if(readings, [](const Reading& reading) { return reading.figure <= 0; });
+    if (readings.empty()) return;
+    const Cell& cell = readings[0].result->cell;
+    std::vector<double> figures(readings.size());
+    std::ranges::transform(readings, figures.begin(), &Reading::figure);
+    const FleetNorm norm = fleet_norm_of(figures, cell.latency(), verdict_.threshold_pct);
+    verdict_.baselines.push_back(
+        {verdict_.pairs[readings[0].run].rail, cell, norm.value, norm.noise_pct, readings.size()});
+
+    std::vector<PairScore> scores;
+    scores.reserve(readings.size());
+    for (const Reading& reading : readings) {
+      PairSummary& summary = verdict_.pairs[reading.run];
+      const double worse = worse_by_pct(reading.figure, norm.value, cell.latency());
+      summary.worse_pct = std::max(summary.worse_pct.value_or(worse), worse);
+      scores.push_back({summary.pair, worse});
+    }
+    Blame blame{{}, {}, std::vector<bool>(scores.size())};
+    if (readings.size() >= kMinToCompare) {
+      verdict_.compared = true;
+      blame = assign_blame(scores, places_.size(), [&](std::size_t pairs) {
+        return std::max(verdict_.threshold_pct,
+                        noise_limit_pct(norm, pairs, readings.size() * cells_.size()));
+      });
+    }
+    charge(blame, readings, scores, norm.value);
+    for (std::size_t at = 0; at < scores.size(); ++at) {
+      if (!blame.explained[at])
+        seen_[scores[at].pair.client] = seen_[scores[at].pair.server] = true;
+    }
+  }
+
+  /// Keeps the worst cell of each end and link. Without a baseline the blame is for failures.
+  void charge(const Blame& blame, const std::vector<Reading>& readings,
+              const std::vector<PairScore>& scores, std::optional<double> baseline) {
+    const auto about = [&](std::size_t at, std::size_t node) {
+      FleetFinding finding;
+      finding.fault = baseline ? FleetFault::kSlow : FleetFault::kFailed;
+      finding.node = verdict_.nodes[node];
+      finding.rail = verdict_.pairs[readings[at].run].rail;
+      finding.cell = readings[at].result->cell;
+      if (baseline) finding.value = readings[at].figure;
+      finding.baseline = baseline;
+      finding.worse_pct = scores[at].worse_pct;
+      finding.bad_pairs = finding.pairs = 1;
+      finding.reason = readings[at].result->reason;
+      return finding;
+    };
+    for (const BlamedEnd& end : blame.ends) {
+      FleetFinding finding = about(end.bad[end.bad.size() / 2], end.node);
+      finding.scope = FleetScope::kNic;
+      finding.role = end.role;
+      finding.bad_pairs = end.bad.size();
+      finding.pairs = end.pairs;
+      seen_[end.node] = true;
+      keep_worst(finding);
+    }
+    for (const std::size_t at : blame.links) {
+      FleetFinding finding = about(at, scores[at].pair.client);
+      finding.scope = FleetScope::kLink;
+      finding.peer = verdict_.nodes[scores[at].pair.server];
+      keep_worst(finding);
+    }
+  }
+
+  void keep_worst(const FleetFinding& finding) {
+    const auto [kept, fresh] =
+        charges_.try_emplace({finding.node, finding.fault, finding.peer, finding.rail}, finding);
+    if (!fresh && finding.worse_pct > kept->second.worse_pct) kept->second = finding;
+  }
+
+  /// A node that dies during a pair fails that one before it is found to be unreachable.
+  [[nodiscard]] bool accounted_for(const FleetFinding& link, const std::string& end) const {
+    return charges_.contains({end, link.fault, "", link.rail}) ||
+           (link.fault == FleetFault::kFailed && unreachable_.contains(end));
+  }
+
+  /// A node whose every NIC has the same fault is named once, as a node.
+  void name_findings() {
+    for (auto [key, finding] : charges_) {
+      if (finding.scope == FleetScope::kLink) {
+        if (!accounted_for(finding, finding.node) && !accounted_for(finding, finding.peer))
+          verdict_.findings.push_back(finding);
+        continue;
+      }
+      bool on_every_rail = true;
+      std::pair worst(finding.worse_pct, finding.rail);
+      for (const std::string& rail : rails_of_[places_.at(finding.node)]) {
+        const auto found = charges_.find({finding.node, finding.fault, "", rail});
+        on_every_rail = on_every_rail && found != charges_.end();
+        if (on_every_rail) worst = std::max(worst, std::pair(found->second.worse_pct, rail));
+      }
+      if (on_every_rail && worst.second != finding.rail) continue;
+      if (on_every_rail) {
+        finding.scope = FleetScope::kNode;
+        finding.rail.clear();
+      }
+      verdict_.findings.push_back(finding);
+    }
+  }
+
+  const std::vector<Run>& runs_;
+  FleetVerdict verdict_;
+  std::map<std::string, std::size_t> places_;
+  std::vector<std::set<std::string>> rails_of_;
+  std::vector<std::size_t> pairs_of_;
+  std::vector<bool> seen_;
+  /// Rails may differ in speed by design, so each has its own baseline.
+  std::map<std::pair<std::string, Cell>, std::vector<Reading>> cells_;
+  std::map<std::string, FleetFinding> unreachable_;
+  std::map<Charge, FleetFinding> charges_;
+};
+
+}  // namespace
+
+std::string name_of(FleetScope scope) {
+  return scope == FleetScope::kNode ? "node" : scope == FleetScope::kNic ? "nic" : "link";
+}
+
+std::string name_of(FleetFault fault) {
+  return fault == FleetFault::kSlow     ? "slow"
+         : fault == FleetFault::kFailed ? "failed"
+                                        : "unreachable";
+}
+
+std::string FleetFinding::subject() const {
+  const std::string nic = rail.empty() ? "" : ":" + rail;
+  return node + nic + (peer.empty() ? "" : "->" + peer + nic);
+}
+
+std::string FleetVerdict::sentence() const {
+  const std::string extent =
+      fmt::format("{}, {}", counted(nodes.size(), "node"), counted(pairs.size(), "pair"));
+  std::map<std::pair<FleetScope, FleetFault>, std::size_t> counts;
+  for (const FleetFinding& finding : findings) ++counts[{finding.scope, finding.fault}];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [kind, count] : counts) {
+    const std::string noun = kind.first == FleetScope::kNic ? "NIC" : name_of(kind.first);
+    parts.push_back(counted(count, name_of(kind.second) + " " + noun));
+  }
+  if (!parts.empty()) return fmt::format("{}: {}.", extent, joined(parts, ", "));
+  if (compared) return extent + ": nothing stands out from the fleet.";
+  if (baselines.empty()) return extent + ": nothing was measured.";
+  return fmt::format("{}: none failed. Telling slow from usual takes {} pairs on a rail.", extent,
+                     kMinToCompare);
+}
+
+FleetVerdict judge_fleet(const std::vector<Run>& runs, double threshold_pct) {
+  return FleetJudge(runs, threshold_pct).conclude();
+}
+
+}  // namespace rdmabench

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fleet_plan.hpp"
+#include "model/result.hpp"
+
+/// Holds each pair of a fleet sweep against the others, and names what is at fault.
+namespace rdmabench {
+
+constexpr double kDefaultFleetThresholdPct = 10;
+
+enum class FleetScope { kNode, kNic, kLink };
+enum class FleetFault { kUnreachable, kFailed, kSlow };
+
+std::string name_of(FleetScope scope);
+std::string name_of(FleetFault fault);
+
+struct FleetFinding {
+  FleetScope scope = FleetScope::kNode;
+  FleetFault fault = FleetFault::kSlow;
+  std::string node;         ///< for a link, the client
+  std::string peer;         ///< for a link, the server
+  std::string rail;         ///< empty for a node
+  std::optional<End> role;  ///< if it is fine in the other one
+  // The rest is about its worst cell, on its worst rail.
+  std::optional<Cell> cell;
+  std::optional<double> value;  ///< that of its middle bad pair
+  std::optional<double> baseline;
+  double worse_pct = 0;
+  std::size_t bad_pairs = 0;
+  std::size_t pairs = 0;
+  std::string reason;
+
+  /// `node07`, `node07:mlx5_1`, `node07:mlx5_1->node09:mlx5_1`.
+  [[nodiscard]] std::string subject() const;
+};
+
+/// What is usual for one cell on one rail.
+struct FleetBaseline {
+  std::string rail;
+  Cell cell;
+  double value = 0;      ///< Gb/s or µs
+  double noise_pct = 0;  ///< the healthy pairs' standard deviation; 0 if they are too few
+  std::size_t pairs = 0;
+};
+
+/// A run's worst cell.
+struct PairSummary {
+  NodePair pair;
+  std::string rail;
+  bool failed = false;
+  std::optional<double> worse_pct;
+};
+
+struct FleetVerdict {
+  std::string id;
+  double threshold_pct = 0;
+  std::vector<std::string> nodes;  ///< in natural order
+  std::vector<PairSummary> pairs;
+  std::vector<FleetBaseline> baselines;
+  std::vector<FleetFinding> findings;
+  std::vector<std::string> unjudged;  ///< not named, but with no figure from a healthy peer
+  std::vector<std::string> caveats;
+  bool compared = false;  ///< whether any cell has enough figures to tell slow from usual
+
+  /// The findings in one sentence.
+  [[nodiscard]] std::string sentence() const;
+};
+
+/// Takes the runs of one sweep.
+FleetVerdict judge_fleet(const std::vector<Run>& runs,
+                         double threshold_pct = kDefaultFleetThresholdPct);
+
+}  // namespace rdmabench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rdmabench {
+
+std::string_view trimmed(std::string_view text);
+std::string lowered(std::string_view text);
+std::vector<std::string> split(std::string_view text, char separator);
+std::string joined(std::span<const std::string> parts, std::string_view separator);
+
+/// Whether two names differ at most in letter case, and in `-` against `_`.
+bool same_name(std::string_view a, std::string_view b);
+
+/// Whether `a` comes first when numbers count by value: node2 before node10.
+bool naturally_before(std::string_view a, std::string_view b);
+
+/// The end of a message about a wrong name: the nearest valid one, or all of them if none is near.
+std::string spelling_hint(std::string_view wrong, std::span<const std::string> valid);
+
+/// Bytes as editors save them (UTF-8 with or without a BOM, UTF-16, Latin-1) as plain UTF-8.
+std::string to_utf8(std::string_view bytes);
+
+/// Where the JSON string that opens at `at` has ended. Beyond the text if it never does.
+std::size_t end_of_json_string(std::string_view text, std::size_t at);
+
+/// Text with control characters made spaces, safe for one line of a terminal or a plot.
+std::string printable(std::string_view text);
+
+/// One word of a shell command.
+std::string shell_quoted(std::string_view word);
+
+/// "1 cell", "2 cells".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace rdmabench

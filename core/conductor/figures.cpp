@@ -1,0 +1,103 @@
+#include "conductor/figures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+
+namespace rdmabench {
+namespace {
+
+void set_counts(Sample& sample, const Cell& cell, std::uint64_t sent, std::uint64_t arrived) {
+  if (arrived == 0) {
+    throw Failure(fmt::format(
+        "none of {} messages arrived; check the link, and that the path carries this MTU and TOS",
+        sent));
+  }
+  sample.messages = arrived;
+  if (!cell.lossy()) return;
+  sample.lost = sent - arrived;
+  sample.figures[Metric::kLoss] =
+      100 * static_cast<double>(sent - arrived) / static_cast<double>(sent);
+}
+
+void set_latency(Sample& sample, const Cell& cell, const TrafficStats& stats) {
+  set_counts(sample, cell, stats.sent, stats.sent - stats.lost_pings);
+  Figures& figures = sample.figures;
+  figures[Metric::kLatAvg] = stats.mean_ns / 1e3;
+  figures[Metric::kLatMin] = static_cast<double>(stats.min_ns) / 1e3;
+  figures[Metric::kLatMax] = static_cast<double>(stats.max_ns) / 1e3;
+  figures[Metric::kSlowestQp] = stats.max_per_qp / 1e3;
+  figures[Metric::kFastestQp] = stats.min_per_qp / 1e3;
+  if (!stats.slices.empty()) {
+    figures[Metric::kSlowestSlice] = std::ranges::max(stats.slices) / 1e3;
+    figures[Metric::kFastestSlice] = std::ranges::min(stats.slices) / 1e3;
+  }
+  sample.seconds = stats.seconds;
+  sample.histogram = stats.histogram;
+  Histogram histogram;
+  histogram.add(stats.histogram);
+  set_percentiles(figures, histogram);
+}
+
+std::uint64_t arrivals(const Cell& cell, const TrafficStats& sender, const TrafficStats& receiver) {
+  if (cell.lossy()) return std::min(receiver.received, sender.sent);
+  if (cell.two_sided() && receiver.received != sender.sent) {
+    throw Failure(fmt::format("{} messages were acknowledged, and {} received", sender.sent,
+                              receiver.received));
+  }
+  return sender.sent;
+}
+
+void set_bandwidth(Sample& sample, const Cell& cell, const TrafficStats& client,
+                   const TrafficStats& server) {
+  std::uint64_t sent = 0;
+  std::uint64_t arrived = 0;
+  double rate = 0;
+  std::vector<double> qp_rates;
+  std::vector<double> slices(TrafficStats::kSlices);
+  for (const auto& [sender, receiver] : {std::pair{&client, &server}, {&server, &client}}) {
+    if (sender->sent == 0) continue;
+    if (sender->slices.size() != slices.size() || sender->seconds <= 0)
+      throw Failure("an end's account of the window makes no sense");
+    const std::uint64_t count = arrivals(cell, *sender, *receiver);
+    // Losses are known only in total, so QPs and slices share them evenly.
+    const double share = static_cast<double>(count) / static_cast<double>(sender->sent);
+    sent += sender->sent;
+    arrived += count;
+    rate += static_cast<double>(count) / sender->seconds;
+    qp_rates.insert(qp_rates.end(), {sender->min_per_qp * share, sender->max_per_qp * share});
+    for (std::size_t i = 0; i < slices.size(); ++i) slices[i] += sender->slices[i] * share;
+  }
+  set_counts(sample, cell, sent, arrived);
+  const double gigabits = cell.size() * 8.0 / 1e9;
+  Figures& figures = sample.figures;
+  figures[Metric::kBandwidth] = rate * gigabits;
+  figures[Metric::kMessageRate] = rate / 1e6;
+  figures[Metric::kSlowestQp] = std::ranges::min(qp_rates) * gigabits;
+  figures[Metric::kFastestQp] = std::ranges::max(qp_rates) * gigabits;
+  figures[Metric::kSlowestSlice] = std::ranges::min(slices) * gigabits;
+  figures[Metric::kFastestSlice] = std::ranges::max(slices) * gigabits;
+  sample.seconds = std::max(client.seconds, server.seconds);
+}
+
+}  // namespace
+
+Sample sample_from(const Cell& cell, const EndReport& client, const EndReport& server) {
+  Sample sample;
+  if (cell.latency()) {
+    set_latency(sample, cell, client.stats);
+  } else {
+    set_bandwidth(sample, cell, client.stats, server.stats);
+  }
+  sample.figures[Metric::kClientUserCpu] = client.stats.user_pct;
+  sample.figures[Metric::kClientSystemCpu] = client.stats.system_pct;
+  sample.figures[Metric::kServerUserCpu] = server.stats.user_pct;
+  sample.figures[Metric::kServerSystemCpu] = server.stats.system_pct;
+  sample.client_counters = client.counters;
+  sample.server_counters = server.counters;
+  return sample;
+}
+
+}  // namespace rdmabench

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "protocol/messages.hpp"
+
+namespace rdmabench {
+
+/// A repetition's figures, from both ends' accounts of its window.
+/// Throws Failure if nothing arrived, or if RC delivered less than it acknowledged.
+Sample sample_from(const Cell& cell, const EndReport& client, const EndReport& server);
+
+}  // namespace rdmabench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/result.hpp"
+
+namespace rdmabench {
+
+/// How one repetition went.
+struct RepetitionResult {
+  Status status = Status::kOk;
+  std::string reason;
+  Sample sample;
+  EffectivePath effective;
+  Facts method;
+  bool data_missing = false;  ///< it failed verification
+  bool outage = false;        ///< the peer or a device was gone, so the cell is not to blame
+};
+
+/// What a sweep needs of two connected ends.
+class RepetitionRunner {
+ public:
+  RepetitionRunner(const RepetitionRunner&) = delete;
+  RepetitionRunner& operator=(const RepetitionRunner&) = delete;
+  virtual ~RepetitionRunner() = default;
+
+  /// `reuse` allows it to run on the QPs of the repetition before. Throws only Interrupted.
+  virtual RepetitionResult run_repetition(const Cell& cell, const RunSettings& settings,
+                                          bool reuse) = 0;
+
+  /// After a failure: waits until a message gets through again. Throws CannotRun if none does.
+  virtual void recover(const Cell& failed) = 0;
+
+ protected:
+  RepetitionRunner() = default;
+};
+
+}  // namespace rdmabench

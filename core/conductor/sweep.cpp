@@ -1,0 +1,140 @@
+#include "conductor/sweep.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/errors.hpp"
+#include "base/hash.hpp"
+#include "node/connection.hpp"
+#include "system/host.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// Two or three figures can agree by chance, and an interval from them says little.
+constexpr std::size_t kMinForPrecision = 4;
+
+std::uint64_t hash_of(std::uint64_t seed, const Cell& cell) {
+  for (const AxisInfo& row : all_axes())
+    seed = hash_combine(seed, static_cast<std::uint64_t>(cell[row.axis]));
+  return seed;
+}
+
+void decide_whether_done(CellResult& result, const RunSettings& settings) {
+  const std::size_t count = result.samples.size();
+  result.pending = count < settings.repetitions;
+  if (settings.precision_pct == 0 || result.pending) return;
+  const std::size_t cap = std::max(settings.max_repetitions, settings.repetitions);
+  const bool precision_reached = count >= std::min(kMinForPrecision, cap) && result.interval_pct &&
+                                 *result.interval_pct <= settings.precision_pct;
+  result.pending = !precision_reached && count < cap;
+  if (!result.pending) result.precision_reached = precision_reached;
+}
+
+void apply(RepetitionResult attempt, CellResult& result, const RunSettings& settings) {
+  const bool ran_before = !result.samples.empty();
+  if (attempt.status == Status::kOk && ran_before && attempt.effective != result.effective) {
+    attempt.status = Status::kFailed;
+    attempt.reason = "the path's MTU, TOS or SL changed between repetitions";
+  }
+  result.status =
+      attempt.status == Status::kSkipped && ran_before ? Status::kFailed : attempt.status;
+  result.reason.swap(attempt.reason);
+  result.pending = attempt.outage;
+  result.verified = attempt.data_missing ? std::optional(false) : std::nullopt;
+  if (!ran_before) result.effective = attempt.effective;
+  if (attempt.status == Status::kOk) {
+    if (settings.verify) result.verified = true;
+    result.method = std::move(attempt.method);
+    result.samples.push_back(std::move(attempt.sample));
+  }
+  summarise(result);
+  if (attempt.status == Status::kOk) decide_whether_done(result, settings);
+}
+
+class Sweep {
+ public:
+  Sweep(Run& run, RepetitionRunner& runner, const CellObserver& observer)
+      : run_(run), runner_(runner), observer_(observer) {
+    for (std::size_t position = 0; position < run.cells.size(); ++position) {
+      if (run.cells[position].pending) open_.push_back(position);
+    }
+  }
+
+  void run() {
+    for (std::size_t round = 0; !open_.empty(); ++round) {
+      std::optional<std::uint64_t> last_group;
+      std::vector<std::size_t> still_open;
+      for (const auto& [group, rank, position] : order_of(round)) {
+        check_for_stop_signal();
+        // A resumed cell may be a round ahead of the others.
+        const bool due = run_.cells[position].samples.size() <= round;
+        if (!due || run_repetition(position, std::exchange(last_group, group) == group)) {
+          still_open.push_back(position);
+        }
+      }
+      open_ = std::move(still_open);
+    }
+  }
+
+ private:
+  using Turn = std::tuple<std::uint64_t, std::uint64_t, std::size_t>;
+
+  [[nodiscard]] std::vector<Turn> order_of(std::size_t round) const {
+    std::vector<Turn> turns;
+    turns.reserve(open_.size());
+    for (const std::size_t position : open_) {
+      const CellResult& result = run_.cells[position];
+      const std::uint64_t seed = hash_combine(run_.scenarios[result.scenario].settings.seed, round);
+      turns.emplace_back(hash_of(seed, connection_key(result.cell)), hash_of(seed, result.cell),
+                         position);
+    }
+    std::ranges::sort(turns);
+    return turns;
+  }
+
+  /// Returns whether this sweep has more to do for the cell.
+  bool run_repetition(std::size_t position, bool reuse) {
+    CellResult& result = run_.cells[position];
+    const RunSettings& settings = run_.scenarios[result.scenario].settings;
+    RepetitionResult attempt = runner_.run_repetition(result.cell, settings, reuse);
+    const bool suspect_fabric = attempt.status == Status::kFailed && !attempt.data_missing;
+    apply(std::move(attempt), result, settings);
+    const bool ok = result.status == Status::kOk;
+    observer_(position, result, ok);
+    if (suspect_fabric) recover(position);
+
+    if (ok && result.pending) {
+      result.samples.back().client_counters = {};
+      result.samples.back().server_counters = {};
+      return true;
+    }
+    result.samples = std::vector<Sample>();
+    result.method = {};
+    return false;
+  }
+
+  void recover(std::size_t position) {
+    CellResult& result = run_.cells[position];
+    try {
+      runner_.recover(result.cell);
+    } catch (const std::runtime_error&) {
+      // Nothing gets through, so the cell is not to blame, and a resumed run tries it again.
+      if (!std::exchange(result.pending, true)) observer_(position, result, false);
+      throw;
+    }
+  }
+
+  Run& run_;
+  RepetitionRunner& runner_;
+  const CellObserver& observer_;
+  std::vector<std::size_t> open_;
+};
+
+}  // namespace
+
+void sweep(Run& run, RepetitionRunner& runner, const CellObserver& observer) {
+  Sweep(run, runner, observer).run();
+}
+
+}  // namespace rdmabench

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "conductor/repetition.hpp"
+
+namespace rdmabench {
+
+/// Told after each change to a cell. `measured` means that its last sample is new.
+using CellObserver =
+    std::function<void(std::size_t position, const CellResult& result, bool measured)>;
+
+/// Measures the run's pending cells, in rounds of one repetition each, so that slow drift touches
+/// all cells alike. Each round has its own order, which follows from the seed; cells that can share
+/// QPs come together in it. To keep memory flat, a finished cell's samples are dropped once the
+/// observer has seen them. Throws Interrupted, CannotRun, and whatever the observer does.
+void sweep(Run& run, RepetitionRunner& runner, const CellObserver& observer);
+
+}  // namespace rdmabench

@@ -1,0 +1,43 @@
+#include "doctor/run_facts.hpp"
+
+#include "doctor/node.hpp"
+#include "doctor/pairs.hpp"
+
+namespace rdmabench::doctor {
+namespace {
+
+Facts path_facts(const NodeSurvey& node) {
+  Facts facts;
+  if (node.adapters.empty()) return facts;
+  const Adapter& adapter = node.adapters[0];
+  if (!adapter.driver.empty()) facts["driver"] = adapter.driver;
+  // Software copies with the CPU, so PCIe between the card and the GPU is no ceiling of its.
+  if (adapter.software) return facts;
+  if (const auto link = narrowest_link(pci_hops(adapter.pci, false, node.in_guest())))
+    facts["nic_pcie"] = link->text();
+  auto payload = payload_bytes(node, adapter.pci);
+  for (const Pair& pair : all_pairs(node)) {
+    if (!pair.chosen) continue;
+    if (pair.link) facts["gpu_pcie"] = pair.link->text();
+    if (pair.payload_bytes) payload = pair.payload_bytes;
+    if (!node.in_guest() && pair.distance != PciDistance::kUnknown)
+      facts["gpu_distance"] = name_of(pair.distance);
+  }
+  if (payload) facts["pcie_mps"] = std::to_string(*payload);
+  return facts;
+}
+
+}  // namespace
+
+Facts facts_to_store(const NodeSurvey& node) {
+  Facts facts = path_facts(node);
+  for (const auto& [id, note] : examine(node)) {
+    const std::string key = "check." + id;
+    facts[key] = name_of(note.grade);
+    if (note.grade > Grade::kPass || !note.remedy.empty()) facts[key + ".evidence"] = note.evidence;
+    if (!note.remedy.empty()) facts[key + ".remedy"] = in_one_line(note.remedy);
+  }
+  return facts;
+}
+
+}  // namespace rdmabench::doctor

@@ -1,0 +1,124 @@
+#include "fleet/fleet_sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <list>
+#include <thread>
+
+#include "base/text.hpp"
+#include "system/host.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// A node that never answers would hold up every round for the whole timeout.
+constexpr int kMaxSilentStarts = 2;
+
+class Campaign {
+ public:
+  Campaign(const FleetPlan& plan, const Launcher& launcher, const PairSettings& settings,
+           const FleetSweepHooks& hooks)
+      : plan_(plan), launcher_(launcher), settings_(settings), hooks_(hooks) {
+    records_.reserve(plan.nodes.size());
+    for (const std::string& node : plan.nodes) records_.push_back({launcher.skip_reason(node)});
+  }
+  Campaign(const Campaign&) = delete;
+  Campaign& operator=(const Campaign&) = delete;
+  /// The futures then wait for their pairs to end.
+  ~Campaign() { stop_.request_stop(); }
+
+  void run_round(const Round& round, std::size_t rail, std::size_t parallel) {
+    auto next = round.begin();
+    while (!running_.empty() || (next != round.end() && !stop_.stop_requested())) {
+      if (stop_signal() != 0) stop_.request_stop();
+      while (next != round.end() && running_.size() < parallel && !stop_.stop_requested())
+        start(*next++, rail);
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      collect();
+    }
+    if (error_) std::rethrow_exception(error_);
+    check_for_stop_signal();
+  }
+
+ private:
+  struct NodeRecord {
+    std::string skip_reason;
+    int silent_starts = 0;
+  };
+  struct Running {
+    NodePair pair;
+    std::future<PairResult> outcome;
+  };
+
+  void start(const NodePair& pair, std::size_t rail) {
+    PairTask task;
+    task.nodes = {plan_.nodes[pair.client], plan_.nodes[pair.server]};
+    task.known_errors = {records_[pair.client].skip_reason, records_[pair.server].skip_reason};
+    task.rail = plan_.rails[rail];
+
+    running_.push_back(
+        {pair, std::async(std::launch::async, [this, task, stop = stop_.get_token()] {
+           return measure_pair(launcher_, settings_, task, stop);
+         })});
+  }
+
+  void collect() {
+    std::vector<Run> ended;
+    running_.remove_if([&](Running& running) {
+      if (running.outcome.wait_for(Nanoseconds()) != std::future_status::ready) return false;
+      try {
+        PairResult outcome = running.outcome.get();
+        if (note(running.pair, outcome)) ended.push_back(std::move(outcome.run));
+      } catch (const std::exception&) {
+        error_ = std::current_exception();
+        stop_.request_stop();
+      }
+      return true;
+    });
+    if (!ended.empty()) hooks_.store_runs(ended);
+  }
+
+  /// Returns whether there is anything to keep.
+  bool note(const NodePair& pair, const PairResult& outcome) {
+    for (const std::size_t side : {0U, 1U}) {
+      NodeRecord& record = records_[side == 0 ? pair.client : pair.server];
+      if (outcome.answered[side]) {
+        record.silent_starts = 0;
+      } else if (!outcome.node_errors[side].empty() && ++record.silent_starts == kMaxSilentStarts) {
+        record.skip_reason = outcome.node_errors[side];
+      }
+    }
+    if (!outcome.error.empty())
+      hooks_.log(fmt::format("  {} failed: {}", outcome.run.testbed, outcome.error));
+    return !stop_.stop_requested() || outcome.run.cells != settings_.plan.cells;
+  }
+
+  const FleetPlan& plan_;
+  const Launcher& launcher_;
+  const PairSettings& settings_;
+  const FleetSweepHooks& hooks_;
+  std::vector<NodeRecord> records_;
+  std::stop_source stop_;
+  std::exception_ptr error_;
+  std::list<Running> running_;
+};
+
+}  // namespace
+
+void run_fleet_sweep(const FleetPlan& plan, const Launcher& launcher, const PairSettings& settings,
+                     std::size_t parallel, const FleetSweepHooks& hooks) {
+  Campaign campaign(plan, launcher, settings, hooks);
+  std::size_t number = 0;
+  for (std::size_t rail = 0; rail < plan.rails.size(); ++rail) {
+    for (const Round& round : plan.rounds) {
+      hooks.log(fmt::format("round {} of {}: {}{}", ++number, plan.round_count(),
+                            counted(round.size(), "pair"),
+                            plan.rails[rail].empty() ? "" : " on " + plan.rails[rail]));
+      campaign.run_round(round, rail, parallel);
+    }
+  }
+}
+
+}  // namespace rdmabench

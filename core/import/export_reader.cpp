@@ -1,0 +1,326 @@
+#include "import/export_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "base/errors.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "model/json.hpp"
+#include "model/statistics.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// A row's fields. Each is taken once, so that those we do not know are left over.
+class Fields {
+ public:
+  explicit Fields(Json object) {
+    for (auto& [key, value] : object.get_ref<Json::object_t&>()) {
+      if (!fields_.emplace(lowered(trimmed(key)), std::move(value)).second) {
+        throw InputError(fmt::format("the field \"{}\" is repeated", printable(key)));
+      }
+    }
+  }
+
+  [[nodiscard]] bool has(std::string_view name) const {
+    return fields_.contains(std::string(name));
+  }
+
+  void require(const std::string& name) const {
+    if (const auto found = fields_.find(name);
+        found == fields_.end() || found->second.is_null() ||
+        (found->second.is_string() && scalar_text(found->second).empty())) {
+      throw InputError(fmt::format(
+          "\"{}\" is missing; a row needs run, started, op, kind, size and a figure", name));
+    }
+  }
+
+  /// `convert(value)`, or nothing if the field is absent or null.
+  template <class Convert>
+  auto take(std::string_view name, Convert convert) -> std::optional<decltype(convert(Json()))> {
+    const auto field = fields_.extract(std::string(name));
+    if (field.empty() || field.mapped().is_null()) return std::nullopt;
+    try {
+      return convert(field.mapped());
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", name, error.what()));
+    } catch (const Json::exception& error) {
+      const std::string_view what = error.what();
+      throw InputError(fmt::format("{}: {}", name, what.substr(what.find("] ") + 2)));
+    }
+  }
+
+  std::string text(std::string_view name) { return take(name, scalar_text).value_or(""); }
+  Facts facts(std::string_view name) { return take(name, facts_from_json).value_or(Facts()); }
+  std::optional<double> figure(std::string_view name) {
+    return take(name, figure_from_json).value_or(std::nullopt);
+  }
+  std::optional<bool> flag(std::string_view name) {
+    return take(name, [](const Json& value) { return parse_bool(scalar_text(value)); });
+  }
+  std::string time(std::string_view name) {
+    return take(name, [](const Json& value) { return parse_timestamp(scalar_text(value)); })
+        .value_or("");
+  }
+  AxisValue axis(std::string_view name, Axis which) {
+    return take(name, [&](const Json& value) { return axis_from_json(which, value); })
+        .value_or(kUnset);
+  }
+
+  /// Puts `atomic_type` in the place of the op `atomic`.
+  void spell_out_atomic() {
+    const std::string type = text("atomic_type");
+    if (Json& op = fields_["op"]; op.is_string() && same_name(scalar_text(op), "atomic"))
+      op = type.empty() ? "fetch_add" : type;
+  }
+
+  [[nodiscard]] Facts left_over() const {
+    Facts extra;
+    for (const auto& [name, value] : fields_) extra[name] = json_text(value);
+    return extra;
+  }
+
+ private:
+  std::map<std::string, Json> fields_;
+};
+
+Run read_run_fields(Fields& fields, const ImportOptions& options) {
+  Run run;
+  const std::string name = fields.text("run");
+  // Our exports say whether `run` is a label; one that is only an id means nothing elsewhere.
+  const bool ours = fields.has("label") && fields.has("run_uid");
+  const bool only_id = ours && fields.text("label").empty() &&
+                       name.find_first_not_of("0123456789") == std::string::npos;
+  if (!only_id) run.label = name;
+  run.started = fields.time("started");
+  run.finished = fields.time("finished");
+  run.testbed = fields.text("testbed");
+  run.uid = fields.text("run_uid");
+  run.source = lowered(trimmed(fields.text("source")));
+  run.credit = fields.text("credit");
+  run.tags = fields.facts("tags");
+  run.options = fields.facts("options");
+  run.client = fields.facts("client");
+  run.server = fields.facts("server");
+  run.scenarios =
+      fields
+          .take("scenarios",
+                [](const Json& list) { return list.get<std::vector<ScenarioRecord>>(); })
+          .value_or(std::vector<ScenarioRecord>());
+  if (run.source.empty()) run.source = "imported";
+  options.fill_environment(run);
+  if (!options.label.empty()) run.label = options.label;
+  if (!options.testbed.empty()) run.testbed = options.testbed;
+  // A copy of an exported row with another time is another run, whatever its uid says.
+  if (run.uid.empty() || run.uid.substr(run.uid.find('@') + 1) != run.started) {
+    run.uid = fmt::format("{:016x}@{}", hash_text(hash_text(0, name), run.testbed), run.started);
+  }
+  return run;
+}
+
+/// An axis that is absent has its default, as in exports from before it existed; null is unknown.
+void read_axes(Fields& fields, const Cell& from_command_line, CellResult& result) {
+  const AxisValue both_memories = fields.axis("memory", Axis::kClientMemory);
+  Cell asked;
+  std::vector<Axis> unknown;
+  for (const AxisInfo& row : all_axes()) {
+    const bool present = fields.has(row.name);
+    AxisValue value = fields.axis(row.name, row.axis);
+    const bool memory = std::ranges::count(kMemoryAxes, row.axis) != 0;
+    const auto unknown_memory = static_cast<AxisValue>(Memory::kUnknown);
+    if (memory && (value == kUnset || value == unknown_memory)) value = both_memories;
+    if (value == kUnset) value = from_command_line[row.axis];
+    if (memory && value == kUnset) value = unknown_memory;
+    if (present && value == kUnset) unknown.push_back(row.axis);
+    asked[row.axis] = value;
+  }
+  // One of a path setting's two fields was read above; where the other is absent, it is the same.
+  for (const auto& [axis, asked_field, effective_field] : kPathFields) {
+    result.effective[axis] =
+        fields.has(effective_field) ? fields.axis(effective_field, axis) : asked[axis];
+    if (fields.has(asked_field)) asked[axis] = fields.axis(asked_field, axis);
+    std::erase(unknown, axis);
+  }
+  result.cell = with_defaults(asked).without(unknown);
+}
+
+std::vector<Sample> read_samples(Fields& fields, Metric metric) {
+  auto figures = fields
+                     .take("samples",
+                           [&](const Json& list) {
+                             std::vector<Sample> samples;
+                             for (const Json& value : list.get<std::vector<Json>>()) {
+                               if (const auto figure = figure_from_json(value))
+                                 samples.emplace_back().figures[metric] = figure;
+                             }
+                             return samples;
+                           })
+                     .value_or(std::vector<Sample>());
+  auto whole =
+      fields.take("repetitions", [](const Json& list) { return list.get<std::vector<Sample>>(); });
+  const auto main_of = [&](const Sample& sample) { return sample.figures[metric]; };
+  const auto has_main = [&](const Sample& sample) { return main_of(sample).has_value(); };
+  // Where someone has edited `samples`, the details of the repetitions no longer belong to them.
+  const bool agree =
+      whole && (figures.empty() || std::ranges::equal(*whole | std::views::filter(has_main),
+                                                      figures, {}, main_of, main_of));
+  if (agree) return std::move(*whole);
+  return figures;
+}
+
+void complete_figures(CellResult& result) {
+  const Figures given = result.figures;
+  summarise(result);
+  if (result.status != Status::kOk) return;
+  Figures& figures = result.figures;
+  for (const MetricInfo& row : kMetrics) {
+    if (given[row.metric]) figures[row.metric] = given[row.metric];
+  }
+  if (figures == Figures()) {
+    throw InputError(
+        "the row has no figure; give bw_avg_gbps, msg_rate_mpps, lat_avg_us or samples");
+  }
+  if (result.cell.latency()) {
+    if (figures[Metric::kBandwidth] && !figures[Metric::kLatAvg] && !figures[Metric::kLatMedian]) {
+      throw InputError("a row of kind lat needs a latency, such as lat_avg_us");
+    }
+  } else {
+    const double gbps_for_each_mpps = result.cell.size() * 8.0 / 1e3;
+    const auto rate = figures[Metric::kMessageRate];
+    const auto bandwidth = figures[Metric::kBandwidth];
+    if (!rate && !bandwidth)
+      throw InputError("a row of kind bw needs bw_avg_gbps or msg_rate_mpps");
+    if (rate && !bandwidth) figures[Metric::kBandwidth] = *rate * gbps_for_each_mpps;
+    if (bandwidth && !rate) figures[Metric::kMessageRate] = *bandwidth / gbps_for_each_mpps;
+  }
+  if (result.samples.empty()) result.samples.emplace_back().figures = figures;
+  if (!result.typical) result.typical = figures[judged_metric(result)];
+  if (!result.typical_p99) result.typical_p99 = figures[Metric::kLatP99];
+}
+
+CellResult read_cell_fields(Fields& fields, const ImportOptions& options) {
+  CellResult result;
+  fields.spell_out_atomic();
+  read_axes(fields, options.axes, result);
+  result.status =
+      fields.take("status", [](const Json& name) { return parse_status(scalar_text(name)); })
+          .value_or(Status::kOk);
+  if ((result.cell[Axis::kSize] == kUnset && result.status == Status::kOk) ||
+      result.cell[Axis::kOp] == kUnset) {
+    throw InputError("op and size must have values");
+  }
+  result.effective.mtu_unconfirmed =
+      fields.flag("mtu_confirmed") == false && result.effective.mtu != kUnset;
+  result.reason = fields.text("reason");
+  result.accepted = fields.text("accepted");
+  result.verified = fields.flag("verified");
+  result.precision_reached = fields.flag("settled");
+  result.pending = fields.flag("pending").value_or(false);
+  result.scenario = static_cast<std::size_t>(fields.figure("scenario_index").value_or(0));
+  result.method = fields.facts("method");
+  for (const MetricInfo& row : kMetrics) result.figures[row.metric] = fields.figure(row.field);
+  result.samples = read_samples(fields, main_metric(result.cell));
+  fields.figure("ci95_pct");  // these two follow from other fields
+  fields.text("caveat");
+  result.extra = fields.left_over();
+  complete_figures(result);
+  return result;
+}
+
+/// Up to the bracket that closes the first, so that a row may be spread over several lines.
+std::size_t length_of_value(std::string_view text) {
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size();
+       at = text[at] == '"' ? end_of_json_string(text, at) : at + 1) {
+    if (text[at] == '{' || text[at] == '[') ++depth;
+    if (text[at] == '}' || text[at] == ']') --depth;
+    if (depth <= 0) return at + 1;
+  }
+  return text.size();
+}
+
+}  // namespace
+
+void ExportReader::read_value(Json value, const std::string& place) {
+  if (value.is_object() && value.size() == 1 && value.contains("cells"))
+    value = Json(value["cells"]);
+  if (!value.is_array()) {
+    read_row(std::move(value), place);
+    return;
+  }
+  std::size_t number = 0;
+  for (Json& row : value) read_row(std::move(row), fmt::format("{} (row {})", place, ++number));
+}
+
+void ExportReader::read_row(Json object, const std::string& place) {
+  try {
+    add_row(std::move(object), place);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", place, error.what()));
+  }
+}
+
+void ExportReader::add_row(Json object, const std::string& place) {
+  if (!object.is_object()) {
+    throw InputError(
+        "not a whole JSON object (is it cut short, or has it NaN, Infinity or a trailing comma?); "
+        "`import` reads what `export --format jsonl` writes");
+  }
+  ++rows_;
+  Fields fields(std::move(object));
+  for (const char* name : {"run", "started", "op", "kind"}) fields.require(name);
+  if (!fields.has("size")) fields.require("size");  // null for a test that failed before it said
+  Run heading = read_run_fields(fields, options_);
+  CellResult result = read_cell_fields(fields, options_);
+
+  const auto [known, fresh] = run_by_uid_.emplace(heading.uid, runs_.size());
+  if (fresh) runs_.push_back(heading);
+  Run& run = runs_[known->second];
+  run.client.merge(heading.client);
+  run.server.merge(heading.server);
+  run.tags.merge(heading.tags);
+  if (run.scenarios.empty()) run.scenarios = std::move(heading.scenarios);
+  run.finished = std::max(run.finished, heading.finished);
+
+  const auto [earlier, first] =
+      seen_.emplace(std::pair(known->second, result.cell), std::pair(run.cells.size(), place));
+  if (first) {
+    run.cells.push_back(std::move(result));
+    return;
+  }
+  CellResult& kept = run.cells[earlier->second.first];
+  if (kept.accepted.empty()) kept.accepted = result.accepted;
+  result.accepted = kept.accepted;
+  if (kept == result || is_continuation(result, kept)) return;
+  if (!is_continuation(kept, result)) {
+    throw InputError(fmt::format(
+        "{} has another result in the same run at {}; to keep both, list them in \"samples\"",
+        describe(result.cell), earlier->second.second));
+  }
+  kept = std::move(result);
+}
+
+void ExportReader::read(std::string_view bytes, const std::string& origin) {
+  const std::string text = to_utf8(bytes);
+  const char ending = text.find('\n') == std::string::npos ? '\r' : '\n';
+  const std::size_t rows_before = rows_;
+  std::ptrdiff_t line = 1;
+  for (std::string_view rest = text; !rest.empty();) {
+    std::size_t length = std::min(rest.find_first_not_of(" \t\r\n,"), rest.size());
+    if (rest.starts_with('#') || rest.starts_with("//")) {
+      length = std::min(rest.find(ending), rest.size());
+    } else if (length == 0) {
+      length = length_of_value(rest);
+      read_value(parse_untrusted_json(rest.substr(0, length)), fmt::format("{}:{}", origin, line));
+    }
+    line += std::ranges::count(rest.substr(0, length), ending);
+    rest.remove_prefix(length);
+  }
+  if (rows_ == rows_before) throw InputError(fmt::format("{}: the file holds no rows", origin));
+}
+
+}  // namespace rdmabench

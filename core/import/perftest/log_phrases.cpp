@@ -1,0 +1,298 @@
+#include "import/perftest/log_phrases.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "import/perftest/log_table.hpp"
+
+namespace rdmabench {
+namespace {
+
+struct PhraseGroup {
+  Phrase phrase;
+  std::string_view openings;  ///< separated by `|`
+};
+
+constexpr std::string_view kBannerKeys =
+    "Dual-port|Device|Number of qps|Number of qp's running|Transport type|Connection type|"
+    "Using SRQ|PCIe relax order|TX depth|RX depth|Recv Post List|Post List|CQ Moderation|Mtu|"
+    "Link type|Max inline data|Inline data is used up to|Outstand reads|"
+    "Number of outstanding reads is|rdma_cm QPs|Use ROCm memory|Use MUSA memory|Data ex. "
+    "method|TOS|"
+    "Service level|Client memory|Server memory|Measured on";
+
+/// Where two openings fit at one place, the first counts.
+constexpr std::array<PhraseGroup, 20> kPhraseGroups{{
+    {Phrase::kNoise,
+     "GID:|Conflicting CPU|Test integrity|#, usec|#, cycles|ibv_wr* API|GID index|"
+     "Gid index|CQE Poll Batch|Please run the same"},
+    {Phrase::kWarning, "Warning|WARNING"},
+    {Phrase::kRule, "----------|**********"},
+    {Phrase::kWaiting, "Waiting for client to connect"},
+    {Phrase::kWaitingForCm, "Waiting for client rdma_cm"},
+    {Phrase::kTitle, "RDMA_Write|RDMA_Read|Send|Atomic"},
+    {Phrase::kBanner, kBannerKeys},
+    {Phrase::kLocalAddress, "local address|Local address"},
+    {Phrase::kRemoteAddress, "remote address|Remote address"},
+    {Phrase::kHeader, "#bytes|# bytes|bytes #iterations|bytes iterations"},
+    {Phrase::kOtherTable, "Local results|Remote results|#flows"},
+    {Phrase::kSentence,
+     "Bandwidth average:|Bandwidth peak (|Latency typical:|Latency best :|Latency worst "
+     ":|ib_port="},
+    {Phrase::kJson, R"(test_info|"results": {|"results":{)"},
+    {Phrase::kCuda,
+     "initializing CUDA|Listing all CUDA devices|creating CUDA Ctx|cuMemAlloc() of|"
+     "allocated GPU buffer|device name = [|CUDA device integrated"},
+    {Phrase::kDmabuf,
+     "using DMA-BUF for GPU buffer|Calling ibv_reg_dmabuf_mr|Calling mlx5dv_reg_dmabuf_mr"},
+    {Phrase::kOtherMemory,
+     "Using ROCm Device|bytes of GPU buffer at|initializing MUSA|initializing MLU|Using Neuron|"
+     "Host allocation selected|cuMemAllocHost() of|cuMemAllocManaged() of"},
+    {Phrase::kCudaFreed, "destroying current CUDA Ctx"},
+    {Phrase::kNoise,
+     "deallocating GPU buffer|Couldn't destroy|Failed to destroy|Failed to deallocate"},
+    {Phrase::kFatal,
+     "Couldn't allocate MR|Couldn't connect to|Couldn't listen to port|Couldn't create IB "
+     "resources|"
+     "Couldn't get context for the device|Couldn't read remote address|Completion with error|"
+     "Failed status|Failed to complete run_iter|Failed to exchange dat|Failed to modify QP|"
+     "Failed to init memory|Problems with warm up|Unable to find the Infiniband|"
+     "Unable to open file descriptor for socket|Unable to init the socket|Unable to perform rdma_|"
+     "Unable to create QP|Did not detect devices|No IB devices found|Unexpected CM event|"
+     "DMA-BUF is not supported|Unsupported memory type|cuInit(0) returned|cuMemAlloc error|"
+     "RDMA CM event error|Did not get Message for|Received 10 times ADDR_ERROR|Parser function "
+     "exited"},
+    {Phrase::kComplaint,
+     "Couldn't |Failed to |Unable to |failed to create mr|Segmentation fault|Bad wc status|"
+     "Port number|poll CQ failed|Poll send CQ error|Poll Receive CQ"},
+}};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool in_word(char c) { return is_digit(c) || is_letter(c); }
+
+using Openings = std::vector<std::pair<std::string_view, Phrase>>;
+
+const Openings& openings_with(char first) {
+  static const auto table = [] {
+    std::array<Openings, 256> by_first;
+    for (auto [phrase, rest] : kPhraseGroups) {
+      while (!rest.empty()) {
+        const std::string_view opening = rest.substr(0, rest.find('|'));
+        by_first[static_cast<unsigned char>(opening[0])].emplace_back(opening, phrase);
+        rest.remove_prefix(std::min(opening.size() + 1, rest.size()));
+      }
+    }
+    return by_first;
+  }();
+  return table[static_cast<unsigned char>(first)];
+}
+
+/// The word after a banner's key. Only the keys that are sentences go without a colon.
+std::string_view banner_value(std::string_view key, std::string_view text) {
+  text = trimmed(text.substr(key.size()));
+  if (text.starts_with(':')) {
+    text = trimmed(text.substr(1));
+  } else if (!key.ends_with(" to") && !key.ends_with(" is") && !key.ends_with("running")) {
+    return {};
+  }
+  return key == "Measured on" ? text : text.substr(0, text.find_first_of(" [\",<"));
+}
+
+/// Whether the text goes on as the phrase that it opens must.
+bool stands_whole(Phrase phrase, std::string_view opening, std::string_view text) {
+  if (phrase == Phrase::kTitle) return read_title(text).has_value();
+  return phrase != Phrase::kBanner || !banner_value(opening, text).empty();
+}
+
+/// A time, a date, a fraction or a long count: it changes from line to line of one process.
+bool changes_with_time(std::string_view number) {
+  const auto dots = std::ranges::count(number, '.');
+  const auto colon = number.find(':');
+  // The hour has two digits at most; a PCI address starts with four.
+  const bool clock =
+      dots < 3 && colon != std::string_view::npos && (colon <= 2 || !is_digit(number[colon - 3]));
+  const bool date =
+      std::ranges::count(number, '/') == 2 || (number.size() >= 10 && number[4] == '-');
+  return clock || date ||
+         (colon == std::string_view::npos && (dots == 1 || (dots == 0 && number.size() >= 9)));
+}
+
+std::size_t length_of_number(std::string_view text) {
+  std::size_t length = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (is_digit(text[at])) {
+      length = at + 1;
+    } else if (at > length ||
+               std::string_view(":.,/-+T_").find(text[at]) == std::string_view::npos) {
+      break;
+    }
+  }
+  return length;
+}
+
+bool names_a_channel(std::string_view word) {
+  constexpr std::array kChannels{"stdout", "stderr", "out",   "err",    "debug",
+                                 "info",   "warn",   "error", "warning"};
+  return std::ranges::any_of(kChannels, [&](const char* name) { return same_name(name, word); });
+}
+
+/// The words of a command, up to where the shell would end it.
+std::vector<std::string> command_words(std::string_view text) {
+  std::vector<std::string> words;
+  for (std::string word : split(text, ' ')) {
+    const bool placeholder = word.size() > 2 && word.starts_with('<') && word.ends_with('>');
+    const auto end = placeholder ? std::string::npos : word.find_first_of("|&;>#`");
+    if (end != std::string::npos)
+      word.erase(word.starts_with("2>") || word.starts_with("1>") ? 0 : end);
+    std::erase_if(word, [](char c) { return c == '"' || c == '\''; });
+    if (!word.empty()) words.push_back(std::move(word));
+    if (end != std::string::npos) break;
+  }
+  return words;
+}
+
+}  // namespace
+
+Statement classify(std::string_view line) {
+  bool warned = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (at > 0 && is_letter(line[at - 1]) && is_letter(line[at])) continue;
+    const std::string_view text = line.substr(at);
+    for (const auto& [opening, phrase] : openings_with(text[0])) {
+      if (!text.starts_with(opening) || !stands_whole(phrase, opening, text)) continue;
+      if (phrase != Phrase::kWarning)
+        return {warned && phrase == Phrase::kComplaint ? Phrase::kNoise : phrase,
+                line.substr(0, at), text};
+      warned = warned || at == 0;  // it may be a logger's level, with perftest's words after it
+    }
+  }
+  return {warned ? Phrase::kWarning : Phrase::kOther, {}, line};
+}
+
+std::vector<std::string_view> unfolded(std::string_view line) {
+  const auto header = line.find("#bytes");
+  if (header == std::string_view::npos ||
+      line.substr(0, header).find(" Test") == std::string_view::npos)
+    return {};
+  std::vector<std::string_view> lines;
+  while (!line.empty()) {
+    // The next phrase after this one's first word; a title and a header have others' words in them.
+    const Statement first = classify(line);
+    std::size_t own = first.prefix.empty() ? std::min(line.find(' '), line.size()) : 0;
+    if (first.prefix.empty() && first.phrase == Phrase::kTitle) own = line.find("Test") + 4;
+    if (first.prefix.empty() && first.phrase == Phrase::kHeader)
+      own = std::max(own, find_numbers(line.substr(0, line.find("--"))).prefix.size());
+    const Statement next = classify(line.substr(own));
+    const bool ends_here = own > 0 && first.phrase == Phrase::kHeader;
+    const bool last = next.phrase == Phrase::kOther || next.phrase == Phrase::kWarning;
+    const std::size_t end = ends_here ? own : last ? line.size() : own + next.prefix.size();
+    lines.push_back(trimmed(line.substr(0, end)));
+    line = trimmed(line.substr(end));
+  }
+  return lines;
+}
+
+bool starts_another_command(std::string_view line) {
+  if (line.starts_with("^C")) return true;
+  const auto mark = line.find_first_of("$#");
+  if (mark == std::string_view::npos || !line.substr(mark + 1).starts_with(' ')) return false;
+  const std::string_view prompt = line.substr(0, mark);
+  if (prompt.empty() ? line[mark] == '#' : prompt.find('@') == std::string_view::npos) return false;
+  // These show, or wait for, the output of the commands before them.
+  constexpr std::array kHarmless{"cat ",   "tail ",  "less ", "more ", "grep ",
+                                 " logs ", "sleep ", "wait",  "fg"};
+  return std::ranges::none_of(
+      kHarmless, [&](const char* word) { return line.find(word, mark) != std::string_view::npos; });
+}
+
+std::string stream_key(std::string_view prefix) {
+  std::string key;
+  for (std::size_t at = 0, length = 1; at < prefix.size(); at += length) {
+    const std::string_view rest = prefix.substr(at);
+    length = 1;
+    if (!in_word(rest[0])) continue;
+    length = is_digit(rest[0])
+                 ? length_of_number(rest)
+                 : static_cast<std::size_t>(std::ranges::find_if_not(rest, in_word) - rest.begin());
+    const std::string_view word = rest.substr(0, length);
+    const bool alone =
+        (at == 0 || prefix[at - 1] == ' ') && (length == rest.size() || rest[length] == ' ');
+    if (is_digit(word[0]) ? alone || changes_with_time(word) : names_a_channel(word)) continue;
+    key.append(word).append(" ");
+  }
+  return key;
+}
+
+std::optional<Cell> read_title(std::string_view text) {
+  const auto end = text.substr(0, 80).find("Test");
+  if (end == std::string_view::npos) return std::nullopt;
+  std::string title(text.substr(0, end));
+  std::ranges::replace(title, '_', ' ');  // --out_json has them for spaces
+  const auto take = [&](std::string_view words) {
+    const auto at = title.find(words);
+    if (at != std::string::npos) title.erase(at, words.size());
+    return at != std::string::npos;
+  };
+  constexpr std::array<std::pair<std::string_view, Op>, 7> kVerbs{{
+      {"RDMA Write imm", Op::kWriteImm},
+      {"RDMA Write", Op::kWrite},
+      {"RDMA Read", Op::kRead},
+      {"Send imm", Op::kSend},
+      {"Send", Op::kSend},
+      {"Atomic FETCH AND ADD", Op::kFetchAdd},
+      {"Atomic CMP AND SWAP", Op::kCmpSwap},
+  }};
+  const auto* verb = std::ranges::find_if(kVerbs, [&](const auto& row) { return take(row.first); });
+  const bool latency = take("Latency");
+  if (verb == kVerbs.end() || (!latency && !take("BW"))) return std::nullopt;
+  Cell cell;
+  cell[Axis::kOp] = static_cast<AxisValue>(verb->second);
+  cell[Axis::kKind] = static_cast<AxisValue>(latency ? Kind::kLatency : Kind::kBandwidth);
+  cell[Axis::kBidirectional] = take("Bidirectional") ? 1 : 0;
+  for (const char* words : {"Post List", "forwarding", "Multicast"}) take(words);
+  return trimmed(title).empty() ? std::optional(cell) : std::nullopt;
+}
+
+void read_banner(std::string_view text, Facts& banner) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (at > 0 && text[at - 1] != ' ') continue;
+    for (const auto& [key, phrase] : openings_with(text[at])) {
+      if (phrase != Phrase::kBanner || !text.substr(at).starts_with(key)) continue;
+      if (const auto value = banner_value(key, text.substr(at)); !value.empty())
+        banner[std::string(key)] = value;
+      at += key.size() - 1;
+      break;
+    }
+  }
+}
+
+std::vector<LoggedCommand> read_commands(std::string_view line) {
+  constexpr std::size_t kLongestCommand = 2048;
+  std::vector<LoggedCommand> commands;
+  if (line.size() > kLongestCommand) return commands;
+  for (auto at = line.find("ib_"); at != std::string_view::npos; at = line.find("ib_", at + 1)) {
+    const std::string_view rest = line.substr(at);
+    const std::string_view name = rest.substr(0, rest.find_first_of(" '\";&]):`*"));
+    // A heading such as `[ib_send_bw]` names the program and no more; as a prefix it names nothing.
+    const std::string_view after = rest.substr(name.size());
+    const bool heading = after.find_first_of("]):`*") == 0;
+    if (heading && std::ranges::any_of(after, in_word)) continue;
+    if (!is_perftest_program(name) || (at > 0 && in_word(line[at - 1]))) continue;
+    const std::string_view before = line.substr(0, at);
+    LoggedCommand logged{PerftestCommand(name, command_words(heading ? "" : after)),
+                         stream_key(before), before.find(" do ") != std::string_view::npos};
+    const std::vector<std::string>& operands = logged.command.operands;
+    const auto variables = std::ranges::count_if(
+        operands, [](const std::string& word) { return word.starts_with('$'); });
+    // A lone variable may be the server, or flags.
+    logged.complete = !heading && variables == 0 && logged.command.errors.empty();
+    logged.in_background = after.ends_with('&') || after.find(" & ") != std::string_view::npos;
+    const bool prose = logged.command.flags.empty() && std::ssize(operands) - variables > 1;
+    if (!prose) commands.push_back(std::move(logged));
+  }
+  return commands;
+}
+
+}  // namespace rdmabench

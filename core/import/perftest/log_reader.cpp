@@ -1,0 +1,132 @@
+#include "import/perftest/log_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rdmabench {
+namespace {
+
+/// These come only within a test, so they cannot be the first line of a stream.
+bool continues_a_test(Phrase phrase) {
+  return phrase == Phrase::kBanner || phrase == Phrase::kLocalAddress ||
+         phrase == Phrase::kRemoteAddress || phrase == Phrase::kOtherTable ||
+         phrase == Phrase::kFatal || phrase == Phrase::kComplaint || phrase == Phrase::kCudaFreed ||
+         phrase == Phrase::kWaitingForCm || phrase == Phrase::kHeader ||
+         phrase == Phrase::kSentence;
+}
+
+}  // namespace
+
+LogReader::LogReader(const ImportOptions& options, PerftestLogs& book, std::string name)
+    : file_{options, book, book.files.emplace_back(std::move(name)), 0, false, 0, {}, false, {}},
+      tests_before_(book.tests.size()),
+      lines_([this](std::string_view line, std::size_t number) {
+        file_.line = number;
+        const std::vector<std::string_view> pieces = unfolded(line);
+        if (pieces.empty()) read_line(line);
+        for (const std::string_view piece : pieces) read_line(piece);
+      }) {}
+
+LogStream& LogReader::stream(const std::string& key) {
+  return streams_.try_emplace(key, file_, key).first->second;
+}
+
+void LogReader::read_line(std::string_view line) {
+  const Statement statement = classify(line);
+  if (in_json_ != nullptr &&
+      (statement.phrase == Phrase::kOther || statement.phrase == Phrase::kJson ||
+       statement.phrase == Phrase::kBanner || statement.phrase == Phrase::kTitle) &&
+      in_json_->read_json(line)) {
+    return;
+  }
+  if (statement.phrase == Phrase::kOther) {
+    const auto letter = [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; };
+    if (!read_other(line) && std::ranges::any_of(line, letter)) file_.last_prose_line = file_.line;
+  } else if (statement.phrase == Phrase::kWarning) {
+    if (const NumberRun run = find_numbers(line); run.numbers.size() > 2) read_numbers(run);
+  } else if (statement.phrase != Phrase::kNoise) {
+    read_statement(statement);
+  }
+}
+
+void LogReader::read_statement(const Statement& statement) {
+  const std::string key = stream_key(statement.prefix);
+  const bool known = streams_.contains(key);
+  // In the middle of someone's sentence, these words are theirs.
+  if (!known && statement.phrase == Phrase::kComplaint && !statement.prefix.ends_with(": ") &&
+      std::ranges::none_of(statement.prefix, [](char c) { return c >= '0' && c <= '9'; })) {
+    return;
+  }
+  LogStream& target =
+      !known && latest_ != nullptr && continues_a_test(statement.phrase) ? *latest_ : stream(key);
+  if (!known && statement.phrase == Phrase::kTitle) {
+    // A prefix that no line before has had changes with every line, so those lines were this
+    // test's.
+    std::erase_if(streams_, [&](const auto& entry) {
+      return &entry.second != &target && &entry.second != latest_ && &entry.second != in_json_ &&
+             target.absorb(entry.second);
+    });
+  }
+  target.read(statement);
+  if (statement.phrase == Phrase::kJson) in_json_ = &target;
+  if (statement.phrase == Phrase::kTitle || continues_a_test(statement.phrase)) latest_ = &target;
+}
+
+bool LogReader::read_other(std::string_view line) {
+  if (read_command_line(line)) return true;
+  if (starts_another_command(line)) file_.commands.clear();
+  if (latest_ != nullptr && latest_->read_rest_of_header(line)) return true;
+  const NumberRun run = find_numbers(line);
+  if (run.numbers.empty()) return false;
+  return read_numbers(run) || (latest_ != nullptr && latest_->read_garbled(run));
+}
+
+bool LogReader::read_numbers(const NumberRun& run) {
+  const std::string key = stream_key(run.prefix);
+  if (const auto known = streams_.find(key); known != streams_.end())
+    return known->second.read_numbers(run.numbers, true);
+  if (run.numbers.size() < 3) return key.empty() && stream(key).read_numbers(run.numbers, true);
+  if (latest_ != nullptr && latest_->read_numbers(run.numbers, false)) return true;
+  if (stream(key).read_numbers(run.numbers, true)) return true;
+  streams_.erase(key);
+  return false;
+}
+
+bool LogReader::read_command_line(std::string_view line) {
+  constexpr std::size_t kMaxCommands = 64;
+  std::vector<LoggedCommand> commands = read_commands(line);
+  if (commands.empty()) return false;
+  // Its prefix is a stream's, followed by a prompt.
+  const std::string& before = commands[0].key;
+  for (std::size_t length = 0; length <= before.size(); ++length) {
+    if (const auto own = streams_.find(before.substr(0, length)); own != streams_.end())
+      own->second.close_for_good();
+  }
+  if (std::exchange(file_.commands_answered, false) || file_.commands.size() > kMaxCommands)
+    file_.commands.clear();
+  for (LoggedCommand& command : commands) file_.commands.push_back({std::move(command), {}});
+  return true;
+}
+
+std::string LogReader::finish() {
+  file_.cut_short = lines_.mid_line();
+  lines_.finish();
+  for (auto& entry : streams_) entry.second.close();
+  // Streams end in the order of their names, and a run's cells should be in the file's.
+  auto& tests = file_.book.tests;
+  const auto first = tests.begin() + static_cast<std::ptrdiff_t>(tests_before_);
+  if (!std::ranges::is_sorted(first, tests.end(), {}, &LoggedTest::line))
+    std::ranges::stable_sort(first, tests.end(), {}, &LoggedTest::line);
+  if (first != tests.end()) {
+    if (!file_.unplaced.empty()) file_.book.note(file_.unplaced);
+    return "";
+  }
+  if (!file_.unplaced.empty()) return file_.unplaced;
+  return file_.at(1,
+                  "this is neither perftest's output (it has no banner, table or --out_json) nor "
+                  "an export of ours; "
+                  "leave it out, or name its folder, in which such files are passed over");
+}
+
+}  // namespace rdmabench

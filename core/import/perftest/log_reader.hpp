@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "import/perftest/log_lines.hpp"
+#include "import/perftest/log_stream.hpp"
+
+namespace rdmabench {
+
+/// Reads one file of perftest's output into a logbook, handing each line to the stream that its
+/// prefix names. Throws an InputError with the file, the line and the option that settles it.
+class LogReader {
+ public:
+  LogReader(const ImportOptions& options, PerftestLogs& book, std::string name);
+
+  void feed(std::string_view bytes) { lines_.feed(bytes); }
+  /// Returns why the file has no test, or an empty string.
+  std::string finish();
+
+ private:
+  void read_line(std::string_view line);
+  void read_statement(const Statement& statement);
+  bool read_other(std::string_view line);
+  bool read_numbers(const NumberRun& run);
+  bool read_command_line(std::string_view line);
+  LogStream& stream(const std::string& key);
+
+  LogFile file_;
+  std::size_t tests_before_;
+  std::map<std::string, LogStream> streams_;
+  LogStream* latest_ = nullptr;  ///< the last to have had a line of a test
+  LogStream* in_json_ = nullptr;
+  LogLines lines_;
+};
+
+}  // namespace rdmabench

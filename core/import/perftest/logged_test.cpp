@@ -1,0 +1,184 @@
+#include "import/perftest/logged_test.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace rdmabench {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, Axis>, 17> kBannerAxes{{
+    {"Number of qps", Axis::kQps},
+    {"Number of qp's running", Axis::kQps},
+    {"Connection type", Axis::kTransport},
+    {"Using SRQ", Axis::kSrq},
+    {"PCIe relax order", Axis::kRelaxedOrdering},
+    {"TX depth", Axis::kTxDepth},
+    {"Post List", Axis::kPostList},
+    {"CQ Moderation", Axis::kCqMod},
+    {"Mtu", Axis::kMtu},
+    {"TOS", Axis::kTos},
+    {"Max inline data", Axis::kInline},
+    {"Inline data is used up to", Axis::kInline},
+    {"Outstand reads", Axis::kOutstanding},
+    {"Number of outstanding reads is", Axis::kOutstanding},
+    {"Client memory", Axis::kClientMemory},
+    {"Server memory", Axis::kServerMemory},
+    {"Service level", Axis::kSl},
+}};
+
+/// What the banner says replaces what the command asked for.
+void apply_banner(const Facts& banner, LogSetup& setup) {
+  for (const auto& [key, axis] : kBannerAxes) {
+    const auto printed = banner.find(std::string(key));
+    if (printed == banner.end()) continue;
+    const AxisValue asked = setup.cell[axis];
+    const bool flag = info(axis).type == AxisType::kFlag;
+    try {
+      setup.cell[axis] =
+          flag ? (printed->second == "ON" ? 1 : 0) : parse_value(axis, printed->second);
+    } catch (const InputError&) {
+      // Such as the transports DC and SRD, or raw Ethernet's MTU.
+      setup.cell[axis] = kUnset;
+      setup.method[std::string(info(axis).name)] = printed->second;
+    }
+    if (axis == Axis::kMtu && asked != kUnset && asked != setup.cell[axis])
+      setup.method["asked_mtu"] = std::to_string(asked);
+  }
+  if (const std::string cm = fact(banner, "rdma_cm QPs"); !cm.empty())
+    setup.cell[Axis::kConnect] =
+        static_cast<AxisValue>(cm == "ON" ? Connect::kRdmaCm : Connect::kVerbs);
+  if (fact(banner, "Dual-port") == "ON") setup.method["ports"] = "2";
+}
+
+Facts environment_in(const TestDraft& draft) {
+  const std::string link = fact(draft.banner, "Link type");
+  const bool iwarp = fact(draft.banner, "Transport type") == "IW";
+  const std::string device = fact(draft.banner, "Device");
+  Facts facts{{"device", device},
+              {"gpu", draft.clues.gpu},
+              {"fabric", iwarp                ? "iWARP"
+                         : link == "IB"       ? "InfiniBand"
+                         : link == "Ethernet" ? "RoCE"
+                                              : ""},
+              {"device_kind", fact(draft.banner, "Measured on")}};
+  if (device.starts_with("rxe")) facts["device_kind"] = "Soft-RoCE";
+  if (device.starts_with("siw")) facts["device_kind"] = "Soft-iWARP";
+  std::erase_if(facts, [](const auto& entry) { return entry.second.empty(); });
+  return facts;
+}
+
+/// The logging end's memory, and whether that is only presumed.
+std::pair<Memory, bool> memory_in(const TestDraft& draft) {
+  if (draft.server_memory) return {Memory::kHost, false};
+  const MemoryClues& clues = draft.clues;
+  if (clues.other || fact(draft.banner, "Use ROCm memory") == "ON" ||
+      fact(draft.banner, "Use MUSA memory") == "ON") {
+    return {Memory::kOther, false};
+  }
+  if (clues.dmabuf) return {Memory::kDmabuf, false};
+  const Memory asked = draft.command ? draft.command->command.memory() : Memory::kHost;
+  // The command counts too: a test may fail before the line that names dma-buf.
+  if (asked != Memory::kHost) return {asked, false};
+  if (clues.cuda || clues.freed) return {Memory::kPeermem, !clues.cuda};
+  const bool whole_command = draft.command && draft.command->complete;
+  return {draft.json && !whole_command ? Memory::kUnknown : Memory::kHost, !whole_command};
+}
+
+}  // namespace
+
+void PerftestLogs::note(std::string text) {
+  constexpr std::size_t kMaxNotes = 20;
+  if (notes.size() < kMaxNotes) {
+    notes.push_back(std::move(text));
+  } else {
+    ++omitted_notes;
+  }
+}
+
+void MemoryClues::read(const Statement& statement) {
+  const std::string_view text = statement.text;
+  const auto says = [&](std::string_view words) {
+    return text.find(words) != std::string_view::npos;
+  };
+  cuda = cuda || statement.phrase == Phrase::kCuda;
+  dmabuf = dmabuf || statement.phrase == Phrase::kDmabuf;
+  freed = freed || statement.phrase == Phrase::kCudaFreed;
+  // Managed, pinned and integrated memory are the host's, though CUDA allocates them.
+  other = other || statement.phrase == Phrase::kOtherMemory || says("integrated: 1") ||
+          (says("CUDA_MEM_") && !says("CUDA_MEM_DEVICE"));
+  if (constexpr std::string_view kName = "device name = ["; text.starts_with(kName))
+    gpu = text.substr(kName.size(), text.find(']') - kName.size());
+}
+
+void MemoryClues::merge(const MemoryClues& more) {
+  cuda = cuda || more.cuda;
+  dmabuf = dmabuf || more.dmabuf;
+  other = other || more.other;
+  if (gpu.empty()) gpu = more.gpu;
+}
+
+std::optional<End> TestDraft::evident_end() const {
+  if (waited) return End::kServer;
+  const bool one_way = title && !title->latency() && !title->has(Axis::kBidirectional);
+  if (!one_way || !banner.contains("rdma_cm QPs")) return std::nullopt;
+  return banner.contains("TX depth") ? End::kClient : End::kServer;
+}
+
+AxisValue TestDraft::next_size(const ImportOptions& options) const {
+  const bool all = (command && command->command.has("all")) ||
+                   (rows.size() > 1 && rows[1].size == 2 * rows[0].size);
+  if (!rows.empty()) {
+    const AxisValue next = AxisValue{rows.back().size} * (all ? 2 : 1);
+    return next <= info(Axis::kSize).max ? next : kUnset;
+  }
+  if (all) return 2;
+  if (!command) return options.axes[Axis::kSize];
+  const Cell asked = command->command.axes(true);
+  if (asked[Axis::kSize] != kUnset) return asked[Axis::kSize];
+  const bool usual = command->complete && !command->command.has("size");
+  return usual ? with_defaults(asked)[Axis::kSize] : options.axes[Axis::kSize];
+}
+
+LogSetup TestDraft::setup(const ImportOptions& options) const {
+  LogSetup setup;
+  Cell& cell = setup.cell;
+  setup.json = json;
+  setup.end =
+      evident_end().value_or(command && command->complete ? command->command.end() : End::kClient);
+  if (command) {
+    cell = command->command.axes(true);
+    const auto varies = [&](const char* flag) {
+      return fact(command->command.flags, flag).starts_with('$');
+    };
+    setup.by_command =
+        command->complete &&
+        std::ranges::none_of(std::array{"qp", "tx-depth", "cq-mod", "inline_size"}, varies);
+    if (server_memory) cell[Axis::kServerMemory] = static_cast<AxisValue>(*server_memory);
+    // perftest sets the traffic class only where it pairs the QPs itself.
+    if (command->command.has("rdma_cm") && !command->command.has("tos")) cell[Axis::kTos] = kUnset;
+  }
+  if (table)
+    cell[Axis::kKind] = static_cast<AxisValue>(
+        latency.value_or(table->latency()) ? Kind::kLatency : Kind::kBandwidth);
+  for (const Axis axis : {Axis::kOp, Axis::kKind, Axis::kBidirectional}) {
+    if (title) cell[axis] = (*title)[axis];
+    if (cell[axis] == kUnset) cell[axis] = options.axes[axis];
+  }
+  cell[Axis::kSize] = kUnset;
+  apply_banner(banner, setup);
+  if (cell[memory_axis(setup.end)] == kUnset) {
+    const auto [memory, presumed] = memory_in(*this);
+    cell[memory_axis(setup.end)] = static_cast<AxisValue>(memory);
+    setup.memory_presumed = presumed;
+  }
+  // Without a banner, the MTU is only what was asked for.
+  setup.mtu_unconfirmed = cell[Axis::kMtu] != kUnset && !banner.contains("Measured on") &&
+                          (cell.connect() == Connect::kRdmaCm || !banner.contains("Mtu"));
+  setup.environment = environment_in(*this);
+  return setup;
+}
+
+}  // namespace rdmabench

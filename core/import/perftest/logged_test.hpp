@@ -1,0 +1,90 @@
+#pragma once
+
+#include <compare>
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "import/perftest/log_phrases.hpp"
+#include "import/perftest/log_table.hpp"
+
+namespace rdmabench {
+
+/// How a logged test was set up. Many tests share one.
+struct LogSetup {
+  Cell cell;  ///< without the size; what the log does not say is unset
+  End end = End::kClient;
+  bool memory_presumed = false;  ///< from the absence of lines, so --set outranks it
+  bool mtu_unconfirmed = false;
+  bool json = false;
+  bool by_command = false;  ///< a whole command line was seen, so the rest is perftest's default
+  Facts environment;        ///< of the logging end
+  Facts method;
+
+  auto operator<=>(const LogSetup&) const = default;
+};
+
+/// One start of one perftest process.
+struct LoggedTest {
+  const LogSetup* setup = nullptr;
+  const std::string* file = nullptr;
+  std::size_t line = 0;
+  std::uint64_t local = 0;  ///< the first QP's number and PSN; 0 if unknown
+  std::uint64_t remote = 0;
+  std::vector<LogRow> rows;
+  std::string error;
+  AxisValue failed_size = kUnset;
+};
+
+/// All that one import has read from logs.
+struct PerftestLogs {
+  std::deque<LoggedTest> tests;
+  std::set<LogSetup> setups;
+  std::deque<std::string> files;
+  std::vector<std::string> notes;  ///< for the user; the first few
+  std::size_t omitted_notes = 0;
+
+  void note(std::string text);
+};
+
+/// What the lines around a test say about its memory.
+struct MemoryClues {
+  bool cuda = false;
+  bool dmabuf = false;
+  bool other = false;
+  bool freed = false;  ///< CUDA's last words, which do not say how the buffer was registered
+  std::string gpu;
+
+  void read(const Statement& statement);
+  void merge(const MemoryClues& more);
+};
+
+/// What has been read of a test so far.
+struct TestDraft {
+  std::size_t line = 0;
+  std::optional<Cell> title;
+  Facts banner;
+  MemoryClues clues;
+  bool waited = false;  ///< for a client
+  bool json = false;
+  std::optional<LoggedCommand> command;
+  std::optional<Memory> server_memory;  ///< of a server in the background, whose the GPU lines are
+  std::uint64_t local = 0;
+  std::uint64_t remote = 0;
+  std::optional<TableLayout> table;
+  std::optional<bool> latency;  ///< what its rows are
+  std::vector<LogRow> rows;
+  std::string error;
+  AxisValue empty_size = kUnset;  ///< of a row of zeros
+
+  /// Which end has printed this, where its output shows it.
+  [[nodiscard]] std::optional<End> evident_end() const;
+  /// The size of every message, or with -a of the next row.
+  [[nodiscard]] AxisValue next_size(const ImportOptions& options) const;
+  /// `op` is unset if nothing tells it.
+  [[nodiscard]] LogSetup setup(const ImportOptions& options) const;
+};
+
+}  // namespace rdmabench

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "import/perftest/logged_test.hpp"
+
+namespace rdmabench {
+
+/// The tests of a logbook as one run. The two ends' logs of a test are joined, and a copy of a test
+/// counts once. Tests with the same settings become repetitions of one cell.
+class PerftestRunBuilder {
+ public:
+  /// Keeps references to both, and adds to the logbook's notes.
+  PerftestRunBuilder(PerftestLogs& book, const ImportOptions& options);
+
+  /// Stands for each test together with the options, in every database and release.
+  [[nodiscard]] std::vector<std::uint64_t> fingerprints() const;
+  /// Leaves out the tests whose fingerprints are among these keys.
+  void skip_imported(const std::map<std::uint64_t, std::int64_t>& known);
+  /// `fingerprints`, and those that the servers' copies of the tests would have.
+  [[nodiscard]] std::vector<std::uint64_t> fingerprints_with_copies() const;
+
+  /// The run, with figures but without samples.
+  Run build(const std::string& now);
+  /// For a cell of the run that was built.
+  void samples(std::size_t position, const SampleSink& sink) const;
+
+ private:
+  struct Entry {
+    const LoggedTest* test = nullptr;
+    const LoggedTest* partner = nullptr;  ///< the other end's log
+    std::uint64_t fingerprint = 0;
+  };
+  /// Rows of one test that belong to one cell.
+  struct Slice {
+    const LogRow* first;
+    std::uint32_t count;
+  };
+
+  void pair_by_addresses();
+  void pair_by_figures();
+  void drop_copies();
+  [[nodiscard]] std::uint64_t fingerprint_of(const LoggedTest& test,
+                                             std::span<const LogRow> rows) const;
+  [[nodiscard]] Cell cell_of(const Entry& entry);
+  std::size_t position_of(Run& run, const Cell& cell, const LoggedTest& test);
+  void add_rows(Run& run, const Entry& entry, const Cell& asked);
+  void add_failure(Run& run, const Entry& entry, const Cell& asked);
+  void note_once(const LoggedTest& test, const std::string& text);
+
+  PerftestLogs& book_;
+  const ImportOptions& options_;
+  std::uint64_t options_hash_;
+  std::vector<Entry> entries_;
+  std::map<Cell, std::size_t> positions_;
+  std::vector<std::vector<Slice>> slices_;
+  std::vector<bool> latency_;
+  std::set<Cell> measured_;  ///< without their sizes
+  std::set<std::string> noted_;
+};
+
+}  // namespace rdmabench

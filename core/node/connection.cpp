@@ -1,0 +1,227 @@
+#include "node/connection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "protocol/secrets.hpp"
+#include "verbs/error_messages.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// perftest's timeout of 67 ms; and 1 s for Soft-RoCE, whose acknowledgements wait for a CPU.
+constexpr std::uint8_t kAckTimeout = 14;
+constexpr std::uint8_t kSoftwareAckTimeout = 18;
+/// Lets a ping go out while the acknowledgements of earlier ones are still on their way.
+constexpr std::uint32_t kLatencyDepth = 16;
+constexpr std::uint32_t kDefaultReceiveDepth = 512;
+
+void check_against_iwarp(const Cell& cell) {
+  const auto refuse_if = [](bool condition, std::string_view what) {
+    if (condition) throw Unsupported(fmt::format("iWARP has no {}", what));
+  };
+  refuse_if(cell[Axis::kMtu] != kUnset,
+            "path MTU to set: TCP chooses its segments; leave mtu unset");
+  refuse_if(cell[Axis::kSl] != kUnset, "service levels");
+  refuse_if(cell.lossy(), "UC or UD");
+  refuse_if(cell.connect() == Connect::kVerbs, "way to connect but rdma_cm");
+  refuse_if(opcode_for(cell) == IBV_WR_RDMA_WRITE_WITH_IMM, "write with immediate data");
+}
+
+std::uint32_t receive_depth(const Cell& cell, const Device& device) {
+  const ibv_device_attr& limits = device.limits();
+  const std::uint32_t qps_per_thread = (cell.qps() + cell.threads() - 1) / cell.threads();
+  const std::uint32_t max = cell.has(Axis::kSrq)
+                                ? static_cast<std::uint32_t>(limits.max_srq_wr) / qps_per_thread
+                                : static_cast<std::uint32_t>(limits.max_qp_wr);
+  const std::uint32_t wanted =
+      cell.latency() ? kLatencyDepth : std::max(kDefaultReceiveDepth, 4 * cell.tx_depth());
+  const std::uint32_t depth = std::min({wanted, max, static_cast<std::uint32_t>(limits.max_cqe)});
+  // With less, a sender could wait for credit that the receiver has no reason to send.
+  const std::uint32_t needed = 2 * cell.post_list() + (cell.lossy() ? cell.cq_mod() : 0);
+  if (credit_window(cell, depth) < needed) {
+    throw Unsupported(
+        fmt::format("{} has room for only {} receives on each QP; lower qps, post_list or cq_mod",
+                    device.name(), depth));
+  }
+  return depth;
+}
+
+QpSetSpec qp_spec_for(const Cell& cell, End end, const Device& device, bool try_extended) {
+  constexpr std::array kTypes{IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
+  const bool sends = cell.sends(end);
+  return {.qp_type = kTypes[static_cast<std::size_t>(cell.transport())],
+          .opcode = opcode_for(cell),
+          .send_depth = !sends ? 1 : std::max(cell.tx_depth(), cell.latency() ? kLatencyDepth : 1),
+          .receive_depth = cell.receives(end) ? receive_depth(cell, device) : 0,
+          // Only as much as the message needs, since devices differ in how much they offer.
+          .inline_bytes = sends && cell.inlined() ? cell.size() : 0,
+          .use_srq = cell.has(Axis::kSrq),
+          .try_extended = try_extended && !device.iwarp()};
+}
+
+}  // namespace
+
+void check_against_device(const Cell& cell, const Device& device) {
+  if (device.iwarp()) check_against_iwarp(cell);
+  const ibv_device_attr& limits = device.limits();
+  const auto require = [&](Axis axis, AxisValue max, std::string_view whose) {
+    if (cell[axis] <= max) return;
+    throw Unsupported(fmt::format("{} {} is above the {} {} {}",
+                                  axis == Axis::kMtu ? "MTU" : info(axis).name, cell[axis], max,
+                                  whose, device.name()));
+  };
+  require(Axis::kMtu, device.active_mtu(), "active on the port of");
+  require(Axis::kQps, limits.max_qp, "offered by");
+  require(Axis::kTxDepth, limits.max_qp_wr, "offered by");
+  require(Axis::kOutstanding, std::min(limits.max_qp_rd_atom, limits.max_qp_init_rd_atom),
+          "offered by");
+  require(Axis::kSize, device.port().max_msg_sz, "bytes that a message can have on");
+  if (device.ethernet()) require(Axis::kSl, 7, "that Ethernet's priorities allow on");
+  if (cell.transport() == Transport::kUd) {
+    require(Axis::kSize, device.active_mtu(), "bytes that the MTU allows a UD message on");
+  }
+  if (cell.atomic() && limits.atomic_cap == IBV_ATOMIC_NONE) {
+    throw Unsupported(device.name() + " has no atomic operations");
+  }
+  if (cell.has(Axis::kSrq) && limits.max_srq == 0) {
+    throw Unsupported(device.name() + " has no shared receive queues");
+  }
+}
+
+Cell connection_key(const Cell& cell) {
+  constexpr std::array kFreeAxes{Axis::kSize,     Axis::kClientMemory, Axis::kServerMemory,
+                                 Axis::kPostList, Axis::kCqMod,        Axis::kRelaxedOrdering,
+                                 Axis::kHugepages};
+  Cell key = cell.without(kFreeAxes);
+  key[Axis::kInline] = cell.inlined() ? cell.size() : 0;
+  return key;
+}
+
+Connection::Connection(const Device& device, const Placement& placement, const Cell& cell, End end,
+                       const Nonce& nonce, bool try_extended)
+    : device_(device), cell_(cell), end_(end) {
+  if (cell.connect() == Connect::kRdmaCm) manager_.emplace(device, nonce, cell[Axis::kTos]);
+
+  QpSetSpec spec = qp_spec_for(cell, end, device, try_extended);
+  for (std::size_t thread = 0; thread < cell.threads(); ++thread) {
+    spec.count = (thread + 1) * cell.qps() / cell.threads() - qps_.size();
+    const QpSet& set = *queues_.emplace_back(std::make_unique<QpSet>(device, spec));
+    for (std::size_t i = 0; i < spec.count; ++i) qps_.push_back(set.qp(i));
+    if (cell.two_sided() && !cell.latency()) {
+      credits_.push_back(std::make_unique<CreditChannel>(device, placement, spec.count));
+    }
+  }
+  for (const auto& credit : credits_) {
+    qps_.push_back(credit->qp());
+    qp_info_.credit_inboxes.push_back(credit->inbox());
+  }
+
+  const ibv_device_attr& limits = device.limits();
+  for (const ibv_qp* qp : qps_) qp_info_.qps.push_back(qp->qp_num);
+  qp_info_.fabric = device.fabric();
+  qp_info_.port_mtu = device.active_mtu();
+  qp_info_.reads_in_flight =
+      static_cast<std::uint32_t>(cell[Axis::kOutstanding] != kUnset
+                                     ? cell[Axis::kOutstanding]
+                                     : std::min(limits.max_qp_rd_atom, limits.max_qp_init_rd_atom));
+  qp_info_.software = device.software();
+  qp_info_.port = {device.port().lid, std::bit_cast<Address::Bytes>(device.gid().gid),
+                   std::bit_cast<std::array<std::uint32_t, 4>>(random_nonce())[0] & 0xFF'FFFFU};
+  qp_info_.credit_window = credit_window(cell, spec.receive_depth);
+  if (manager_ && end == End::kServer) qp_info_.cm_port = manager_->listen();
+}
+
+/// Both ends work this out from the same two offers, so they agree.
+PathSettings Connection::agreed_path_settings(const QpInfo& theirs) const {
+  constexpr std::uint32_t kMaxReads = 128;  // the field has 8 bits, and 255 means "the most"
+  const std::uint32_t port_mtu = std::min(qp_info_.port_mtu, theirs.port_mtu);
+  return {
+      .mtu = cell_[Axis::kMtu] == kUnset ? port_mtu : static_cast<std::uint32_t>(cell_[Axis::kMtu]),
+      .tos = cell_[Axis::kTos],
+      .sl = cell_[Axis::kSl],
+      .reads_in_flight = static_cast<std::uint8_t>(
+          std::min({qp_info_.reads_in_flight, theirs.reads_in_flight, kMaxReads})),
+      .ack_timeout = qp_info_.software || theirs.software ? kSoftwareAckTimeout : kAckTimeout};
+}
+
+ConnectResult Connection::pair(const QpInfo& theirs, const std::optional<Address>& server,
+                               Nanoseconds timeout, const FdWaiter& wait) {
+  if (!paths_.empty()) return outcome_;
+  if (theirs.fabric != qp_info_.fabric) {
+    throw Unsupported(fmt::format("this end is on {} and the other on {}; choose devices with -d",
+                                  qp_info_.fabric, theirs.fabric));
+  }
+  if (theirs.qps.size() != qps_.size() || theirs.credit_inboxes.size() != credits_.size()) {
+    throw Failure("the two ends made different numbers of QPs");
+  }
+  for (std::size_t i = 0; i < credits_.size(); ++i)
+    credits_[i]->set_peer_inbox(theirs.credit_inboxes[i]);
+
+  const PathSettings settings = agreed_path_settings(theirs);
+  if (!manager_) {
+    for (std::size_t i = 0; i < qps_.size(); ++i) {
+      paths_.push_back(
+          path_from_addresses(device_, qp_info_.port, theirs.port, theirs.qps[i], settings));
+      modify_qp_to_rts(device_, qps_[i], paths_.back(), settings);
+    }
+  } else if (end_ == End::kClient) {
+    if (!server) throw Failure("the server has not said where rdma_cm finds it");
+    paths_ = manager_->connect(qps_, server->with_port(theirs.cm_port), settings, timeout, wait);
+  } else {
+    paths_ = manager_->accept(qps_, settings, timeout, wait);
+  }
+  if (cell_.transport() == Transport::kUd && cell_.sends(end_)) {
+    for (std::size_t i = 0; i < cell_.qps(); ++i) {
+      address_handles_.emplace_back(ibv_create_ah(device_.pd(), &paths_[i].ah));
+      if (!address_handles_.back()) throw_verbs_error("ibv_create_ah", errno);
+    }
+  }
+  outcome_ = inspect();
+  return outcome_;
+}
+
+ConnectResult Connection::inspect() const {
+  QueriedPath seen;
+  for (std::size_t i = 0; i < cell_.qps(); ++i) {
+    seen = query_path(device_, qps_[i], paths_[i]);
+    for (const Axis axis : kPathAxes) {
+      // The two low bits of the TOS are ECN, which a NIC with congestion control sets for itself.
+      const int shift = axis == Axis::kTos ? 2 : 0;
+      const AxisValue effective = seen.effective[axis];
+      if (cell_[axis] != kUnset && effective != kUnset &&
+          effective >> shift != cell_[axis] >> shift) {
+        throw Unsupported(
+            fmt::format("{0} {1} was asked for, and QP {2} has {0} {3}: the path does not allow it",
+                        info(axis).name, cell_[axis], i + 1, effective));
+      }
+    }
+    if (device_.user_chose_gid() && std::cmp_not_equal(seen.gid_index, device_.gid().gid_index)) {
+      throw Unsupported(fmt::format(
+          R"(rdma_cm picks the GID itself, and did not pick index {}; use "connect": "verbs")",
+          device_.gid().gid_index));
+    }
+  }
+  ConnectResult outcome{seen.effective, {{"calls", queues_[0]->method()}}};
+  if (seen.gid_index >= 0) outcome.method["gid_index"] = std::to_string(seen.gid_index);
+  if (const std::uint32_t depth = queues_[0]->spec().receive_depth; depth > 0) {
+    outcome.method["receive_depth"] = std::to_string(depth);
+  }
+  return outcome;
+}
+
+void Connection::poll_events() {
+  if (manager_) manager_->poll_events();
+}
+
+void Connection::address(SendQp& send_qp, std::size_t qp) const {
+  if (address_handles_.empty()) return;
+  send_qp.ah = address_handles_[qp].get();
+  send_qp.remote_qpn = paths_[qp].remote_qpn;
+}
+
+}  // namespace rdmabench

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "protocol/messages.hpp"
+
+namespace rdmabench {
+
+/// Throws Unsupported if the cell is beyond the device or its port.
+void check_against_device(const Cell& cell, const Device& device);
+
+/// The axes that decide a cell's QPs. Cells that agree on it can run on the same ones, unless they
+/// leave receives posted.
+Cell connection_key(const Cell& cell);
+
+/// One end's QPs for a cell, over all of its threads.
+class Connection {
+ public:
+  /// Creates them. Throws Unsupported if the device refuses.
+  Connection(const Device& device, const Placement& placement, const Cell& cell, End end,
+             const Nonce& nonce, bool try_extended);
+
+  /// All but `target_area`.
+  [[nodiscard]] const QpInfo& qp_info() const { return qp_info_; }
+
+  /// Pairs them with the peer's, unless that is done. `server` is where rdma_cm finds the server.
+  /// Throws Unsupported if a QP does not end up with the settings that the cell asks for.
+  ConnectResult pair(const QpInfo& theirs, const std::optional<Address>& server,
+                     Nanoseconds timeout, const FdWaiter& wait);
+
+  /// Handles the rdma_cm events that are waiting.
+  void poll_events();
+
+  [[nodiscard]] const Cell& cell() const { return cell_; }
+  [[nodiscard]] QpSet& queues(std::size_t thread) const { return *queues_[thread]; }
+  [[nodiscard]] CreditChannel* credit(std::size_t thread) const {
+    return credits_.empty() ? nullptr : credits_[thread].get();
+  }
+  /// Gives a lane of a UD cell its destination.
+  void address(SendQp& send_qp, std::size_t qp) const;
+
+ private:
+  [[nodiscard]] PathSettings agreed_path_settings(const QpInfo& theirs) const;
+  [[nodiscard]] ConnectResult inspect() const;
+
+  const Device& device_;
+  Cell cell_;
+  End end_;
+  std::vector<AddressHandle> address_handles_;
+  std::vector<std::unique_ptr<QpSet>> queues_;
+  std::vector<std::unique_ptr<CreditChannel>> credits_;
+  std::optional<ConnectionManager> manager_;  // after the QPs, so that it lets go of them first
+  std::vector<ibv_qp*> qps_;
+  std::vector<QpPath> paths_;
+  QpInfo qp_info_;
+  ConnectResult outcome_;
+};
+
+}  // namespace rdmabench

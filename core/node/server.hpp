@@ -1,0 +1,23 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "node/session.hpp"
+
+namespace rdmabench {
+
+struct ServerOptions {
+  NodeOptions node;
+  std::string token;            ///< empty lets anyone in
+  bool trust_loopback = false;  ///< clients on loopback need no token
+  bool once = false;
+  Log log;  ///< called from several threads
+};
+
+/// Serves one sweep at a time on a listening socket, until `stop`, a stop signal or, with `once`,
+/// the end of the first sweep. Connections that have not yet been let in never delay anyone.
+void serve(const FileDescriptor& listener, const ServerOptions& options,
+           const std::stop_token& stop = {}, const ServerHooks& hooks = {});
+
+}  // namespace rdmabench

@@ -1,0 +1,62 @@
+#include "verbs/cq_set.hpp"
+
+#include <fmt/format.h>
+
+#include "base/errors.hpp"
+#include "verbs/error_messages.hpp"
+
+namespace rdmabench {
+
+CqSet::CqSet(const Device& device, std::size_t queues, std::uint32_t each, bool try_extended)
+    : per_cq_(static_cast<std::size_t>(device.limits().max_cqe) / each),
+      // Until rdma-core's commit b78b414e, Soft-RoCE ran past the end of its CQ when ibv_next_poll
+      // found nothing. So there, each completion gets an ibv_start_poll of its own.
+      extended_batch_(device.software() ? 1 : kBatch),
+      extended_(try_extended),
+      single_threaded_(try_extended) {
+  if (per_cq_ == 0) {
+    throw Unsupported(fmt::format("a queue of {} is beyond the {} entries of a CQ on {}", each,
+                                  device.limits().max_cqe, device.name()));
+  }
+  for (std::size_t first = 0; first < queues; first += per_cq_) {
+    const auto entries = static_cast<std::uint32_t>(std::min(per_cq_, queues - first) * each);
+    ibv_cq* cq = create(device, entries);
+    // Only the first may fall back, so that all are polled alike.
+    for (bool* feature : {&single_threaded_, &extended_}) {
+      if (cq != nullptr || first > 0 || !*feature) continue;
+      *feature = false;
+      cq = create(device, entries);
+    }
+    if (cq == nullptr) throw_verbs_error("ibv_create_cq", errno);
+    cqs_.emplace_back(cq);
+  }
+  if (cqs_.size() == 1) only_ = cqs_[0].get();
+}
+
+ibv_cq* CqSet::create(const Device& device, std::uint32_t entries) const {
+  if (!extended_)
+    return ibv_create_cq(device.context(), static_cast<int>(entries), nullptr, nullptr, 0);
+  ibv_cq_init_attr_ex attributes{};
+  attributes.cqe = entries;
+  attributes.wc_flags = IBV_WC_EX_WITH_QP_NUM | IBV_WC_EX_WITH_IMM;
+  if (single_threaded_) {
+    attributes.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS;
+    attributes.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
+  }
+  return ibv_cq_ex_to_cq(ibv_create_cq_ex(device.context(), &attributes));
+}
+
+void CqSet::fail(const ibv_wc& completion) { throw Failure(explain_completion(completion)); }
+
+void CqSet::fail_extended(ibv_cq_ex* cq) {
+  ibv_wc completion{};
+  completion.status = cq->status;
+  completion.vendor_err = ibv_wc_read_vendor_err(cq);
+  completion.qp_num = ibv_wc_read_qp_num(cq);
+  ibv_end_poll(cq);
+  fail(completion);
+}
+
+void CqSet::fail_to_poll(int error) { throw_verbs_error("polling the CQ", error); }
+
+}  // namespace rdmabench

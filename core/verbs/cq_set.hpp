@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "verbs/device.hpp"
+
+namespace rdmabench {
+
+/// One thread's send or receive completions. It is one CQ, or several where the device's are too
+/// small for all of the thread's QPs.
+class CqSet {
+ public:
+  /// Room for `each` completions on each of `queues` QPs. Falls back from the extended calls.
+  CqSet(const Device& device, std::size_t queues, std::uint32_t each, bool try_extended);
+
+  [[nodiscard]] ibv_cq* for_queue(std::size_t index) const { return cqs_[index / per_cq_].get(); }
+  [[nodiscard]] bool extended() const { return extended_; }
+  [[nodiscard]] bool single_threaded() const { return single_threaded_; }
+
+  /// The next batch, which is empty only if every CQ is. Throws Failure on a failed completion.
+  /// Only `wr_id` is filled in, and with kReceive also `qp_num` and `imm_data`.
+  template <bool kReceive>
+  [[gnu::always_inline]] std::span<const ibv_wc> poll() {
+    return {batch_.data(), only_ != nullptr ? poll_one<kReceive>(only_) : poll_in_turn<kReceive>()};
+  }
+
+ private:
+  static constexpr std::size_t kBatch = 32;
+
+  ibv_cq* create(const Device& device, std::uint32_t entries) const;
+  [[noreturn]] static void fail(const ibv_wc& completion);
+  [[noreturn]] static void fail_extended(ibv_cq_ex* cq);
+  [[noreturn]] static void fail_to_poll(int error);
+
+  template <bool kReceive>
+  [[gnu::always_inline]] std::size_t poll_one(ibv_cq* cq) {
+    return extended_ ? poll_extended<kReceive>(cq) : poll_classic(cq);
+  }
+
+  template <bool kReceive>
+  [[gnu::noinline]] std::size_t poll_in_turn() {
+    std::size_t count = 0;
+    for (std::size_t tried = 0; tried < cqs_.size() && count == 0; ++tried) {
+      next_ = next_ + 1 == cqs_.size() ? 0 : next_ + 1;
+      count = poll_one<kReceive>(cqs_[next_].get());
+    }
+    return count;
+  }
+
+  [[gnu::always_inline]] std::size_t poll_classic(ibv_cq* cq) {
+    const int count = ibv_poll_cq(cq, kBatch, batch_.data());
+    if (count < 0) fail_to_poll(EIO);
+    for (const ibv_wc& completion : std::span(batch_.data(), static_cast<std::size_t>(count))) {
+      if (completion.status != IBV_WC_SUCCESS) fail(completion);
+    }
+    return static_cast<std::size_t>(count);
+  }
+
+  template <bool kReceive>
+  std::size_t poll_extended(ibv_cq* plain) {
+    auto* cq = reinterpret_cast<ibv_cq_ex*>(plain);
+    ibv_poll_cq_attr attributes{};
+    int error = ibv_start_poll(cq, &attributes);
+    if (error == ENOENT) return 0;
+    if (error != 0) fail_to_poll(error);
+    std::size_t count = 0;
+    while (error == 0) {
+      if (cq->status != IBV_WC_SUCCESS) fail_extended(cq);
+      ibv_wc& completion = batch_[count++];
+      completion.wr_id = cq->wr_id;
+      if constexpr (kReceive) {
+        completion.qp_num = ibv_wc_read_qp_num(cq);
+        completion.imm_data = ibv_wc_read_imm_data(cq);
+      }
+      error = count < extended_batch_ ? ibv_next_poll(cq) : ENOENT;
+    }
+    ibv_end_poll(cq);
+    if (error != ENOENT) fail_to_poll(error);
+    return count;
+  }
+
+  std::vector<CompletionQueue> cqs_;
+  ibv_cq* only_ = nullptr;  ///< if there is just one
+  std::size_t per_cq_;
+  std::size_t next_ = 0;
+  std::size_t extended_batch_;
+  bool extended_;
+  bool single_threaded_;
+  std::array<ibv_wc, kBatch> batch_{};
+};
+
+}  // namespace rdmabench

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "model/result.hpp"
+#include "verbs/owners.hpp"
+
+/// The `verbs.` answers of system/answers.hpp.
+namespace rdmabench {
+
+/// Opens each device, or the one with this name.
+Facts query_verbs_devices(const std::string& only);
+
+/// For a device that is open already. Whether it takes a dma-buf is asked only for GPUs' sake.
+Facts query_open_device(ibv_pd* domain, bool about_dmabuf);
+
+}  // namespace rdmabench

@@ -1,0 +1,116 @@
+#include "verbs/qp_set.hpp"
+
+#include <fmt/format.h>
+
+#include "base/errors.hpp"
+#include "verbs/error_messages.hpp"
+#include "verbs/path.hpp"
+
+namespace rdmabench {
+namespace {
+
+std::uint64_t send_operation_flag(ibv_wr_opcode opcode) {
+  switch (opcode) {
+    case IBV_WR_RDMA_WRITE_WITH_IMM:
+      return IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+    case IBV_WR_RDMA_READ:
+      return IBV_QP_EX_WITH_RDMA_READ;
+    case IBV_WR_SEND:
+      return IBV_QP_EX_WITH_SEND;
+    case IBV_WR_SEND_WITH_IMM:
+      return IBV_QP_EX_WITH_SEND_WITH_IMM;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+      return IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+      return IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP;
+    default:
+      return IBV_QP_EX_WITH_RDMA_WRITE;
+  }
+}
+
+}  // namespace
+
+QpSet::QpSet(const Device& device, const QpSetSpec& spec)
+    : spec_(spec),
+      extended_(spec.try_extended),
+      sends_(device, spec.count, spec.send_depth, spec.try_extended) {
+  if (spec.receive_depth > 0) {
+    receives_.emplace(device, spec.count, spec.receive_depth, spec.try_extended);
+    if (spec.use_srq) create_srq(device);
+  }
+  if (spec.try_extended) open_thread_domain(device);
+  for (std::size_t index = 0; index < spec.count; ++index) {
+    ibv_qp* qp = create_qp(device, index);
+    if (qp == nullptr && index == 0 && extended_) {
+      extended_ = false;
+      qp = create_qp(device, index);
+    }
+    if (qp == nullptr && index == 0 && errno == EINVAL) {
+      throw Unsupported(fmt::format(
+          "{} refuses a QP of this transport with a send queue of {} and {} bytes inline; lower "
+          "tx_depth or inline",
+          device.name(), spec.send_depth, spec.inline_bytes));
+    }
+    if (qp == nullptr) {
+      const int error = errno;
+      throw_verbs_error(fmt::format("ibv_create_qp for QP {} of {}", index + 1, spec.count), error);
+    }
+    qps_.emplace_back(qp);
+    modify_qp_to_init(device, qp);
+  }
+}
+
+void QpSet::open_thread_domain(const Device& device) {
+  ibv_td_init_attr thread{};
+  thread_domain_.reset(ibv_alloc_td(device.context(), &thread));
+  if (!thread_domain_) return;
+  ibv_parent_domain_init_attr parent{};
+  parent.pd = device.pd();
+  parent.td = thread_domain_.get();
+  parent_domain_.reset(ibv_alloc_parent_domain(device.context(), &parent));
+}
+
+void QpSet::create_srq(const Device& device) {
+  ibv_srq_init_attr attributes{};
+  attributes.attr.max_wr = static_cast<std::uint32_t>(spec_.count * spec_.receive_depth);
+  attributes.attr.max_sge = 1;
+  srq_.reset(ibv_create_srq(device.pd(), &attributes));
+  if (!srq_) throw_verbs_error("ibv_create_srq", errno);
+}
+
+ibv_qp* QpSet::create_qp(const Device& device, std::size_t index) {
+  ibv_qp_init_attr_ex attributes{};
+  attributes.qp_type = spec_.qp_type;
+  attributes.send_cq = sends_.for_queue(index);
+  attributes.recv_cq = receives().for_queue(index);
+  attributes.srq = srq();
+  attributes.cap.max_send_wr = spec_.send_depth;
+  attributes.cap.max_send_sge = 1;
+  attributes.cap.max_recv_wr = srq_ ? 0 : std::max(spec_.receive_depth, 1U);
+  attributes.cap.max_recv_sge = srq_ ? 0 : 1;
+  attributes.cap.max_inline_data = spec_.inline_bytes;
+  attributes.pd = parent_domain_ ? parent_domain_.get() : device.pd();
+  attributes.comp_mask = IBV_QP_INIT_ATTR_PD;  // with this alone, the call is ibv_create_qp
+  if (extended_) {
+    attributes.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+    attributes.send_ops_flags = send_operation_flag(spec_.opcode);
+  }
+  errno = ENOMEM;  // for providers that fail without saying why
+  ibv_qp* qp = ibv_create_qp_ex(device.context(), &attributes);
+  // Some providers ignore the flags, and hand back a QP without the builders.
+  if (qp != nullptr && extended_ && ibv_qp_to_qp_ex(qp) == nullptr) {
+    ibv_destroy_qp(qp);
+    errno = EOPNOTSUPP;
+    return nullptr;
+  }
+  return qp;
+}
+
+std::string QpSet::method() const {
+  return fmt::format("{}, {}{}{}", extended_ ? "ibv_wr_*" : "ibv_post_send",
+                     sends_.extended() ? "ibv_start_poll" : "ibv_poll_cq",
+                     sends_.single_threaded() ? ", single-threaded CQ" : "",
+                     parent_domain_ ? ", thread domain" : "");
+}
+
+}  // namespace rdmabench

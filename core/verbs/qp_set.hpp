@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "verbs/cq_set.hpp"
+
+namespace rdmabench {
+
+/// The Q_Key of our UD QPs.
+constexpr std::uint32_t kUdQkey = 0x7264'6D62;
+
+/// What decides how a thread's queues are created.
+struct QpSetSpec {
+  ibv_qp_type qp_type = IBV_QPT_RC;
+  ibv_wr_opcode opcode = IBV_WR_RDMA_WRITE;
+  std::size_t count = 1;
+  std::uint32_t send_depth = 1;
+  std::uint32_t receive_depth = 0;  ///< for each QP; 0 if nothing is received
+  std::uint32_t inline_bytes = 0;
+  bool use_srq = false;
+  bool try_extended = true;
+};
+
+/// The QPs of one thread, in INIT, with their CQs. Uses the lock-free and extended verbs where the
+/// device has them.
+class QpSet {
+ public:
+  /// Throws Unsupported if the shape is beyond the device.
+  QpSet(const Device& device, const QpSetSpec& spec);
+
+  [[nodiscard]] const QpSetSpec& spec() const { return spec_; }
+  [[nodiscard]] ibv_qp* qp(std::size_t index) const { return qps_[index].get(); }
+  [[nodiscard]] ibv_srq* srq() const { return srq_.get(); }
+  [[nodiscard]] CqSet& sends() { return sends_; }
+  [[nodiscard]] CqSet& receives() { return receives_ ? *receives_ : sends_; }
+  /// Whether to post with ibv_wr_*.
+  [[nodiscard]] bool extended() const { return extended_; }
+
+  /// The calls in use: `ibv_wr_*, ibv_start_poll, single-threaded CQ, thread domain`.
+  [[nodiscard]] std::string method() const;
+
+ private:
+  void open_thread_domain(const Device& device);
+  void create_srq(const Device& device);
+  ibv_qp* create_qp(const Device& device, std::size_t index);
+
+  QpSetSpec spec_;
+  bool extended_;
+  ThreadDomain thread_domain_;
+  ProtectionDomain parent_domain_;
+  CqSet sends_;
+  std::optional<CqSet> receives_;
+  SharedReceiveQueue srq_;
+  std::vector<QueuePair> qps_;
+};
+
+}  // namespace rdmabench

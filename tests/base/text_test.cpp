@@ -1,0 +1,37 @@
+#include "base/text.hpp"
+
+#include "support/program.hpp"
+
+namespace rdmabench::test {
+namespace {
+
+TEST(Text, EveryCommonEncodingBecomesTheSameUtf8) {
+  using namespace std::string_view_literals;
+  for (const std::string_view bytes : {"a\xC2\xB5"sv,
+                                       "\xEF\xBB\xBF"
+                                       "a\xC2\xB5"sv,
+                                       "a\xB5"sv,
+                                       "\xFF\xFE"
+                                       "a\0\xB5\0"sv,
+                                       "\xFE\xFF\0a\0\xB5"sv, "a\0\xB5\0"sv}) {
+    EXPECT_EQ(to_utf8(bytes), "aµ");
+  }
+  EXPECT_EQ(to_utf8("\xFF\xFE\x3D\xD8\x80\xDE"), "\U0001F680");
+}
+
+TEST(Text, TheHintNamesTheNearestSpellingOrAll) {
+  const Words valid{"repetitions", "qps", "size", "tos"};
+  EXPECT_EQ(spelling_hint("szie", valid), "did you mean \"size\"?");
+  EXPECT_EQ(spelling_hint("QP", valid), "did you mean \"qps\"?");
+  EXPECT_EQ(spelling_hint("repetition", valid), "did you mean \"repetitions\"?");
+  EXPECT_EQ(spelling_hint("banana", valid), "choose from repetitions, qps, size, tos");
+}
+
+TEST(Text, AQuotedWordSurvivesTheShell) {
+  for (const std::string word : {"plain", "", "a b", "it's", R"($(echo x) `y` "z" \ *)"}) {
+    EXPECT_EQ(execute({"sh", "-c", "printf '<%s>' " + shell_quoted(word)}).out, "<" + word + ">");
+  }
+}
+
+}  // namespace
+}  // namespace rdmabench::test

@@ -1,0 +1,92 @@
+#include "import/export_reader.hpp"
+
+#include "base/text.hpp"
+#include "report/exports.hpp"
+#include "support/program.hpp"
+#include "support/sample_run.hpp"
+
+namespace rdmabench::test {
+namespace {
+
+std::vector<Run> imported(const std::string& text, const ImportOptions& options = {}) {
+  ExportReader reader(options);
+  reader.read(text, "in.jsonl");
+  return reader.take();
+}
+
+std::string row_with(const std::string& fields) {
+  return R"({"run": "n1", "started": "2026-01-05T02:00:00Z", "op": "write", "kind": "bw", "size": 125, )" +
+         fields + "}\n";
+}
+
+TEST(JsonLines, AnExportReadsBackWhole) {
+  auto run = sample_run();
+  EXPECT_TRUE(imported(joined(export_rows(run), "\n")) == std::vector{run});
+  EXPECT_TRUE(imported("\xEF\xBB\xBF" + joined(export_rows(run), "\r\n\r\n")) == std::vector{run});
+  run.label.clear();
+  EXPECT_TRUE(imported(joined(export_rows(run), "\n")) == std::vector{run}) << "an id is no label";
+}
+
+TEST(JsonLines, RowsMayBePrettyPrintedOrInAList) {
+  const std::vector runs{sample_run()};
+  const std::string list = "[" + joined(export_rows(runs[0]), ",") + "]";
+  std::string pretty;
+  for (const Json& row : Json::parse(list)) pretty += json_text(row, 2) + "\n";
+  for (const std::string& text : {pretty, list, R"({"cells": )" + list + "}"})
+    EXPECT_TRUE(imported(text) == runs);
+}
+
+TEST(JsonLines, AMinimalRowGetsDefaultsAndUnknownMemory) {
+  const auto run = imported(row_with(R"("msg_rate_mpps": 3, "qps": null, "mtu": 4096)")).at(0);
+  const Json row = Json::parse(export_rows(run).at(0));
+  const Json expected = Json::parse(
+      R"({"run": "n1", "source": "imported", "status": "ok", "verified": null, "qps": null,
+      "mtu": 4096, "tos": null, "tx_depth": 128, "client_memory": "unknown", "bw_avg_gbps": 3.0, "samples": [3.0]})");
+  for (const auto& field : expected.items())
+    EXPECT_EQ(row[field.key()], field.value()) << field.key();
+}
+
+TEST(JsonLines, SamplesGiveTheMeanAndOptionsFillTheGaps) {
+  ImportOptions options;
+  options.label = "mine";
+  options.testbed = "bed";
+  options.axes = cell_with(R"("qps": 4, "memory": "dmabuf")");
+  const auto run =
+      imported(row_with(R"("samples": [1, 2, 6], "client_memory": "host")"), options).at(0);
+  EXPECT_EQ(run.label + run.testbed, "minebed");
+  EXPECT_EQ(run.cells[0].figures[Metric::kBandwidth], 3);
+  EXPECT_EQ(run.cells[0].cell.qps(), 4U);
+  EXPECT_EQ(memory_label(run.cells[0].cell), "host:dmabuf");
+}
+
+TEST(JsonLines, RowsGroupByRunAndTimeAndARepeatedRowCountsOnce) {
+  const std::string row = row_with(R"("bw_avg_gbps": 1)");
+  std::string next_night = row;
+  next_night.replace(next_night.find("01-05"), 5, "01-06");
+  const auto runs = imported(row + next_night + row + row_with(R"("bw_avg_gbps": 1, "qps": 2)"));
+  ASSERT_EQ(runs.size(), 2U);
+  EXPECT_EQ(runs[0].cells.size(), 2U);
+}
+
+TEST(JsonLines, ABadRowIsNamedByFileLineAndField) {
+  const std::string good = row_with(R"("bw_avg_gbps": 1)");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {good.substr(0, 50), "not a whole JSON object"},
+      {R"({"run": "a", "op": "write"})", "\"started\" is missing"},
+      {row_with(R"("qps": 2)"), "the row has no figure"},
+      {row_with(R"("bw_avg_gbps": -4)"), "bw_avg_gbps: -4 is no possible figure"},
+      {row_with(R"("bw_avg_gbps": "fast")"), "bw_avg_gbps: \"fast\" is not a number"},
+      {row_with(R"("lat_avg_us": 4)"), "a row of kind bw needs"},
+      {row_with(R"("samples": 4)"), "samples: type must be array"},
+      {row_with(R"("status": "faild")"), R"(status: "faild" is no status; did you mean "failed"?)"},
+      {row_with(R"("bw_avg_gbps": 2)"),
+       "write bw 125 B memory=unknown has another result in the same run at in.jsonl:1"}};
+  for (const auto& one : cases) {
+    EXPECT_THAT(error_of([&] { imported(good + one.first); }),
+                HasSubstr("in.jsonl:2: " + one.second));
+  }
+  EXPECT_THAT(error_of([] { imported("\n"); }), HasSubstr("no rows"));
+}
+
+}  // namespace
+}  // namespace rdmabench::test
