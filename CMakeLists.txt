@@ -28,6 +28,8 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow
                     $<$<BOOL:${RDMABENCH_WERROR}>:-Werror>)
+# A new enumerator must not compile until every switch handles it.
+add_compile_options(-Werror=switch)
 # GCC 12 misreads std::string's operator+ as an overlapping copy (GCC bug 105329). On aarch64, GCC
 # notes each function whose calling convention was different before GCC 10.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-psabi>")

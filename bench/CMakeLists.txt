@@ -2,8 +2,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rdmabench ${cli_sources})
 target_include_directories(rdmabench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(rdmabench PRIVATE CXXOPTS_NO_REGEX)
-target_link_libraries(rdmabench PRIVATE core_scenario core_conductor core_store core_import core_fleet
-                                        core_report cxxopts::cxxopts)
+target_link_libraries(rdmabench PRIVATE core_workflow cxxopts::cxxopts)
 
 # The man page and the completion follow each link, so that building the program is enough to
 # install it.

@@ -33,8 +33,7 @@ test_program(unit_tests base model scenario system verbs traffic protocol conduc
              report workflow cli doctor fleet fuzz)
 target_sources(unit_tests PRIVATE doubles/cuda_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
-target_link_libraries(unit_tests PRIVATE core_scenario core_conductor core_store core_import core_fleet
-                                         core_report)
+target_link_libraries(unit_tests PRIVATE core_workflow)
 
 # The emulator comes before libibverbs and the C library, as if it were preloaded.
 test_program(emulator_tests mlx5_emulator)

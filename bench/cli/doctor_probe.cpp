@@ -30,12 +30,12 @@ Facts try_write(Client& client, Memory from, Memory to, const std::string& key) 
   const RunSettings once{
       .repetitions = 1, .warmup = {}, .iterations = 1, .timeout = std::chrono::seconds(10)};
   const RepetitionResult attempt = client.run_repetition(with_defaults(cell), once, false);
-  if (attempt.outage) throw CannotRun(attempt.reason);
+  if (attempt.outage) throw CannotRun(attempt.fault.text);
   if (attempt.status == Status::kOk) return {{key, "ok"}};
   const bool refused =
-      attempt.status == Status::kSkipped || attempt.reason.find("ibv_reg") != std::string::npos;
+      attempt.status == Status::kSkipped || attempt.fault.text.find("ibv_reg") != std::string::npos;
   // Which end it was means nothing here.
-  const std::string reason = attempt.reason.substr(attempt.reason.find(": ") + 2);
+  const std::string reason = attempt.fault.text.substr(attempt.fault.text.find(": ") + 2);
   return {{key, refused                ? "refused"
                 : attempt.data_missing ? "lost"
                                        : "failed"},

@@ -49,7 +49,7 @@ class PerftestEnd {
   void print(const Run& run, const CellResult& result) {
     if (result.status != Status::kOk) {
       print_note(fmt::format("Failed to complete the test of {}: {}", describe(result.cell),
-                             result.reason));
+                             result.fault.text));
       outcome_ = result.status == Status::kFailed ? ExitStatus::kFinding : ExitStatus::kCannotRun;
       return;
     }
@@ -128,7 +128,7 @@ ExitStatus serve_one_test(PerftestEnd& self) {
   const auto log = [](const std::string& line) {
     if (!line.starts_with("serving ") && !line.starts_with("finished with ")) print_note(line);
   };
-  serve(listener, {self.node, self.token, false, true, log}, {}, hosting);
+  serve(listener, {self.node, self.token, false, true, log, {}}, {}, hosting);
   check_for_stop_signal();
   return self.finish(whole);
 }
@@ -158,7 +158,7 @@ Run plan_test(const PerftestCommand& command, Memory server) {
   Run run = plan_run(
       {parse_scenario(scenario_for(command, command.memory(), server), command.program)}, {});
   for (const CellResult& result : run.cells) {
-    if (!result.pending) throw InputError(result.reason);
+    if (!result.pending) throw InputError(result.fault.text);
   }
   return run;
 }

@@ -65,11 +65,11 @@ void serve_rails(const Arguments& arguments, const std::vector<std::string>& rai
 
 ExitStatus serve_sweeps(const Arguments& arguments) {
   refuse_operands(arguments);
+  const auto log = [](const std::string& line) {
+    print_note(format_timestamp(std::chrono::system_clock::now()) + " " + line);
+  };
   ServerOptions options{
-      node_options(arguments), token_option(arguments), false, arguments.has("once"),
-      [](const std::string& line) {
-        print_note(format_timestamp(std::chrono::system_clock::now()) + " " + line);
-      }};
+      node_options(arguments), token_option(arguments), false, arguments.has("once"), log, log};
   if (arguments.has("no-auth") && arguments.has("token-file")) {
     throw InputError("--no-auth and --token-file contradict each other");
   }

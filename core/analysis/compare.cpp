@@ -14,7 +14,7 @@ namespace {
 class Comparison {
  public:
   Comparison(Assessment::Kind kind, const Run& run, const Run& baselines, double threshold_pct)
-      : twins_(baselines), paired_(&run == &baselines && run.source != "perftest") {
+      : twins_(baselines), paired_(&run == &baselines && run.source != RunSource::kPerftest) {
     all.kind = kind;
     all.run = &run;
     all.baseline_run = &run == &baselines ? nullptr : &baselines;
@@ -27,8 +27,9 @@ class Comparison {
     const Metric metric =
         std::max(judged_metric(subject), judged_metric(twin != nullptr ? *twin : subject));
     const double margin = all.threshold_pct / 100;
-    const RatioLimits limits =
-        lower_is_better(metric) ? RatioLimits{0, 1 + margin} : RatioLimits{1 - margin, INFINITY};
+    const RatioLimits limits = lower_is_better(metric, subject.cell.kind())
+                                   ? RatioLimits{0, 1 + margin}
+                                   : RatioLimits{1 - margin, INFINITY};
     Finding& finding =
         all.findings.emplace_back(compare_with_twin(subject, twin, metric, limits, paired_, bad));
     const ConfidenceInterval range = finding.interval_pct.value_or(ConfidenceInterval{1, 1});

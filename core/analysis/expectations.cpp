@@ -23,14 +23,14 @@ bool speaks_of(Metric metric, const CellResult& result) {
     return false;  // no device could run it
   if (metric == Metric::kLoss)
     return result.cell.lossy() && result.cell[Axis::kTransport] != kUnset;
-  return lower_is_better(metric) == result.cell.latency();
+  return applies_to(metric, result.cell);
 }
 
 Finding hold_to_limits(const Expectation& rule, const CellResult& result) {
   Finding finding;
   finding.subject = &result;
   finding.metric = rule.metric;
-  finding.rule = name_of(rule.metric) + " " + limits_text(rule.min, rule.max, unit_of(rule.metric));
+  finding.rule = name_of(rule.metric) + " " + limits_text(rule.min, rule.max, finding.unit());
   const auto value = result.figures[rule.metric];
   const bool low = value && rule.min && *value < *rule.min;
   const bool high = value && rule.max && *value > *rule.max;
@@ -39,7 +39,7 @@ Finding hold_to_limits(const Expectation& rule, const CellResult& result) {
   if (!value) {
     finding.reason = result.status == Status::kOk
                          ? fmt::format("it has no {}", field_of(rule.metric))
-                         : fmt::format("it is {}: {}", name_of(result.status), result.reason);
+                         : fmt::format("it is {}: {}", name_of(result.status), result.fault.text);
   }
   finding.fails = finding.verdict != Verdict::kOk;
   return finding;
@@ -75,7 +75,7 @@ class RuleJudge {
       return;
     Finding& finding = findings.emplace_back(compare_with_twin(
         result, twin, rule.metric, {rule.min_ratio.value_or(0), rule.max_ratio.value_or(INFINITY)},
-        run_.source != "perftest", Verdict::kGap));
+        run_.source != RunSource::kPerftest, Verdict::kGap));
     std::vector<std::string> axes;
     axes.reserve(step.size());
     for (const auto& [axis, value] : step)

@@ -82,7 +82,7 @@ std::vector<std::string> explain_gap(const Run& run, const Finding& gap) {
       ours.pcie && (run.client.contains("gpu_pcie") || run.server.contains("gpu_pcie"));
   if (ours.pcie && slot_known) lines.push_back(slot_line(host, gpu, *ours.pcie));
 
-  const bool importable = run.source != "measured";
+  const bool importable = run.source != RunSource::kMeasured;
   std::vector<std::string> unknown;
   if (!theirs.wire)
     unknown.emplace_back(importable ? "the wire's ceiling (import with --set link_rate=400G)"

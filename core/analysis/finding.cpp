@@ -114,24 +114,16 @@ std::string name_of(Verdict verdict) {
   return kNames[static_cast<std::size_t>(verdict)];
 }
 
-std::string name_of(Metric metric) { return std::string(expectation_name(metric)); }
-
-std::string unit_of(Metric metric) {
-  if (metric == Metric::kLoss) return "%";
-  if (metric == Metric::kMessageRate) return "Mpps";
-  return lower_is_better(metric) ? "µs" : "Gb/s";
-}
-
-bool lower_is_better(Metric metric) { return metric >= Metric::kLatAvg && metric <= Metric::kLoss; }
-
 void Finding::set_values(std::optional<double> figure, std::optional<double> against) {
   value = figure;
   baseline = against;
   if (figure && against && *against > 0) change_pct = 100 * (*figure - *against) / *against;
 }
 
+std::string Finding::unit() const { return symbol_of(unit_of(metric, subject->cell.kind())); }
+
 double Finding::gain_pct() const {
-  return change_pct.value_or(0) * (lower_is_better(metric) ? -1 : 1);
+  return change_pct.value_or(0) * (lower_is_better(metric, subject->cell.kind()) ? -1 : 1);
 }
 
 std::size_t Assessment::count(Verdict verdict) const {

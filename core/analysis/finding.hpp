@@ -22,12 +22,6 @@ enum class Verdict {
 
 std::string name_of(Verdict verdict);
 
-/// As `expect` and the findings name it: `bandwidth`, `latency_p99`.
-std::string name_of(Metric metric);
-/// `Gb/s`, `µs`.
-std::string unit_of(Metric metric);
-bool lower_is_better(Metric metric);
-
 struct ConfidenceInterval {
   double min = 0;
   double max = 0;
@@ -51,6 +45,8 @@ struct Finding {
 
   /// Sets the value, the baseline and, if there are both, the change.
   void set_values(std::optional<double> figure, std::optional<double> against);
+  /// Of the value and the baseline: `Gb/s`, `µs`.
+  [[nodiscard]] std::string unit() const;
   /// The change, with worse always negative.
   [[nodiscard]] double gain_pct() const;
 };

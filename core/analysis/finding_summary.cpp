@@ -56,8 +56,8 @@ FindingSummary summary_of(const Assessment& all, const Topic& topic, const CaseG
   }
   if (!group.mixed) summary.text += name_of(worst.metric) + " ";
   if (group.members.size() == 1 && worst.value && worst.baseline) {
-    summary.text += fmt::format("{} {} against {}{}", format_figure(*worst.value),
-                                unit_of(worst.metric), format_figure(*worst.baseline),
+    summary.text += fmt::format("{} {} against {}{}", format_figure(*worst.value), worst.unit(),
+                                format_figure(*worst.baseline),
                                 changes.empty() ? "" : " (" + changes_text(changes) + ")");
   } else if (!changes.empty()) {
     summary.text += changes_text(changes);
@@ -201,7 +201,7 @@ std::string reproduce_command(const Assessment& assessment, const Finding& findi
     command +=
         " " + shell_quoted(printable("--" + name + (name == "classic-verbs" ? "" : "=" + value)));
   if (!run.options.contains("server") &&
-      (run.source != "measured" || fact(run.client, "host") != fact(run.server, "host")))
+      (run.source != RunSource::kMeasured || fact(run.client, "host") != fact(run.server, "host")))
     command += " --server=" + (run.server.contains("host")
                                    ? shell_quoted(printable(fact(run.server, "host")))
                                    : "SERVER");

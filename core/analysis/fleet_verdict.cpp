@@ -107,7 +107,7 @@ class FleetJudge {
       finding.node = name;
       ++finding.bad_pairs;
       if (failed != run.cells.end() && (finding.reason.empty() || names.size() == 1))
-        finding.reason = failed->reason;
+        finding.reason = failed->fault.text;
     }
   }
 
@@ -174,7 +174,7 @@ class FleetJudge {
       finding.baseline = baseline;
       finding.worse_pct = scores[at].worse_pct;
       finding.bad_pairs = finding.pairs = 1;
-      finding.reason = readings[at].result->reason;
+      finding.reason = readings[at].result->fault.text;
       return finding;
     };
     for (const BlamedEnd& end : blame.ends) {

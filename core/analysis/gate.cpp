@@ -186,7 +186,7 @@ void judge_absence(const Observation& cell, bool kin_ran, Gate::Series& series,
 std::string reason_for(const CellResult& result, const Judgement& judgement) {
   if (!result.accepted.empty()) return "accepted: " + result.accepted;
   if (result.status != Status::kOk)
-    return fmt::format("it is {}: {}", name_of(result.status), result.reason);
+    return fmt::format("it is {}: {}", name_of(result.status), result.fault.text);
   if (judgement.verdict == Verdict::kNoHistory)
     return fmt::format("it has {} of the {} earlier runs that it takes", judgement.baseline_runs,
                        kMinRuns);

@@ -27,7 +27,7 @@ void add_changes(std::string_view whose, const Facts& before, const Facts& after
 }
 
 double gain_of(const Trend& trend, const ChangePoint& shift) {
-  return shift.change_pct() * (lower_is_better(trend.metric) ? -1 : 1);
+  return shift.change_pct() * (lower_is_better(trend.metric, trend.cell.kind()) ? -1 : 1);
 }
 
 /// Noise moves a change point by a run or two, which would scatter one event over several runs. So

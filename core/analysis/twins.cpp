@@ -35,6 +35,7 @@ std::optional<int> doubt_about(Axis axis, AxisValue ours, AxisValue theirs, bool
 /// The same for the candidate to be the wanted cell. One end's memory must be known to be right.
 std::optional<int> doubts_about(const CellResult& candidate, const CellResult& subject,
                                 const Matrix::AxisValues& step) {
+  if (candidate.cell.unknown_axes != subject.cell.unknown_axes) return std::nullopt;
   const Cell wanted = stepped(as_run(subject), step);
   const Cell ran = as_run(candidate);
   if (std::ranges::all_of(kMemoryAxes, [&](Axis axis) { return wanted[axis] != ran[axis]; }))
@@ -85,10 +86,10 @@ std::optional<double> half_width(std::vector<double> ours, const std::vector<dou
 
 std::string why_missing(const CellResult& subject, const CellResult* twin, Metric metric) {
   if (subject.status != Status::kOk)
-    return fmt::format("it is {}: {}", name_of(subject.status), subject.reason);
+    return fmt::format("it is {}: {}", name_of(subject.status), subject.fault.text);
   if (twin == nullptr) return "it has no twin";
   if (twin->status != Status::kOk)
-    return fmt::format("its twin is {}: {}", name_of(twin->status), twin->reason);
+    return fmt::format("its twin is {}: {}", name_of(twin->status), twin->fault.text);
   if (twin->figures[metric] == 0) return fmt::format("its twin's {} is 0", field_of(metric));
   return fmt::format("one of the two has no {}", field_of(metric));
 }

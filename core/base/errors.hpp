@@ -1,6 +1,9 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+
+#include "base/fault_code.hpp"
 
 namespace rdmabench {
 
@@ -14,14 +17,26 @@ struct CannotRun : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Ends one cell, and becomes its Fault.
+class CellError : public std::runtime_error {
+ public:
+  explicit CellError(const std::string& text) : std::runtime_error(text) {}
+  CellError(FaultCode code, const std::string& text) : std::runtime_error(text), code_(code) {}
+
+  [[nodiscard]] FaultCode code() const { return code_; }
+
+ private:
+  FaultCode code_ = FaultCode::kOther;
+};
+
 /// This node or fabric cannot run the cell as asked. The cell is `skipped`.
-struct Unsupported : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct Unsupported : CellError {
+  using CellError::CellError;
 };
 
 /// The cell should have worked and did not. The cell is `failed`.
-struct Failure : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct Failure : CellError {
+  using CellError::CellError;
 };
 
 /// A failure that takes the whole connection with it: the peer or a device is gone.

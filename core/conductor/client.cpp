@@ -101,7 +101,7 @@ void Client::recover(const Cell& failed) {
   persist(options_.wait.value_or(kTimeToComeBack), [&] {
     if (!session_) reconnect();
     const RepetitionResult attempt = run_repetition(with_defaults(probe), once, false);
-    if (attempt.status != Status::kOk) throw Lost(attempt.reason);
+    if (attempt.status != Status::kOk) throw Lost(attempt.fault.text);
   });
 }
 

@@ -190,8 +190,10 @@ void ControlSession::blame(RepetitionResult& result, const std::exception& error
   const std::string end = name_of(server ? End::kServer : End::kClient);
   const bool skipped = dynamic_cast<const Unsupported*>(&error) != nullptr;
   result.status = skipped ? Status::kSkipped : Status::kFailed;
-  result.reason = skipped ? fmt::format("{}: {}", end, error.what())
-                          : fmt::format("{}, during {}: {}", end, phase_, error.what());
+  result.fault.text = skipped ? fmt::format("{}: {}", end, error.what())
+                              : fmt::format("{}, during {}: {}", end, phase_, error.what());
+  result.fault = fault_from_release_0_1(result.fault.text);
+  result.cause = error.what();
   result.outage = dynamic_cast<const Lost*>(&error) != nullptr;
   result.data_missing = phase_ == "verification" && !result.outage;
 }
@@ -208,8 +210,8 @@ void ControlSession::clean_up(RepetitionResult& result) {
     } catch (const Lost&) {
       throw;
     } catch (const Failure& error) {
-      if (result.status == Status::kFailed && result.reason.starts_with("client")) {
-        result.reason += fmt::format(". The server adds: {}", error.what());
+      if (result.status == Status::kFailed && result.fault.text.starts_with("client")) {
+        result.fault.text += fmt::format(". The server adds: {}", error.what());
       }
     } catch (const Unsupported&) {
       continue;  // the server's own reason for the same skip

@@ -10,7 +10,8 @@ namespace rdmabench {
 /// How one repetition went.
 struct RepetitionResult {
   Status status = Status::kOk;
-  std::string reason;
+  Fault fault;
+  std::string cause;  ///< the fault's text, without its end and phase
   Sample sample;
   EffectivePath effective;
   Facts method;

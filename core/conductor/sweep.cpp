@@ -35,11 +35,12 @@ void apply(RepetitionResult attempt, CellResult& result, const RunSettings& sett
   const bool ran_before = !result.samples.empty();
   if (attempt.status == Status::kOk && ran_before && attempt.effective != result.effective) {
     attempt.status = Status::kFailed;
-    attempt.reason = "the path's MTU, TOS or SL changed between repetitions";
+    attempt.fault =
+        fault_with("the path's MTU, TOS or SL changed between repetitions", FaultCode::kMtu);
   }
   result.status =
       attempt.status == Status::kSkipped && ran_before ? Status::kFailed : attempt.status;
-  result.reason.swap(attempt.reason);
+  result.fault = std::move(attempt.fault);
   result.pending = attempt.outage;
   result.verified = attempt.data_missing ? std::optional(false) : std::nullopt;
   if (!ran_before) result.effective = attempt.effective;

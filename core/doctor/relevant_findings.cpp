@@ -24,8 +24,9 @@ bool one_of(std::string_view id, std::initializer_list<std::string_view> ids) {
 }
 
 bool mentions(const CellResult& result, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return result.reason.find(word) != std::string::npos; });
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return result.fault.text.find(word) != std::string::npos;
+  });
 }
 
 /// Those that have evidence, the most serious first.

@@ -12,7 +12,7 @@ Json state_json(const CellResult& result) {
   return {{"cell", result.cell},
           {"scenario", result.scenario},
           {"status", name_of(result.status)},
-          {"reason", result.reason},
+          {"reason", result.fault.text},
           {"pending", result.pending},
           {"verified", flag_or_null(result.verified)},
           {"settled", flag_or_null(result.precision_reached)},
@@ -29,7 +29,7 @@ CellResult state_from(const Json& json) {
   json.at("cell").get_to(result.cell);
   json.at("scenario").get_to(result.scenario);
   result.status = parse_status(json.at("status").get<std::string>());
-  json.at("reason").get_to(result.reason);
+  json.at("reason").get_to(result.fault.text);
   json.at("pending").get_to(result.pending);
   result.verified = flag("verified");
   result.precision_reached = flag("settled");

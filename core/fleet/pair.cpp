@@ -165,7 +165,7 @@ class PairDriver {
     for (CellResult& result : run.cells) {
       if (!result.pending || result.status == Status::kFailed) continue;
       result.status = Status::kFailed;
-      result.reason = outcome_.error;
+      result.fault.text = outcome_.error;
       result.verified.reset();
       summarise(result);
     }

@@ -100,7 +100,8 @@ Run read_run_fields(Fields& fields, const ImportOptions& options) {
   run.finished = fields.time("finished");
   run.testbed = fields.text("testbed");
   run.uid = fields.text("run_uid");
-  run.source = lowered(trimmed(fields.text("source")));
+  const std::string source = lowered(trimmed(fields.text("source")));
+  run.set_source(source.empty() ? name_of(RunSource::kImported) : source);
   run.credit = fields.text("credit");
   run.tags = fields.facts("tags");
   run.options = fields.facts("options");
@@ -111,7 +112,6 @@ Run read_run_fields(Fields& fields, const ImportOptions& options) {
           .take("scenarios",
                 [](const Json& list) { return list.get<std::vector<ScenarioRecord>>(); })
           .value_or(std::vector<ScenarioRecord>());
-  if (run.source.empty()) run.source = "imported";
   options.fill_environment(run);
   if (!options.label.empty()) run.label = options.label;
   if (!options.testbed.empty()) run.testbed = options.testbed;
@@ -215,7 +215,7 @@ CellResult read_cell_fields(Fields& fields, const ImportOptions& options) {
   }
   result.effective.mtu_unconfirmed =
       fields.flag("mtu_confirmed") == false && result.effective.mtu != kUnset;
-  result.reason = fields.text("reason");
+  result.fault.text = fields.text("reason");
   result.accepted = fields.text("accepted");
   result.verified = fields.flag("verified");
   result.precision_reached = fields.flag("settled");

@@ -11,14 +11,11 @@
 namespace rdmabench {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::array kOps{"write"sv, "write_imm"sv, "read"sv,
-                          "send"sv,  "fetch_add"sv, "cmp_swap"sv};
-constexpr std::array kKinds{"bw"sv, "lat"sv};
-constexpr std::array kMemories{"host"sv, "peermem"sv, "dmabuf"sv, "other"sv, "unknown"sv};
-constexpr std::array kConnects{"rdma_cm"sv, "verbs"sv};
-constexpr std::array kTransports{"rc"sv, "uc"sv, "ud"sv};
+constexpr auto kOps = enumerator_names<Op>();
+constexpr auto kKinds = enumerator_names<Kind>();
+constexpr auto kMemories = enumerator_names<Memory>();
+constexpr auto kConnects = enumerator_names<Connect>();
+constexpr auto kTransports = enumerator_names<Transport>();
 
 constexpr AxisInfo choice_axis(Axis axis, std::string_view name,
                                std::span<const std::string_view> choices, std::string_view help,
@@ -42,7 +39,7 @@ constexpr AxisInfo bytes_axis(Axis axis, std::string_view name, AxisValue min, A
   return {axis, name, AxisType::kBytes, min, max, default_value, {}, help};
 }
 
-constexpr std::array<AxisInfo, kAxisCount> kAxes{
+constexpr std::array kAxes{
     choice_axis(Axis::kOp, "op", kOps, "The verb"),
     choice_axis(Axis::kKind, "kind", kKinds, "Bandwidth or latency"),
     bytes_axis(Axis::kSize, "size", 1, AxisValue{1} << 31U, 65536, "Message size"),
@@ -69,6 +66,7 @@ constexpr std::array<AxisInfo, kAxisCount> kAxes{
                "Most reads or atomics that a QP has on the wire"),
 };
 
+static_assert(kAxes.size() == kAxisCount, "every axis needs a row");
 static_assert(std::ranges::all_of(kAxes, [](const AxisInfo& row) {
   return &row == &kAxes[static_cast<std::size_t>(row.axis)];
 }));

@@ -8,14 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "model/traits.hpp"
+
 /// The one table of parameters. It drives parsing, help, the JSON Schema, storage and identity.
 namespace rdmabench {
-
-enum class Op { kWrite, kWriteImm, kRead, kSend, kFetchAdd, kCmpSwap };
-enum class Kind { kBandwidth, kLatency };
-enum class Memory { kHost, kPeermem, kDmabuf, kOther, kUnknown };
-enum class Connect { kRdmaCm, kVerbs };
-enum class Transport { kRc, kUc, kUd };
 
 enum class Axis {
   kOp,
@@ -40,8 +36,9 @@ enum class Axis {
   kHugepages,
   kImmediate,
   kOutstanding,
+  kEnd,  ///< not an axis: it counts them
 };
-constexpr std::size_t kAxisCount = static_cast<std::size_t>(Axis::kOutstanding) + 1;
+constexpr auto kAxisCount = static_cast<std::size_t>(Axis::kEnd);
 
 /// Every axis holds a number: a count, an enumerator, 0 or 1, or this.
 using AxisValue = std::int64_t;

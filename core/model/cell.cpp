@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace rdmabench {
@@ -16,33 +17,30 @@ AxisValue default_size(const Cell& cell) {
 
 AxisValue default_cq_mod(const Cell& cell) {
   if (cell[Axis::kPostList] > 1) return cell[Axis::kPostList];
-  const bool large = cell[Axis::kSize] > 8192 && cell.transport() != Transport::kUd;
+  const bool large = cell[Axis::kSize] > 8192 && !cell.datagram();
   return cell.latency() || large ? 1
                                  : std::min(info(Axis::kCqMod).default_value, cell[Axis::kTxDepth]);
 }
 
 AxisValue default_inline(const Cell& cell, bool gpu) {
   if (!cell.ping_pong() || gpu) return 0;
-  if (cell.transport() == Transport::kUd) return 188;
+  if (cell.datagram()) return 188;
   return cell.op() == Op::kSend ? 236 : 220;
 }
 
 std::optional<std::string> transport_skip_reason(const Cell& cell) {
-  const std::string op = value_text(Axis::kOp, cell[Axis::kOp]);
-  if (cell.transport() == Transport::kUd) {
-    if (cell.op() != Op::kSend)
-      return fmt::format("UD carries only send; {} needs another transport", op);
-    const AxisValue mtu = cell[Axis::kMtu] == kUnset ? kMtus.back() : cell[Axis::kMtu];
-    if (cell[Axis::kSize] > mtu) {
-      return fmt::format("a UD message is one packet, and {} is above the MTU of {}",
-                         format_size(cell[Axis::kSize]), mtu);
-    }
+  const std::string_view op = name_of(cell.op());
+  const std::string_view transport = traits_of(cell.transport()).label;
+  if (cell.datagram() && cell.op() != Op::kSend) {
+    return fmt::format("{} carries only send; {} needs another transport", transport, op);
   }
-  if (cell.transport() == Transport::kUc && cell.fetches()) {
-    return fmt::format("UC cannot carry {}; it needs RC", op);
+  if (cell.lossy() && cell.fetches()) {
+    return fmt::format("{} cannot carry {}; it needs RC", transport, op);
   }
-  if (cell.transport() == Transport::kUc && !cell.latency() && !cell.two_sided()) {
-    return "what arrives over UC can be counted only with immediate data; leave immediate unset";
+  if (cell.lossy() && !cell.latency() && !cell.two_sided()) {
+    return fmt::format(
+        "what arrives over {} can be counted only with immediate data; leave immediate unset",
+        transport);
   }
   if (cell.atomic() && cell.size() != 8) return fmt::format("{} works on 8 bytes only", op);
   if (cell.has(Axis::kSrq) && !cell.two_sided()) {
@@ -97,7 +95,7 @@ Cell Cell::without(std::span<const Axis> axes) const {
   return copy;
 }
 
-Cell with_defaults(Cell asked, bool beside_gpu) {
+Cell with_defaults(const Cell& asked, bool beside_gpu) {
   Cell cell = asked;
   for (const AxisInfo& row : all_axes()) {
     if (cell[row.axis] == kUnset) cell[row.axis] = row.default_value;
@@ -118,14 +116,29 @@ Cell with_defaults(Cell asked, bool beside_gpu) {
   return cell;
 }
 
-std::optional<std::string> skip_reason(const Cell& cell) {
-  if (auto reason = transport_skip_reason(cell)) return reason;
-  if (auto reason = queue_skip_reason(cell)) return reason;
-  return memory_skip_reason(cell);
+std::optional<Unsupported> skip_reason(const Cell& cell) {
+  if (!cell.unknown_axes.empty()) {
+    return Unsupported(
+        FaultCode::kUpgradeNeeded,
+        fmt::format("this release does not know the axis {}; upgrade rdmabench to run this cell",
+                    printable(cell.unknown_axes.begin()->first)));
+  }
+  const AxisValue mtu = cell[Axis::kMtu] == kUnset ? kMtus.back() : cell[Axis::kMtu];
+  if (cell.datagram() && cell.op() == Op::kSend && cell[Axis::kSize] > mtu) {
+    return Unsupported(
+        FaultCode::kMtu,
+        fmt::format("a {} message is one packet, and {} is above the MTU of {}",
+                    traits_of(cell.transport()).label, format_size(cell[Axis::kSize]), mtu));
+  }
+  for (const auto check : {transport_skip_reason, queue_skip_reason, memory_skip_reason}) {
+    if (const auto reason = check(cell)) return Unsupported(*reason);
+  }
+  return std::nullopt;
 }
 
 bool departs_from_default(const Cell& cell, Axis axis) {
-  // A host cell beside a GPU cell has that one's defaults, and must not read like a lone one.
+  // A host cell that has a GPU twin takes the twin's defaults. Its description must show those, or
+  // it would read the same as a host cell that has no twin.
   const std::array open{axis, Axis::kClientMemory, Axis::kServerMemory};
   return cell[axis] != kUnset && cell[axis] != with_defaults(cell.without(open))[axis];
 }
@@ -134,6 +147,13 @@ std::string memory_label(const Cell& cell) {
   std::string client = value_text(Axis::kClientMemory, cell[Axis::kClientMemory]);
   if (cell[Axis::kClientMemory] == cell[Axis::kServerMemory]) return client;
   return client + ":" + value_text(Axis::kServerMemory, cell[Axis::kServerMemory]);
+}
+
+std::string unknown_axes_label(const Cell& cell) {
+  std::string label;
+  for (const auto& [name, value] : cell.unknown_axes)
+    label += fmt::format("{}{}={}", label.empty() ? "" : " ", name, value);
+  return printable(label);
 }
 
 std::string describe(const Cell& cell) {
@@ -146,6 +166,7 @@ std::string describe(const Cell& cell) {
       text += fmt::format(" {}={}", row.name, value_text(row.axis, cell[row.axis]));
     }
   }
+  if (!cell.unknown_axes.empty()) text += " " + unknown_axes_label(cell);
   const std::string memory = memory_label(cell);
   return memory == "host" || memory == "auto" ? text : text + " memory=" + memory;
 }

@@ -3,11 +3,13 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "model/axes.hpp"
 
 namespace rdmabench {
@@ -19,11 +21,9 @@ inline End other(End end) { return end == End::kClient ? End::kServer : End::kCl
 inline Axis memory_axis(End end) {
   return end == End::kClient ? Axis::kClientMemory : Axis::kServerMemory;
 }
-inline bool on_gpu(Memory memory) {
-  return memory == Memory::kPeermem || memory == Memory::kDmabuf;
-}
 
-/// One point of a matrix: what was asked for. The typed accessors are for resolved cells.
+/// One combination of the axes' values, as it was asked for. The typed accessors are for cells that
+/// have been through `with_defaults`.
 class Cell {
  public:
   Cell() { values_.fill(kUnset); }
@@ -33,6 +33,7 @@ class Cell {
   std::strong_ordering operator<=>(const Cell&) const = default;
 
   [[nodiscard]] Op op() const { return as<Op>(Axis::kOp); }
+  [[nodiscard]] Kind kind() const { return as<Kind>(Axis::kKind); }
   [[nodiscard]] Connect connect() const { return as<Connect>(Axis::kConnect); }
   [[nodiscard]] Transport transport() const { return as<Transport>(Axis::kTransport); }
   [[nodiscard]] Memory memory(End end) const { return as<Memory>(memory_axis(end)); }
@@ -44,17 +45,19 @@ class Cell {
   [[nodiscard]] std::uint32_t cq_mod() const { return as<std::uint32_t>(Axis::kCqMod); }
   [[nodiscard]] bool has(Axis flag) const { return (*this)[flag] == 1; }
 
-  [[nodiscard]] bool latency() const { return as<Kind>(Axis::kKind) == Kind::kLatency; }
-  [[nodiscard]] bool atomic() const { return op() == Op::kFetchAdd || op() == Op::kCmpSwap; }
+  [[nodiscard]] bool latency() const { return kind() == Kind::kLatency; }
+  [[nodiscard]] bool atomic() const { return traits_of(op()).atomic; }
   /// Data comes back from the responder, which needs RC and rules out inline.
-  [[nodiscard]] bool fetches() const { return op() == Op::kRead || atomic(); }
+  [[nodiscard]] bool fetches() const { return traits_of(op()).fetches; }
   /// Each message uses up a receive at the other end.
   [[nodiscard]] bool two_sided() const {
-    return op() == Op::kSend || op() == Op::kWriteImm || has(Axis::kImmediate);
+    return traits_of(op()).uses_receive || has(Axis::kImmediate);
   }
-  [[nodiscard]] bool lossy() const { return transport() != Transport::kRc; }
+  [[nodiscard]] bool lossy() const { return !traits_of(transport()).reliable; }
+  [[nodiscard]] bool datagram() const { return traits_of(transport()).datagram; }
+  /// The server answers each message, and the latency is half of the round trip.
   [[nodiscard]] bool ping_pong() const { return latency() && !fetches(); }
-  /// A ping is a plain write, seen by watching its last byte.
+  /// A plain write gives the receiver no completion, so it polls the last byte of its buffer.
   [[nodiscard]] bool watches_memory() const { return ping_pong() && !two_sided(); }
   /// Whether this end posts the cell's messages.
   [[nodiscard]] bool sends(End end) const {
@@ -71,6 +74,10 @@ class Cell {
   /// A copy with these axes unset: equal for cells that differ in nothing else.
   [[nodiscard]] Cell without(std::span<const Axis> axes) const;
 
+  /// Axes of an imported row that this release does not know, with their values as JSON text. They
+  /// are part of the cell's identity, so it is never compared with a cell that lacks them.
+  std::map<std::string, std::string> unknown_axes;
+
  private:
   template <class T>
   [[nodiscard]] T as(Axis axis) const {
@@ -83,16 +90,19 @@ class Cell {
 /// Fills unset axes with their defaults, which are perftest's and depend on each other.
 /// `beside_gpu` gives a host cell the defaults of its GPU twin, so that they differ in memory
 /// alone.
-Cell with_defaults(Cell asked, bool beside_gpu = false);
+Cell with_defaults(const Cell& asked, bool beside_gpu = false);
 
-/// Why no device could run this resolved cell, if so.
-std::optional<std::string> skip_reason(const Cell& cell);
+/// Why no device could run this cell, if so. The cell must have its defaults.
+std::optional<Unsupported> skip_reason(const Cell& cell);
 
 /// Whether the axis has another value than it would get by default, with host memory.
 bool departs_from_default(const Cell& cell, Axis axis);
 
 /// `dmabuf`, or `host:dmabuf` for client and server.
 std::string memory_label(const Cell& cell);
+
+/// `odp=true`, or an empty string if the cell has no unknown axes.
+std::string unknown_axes_label(const Cell& cell);
 
 /// `write bw 64 KiB`, then `axis=value` for each axis that is not at its default.
 std::string describe(const Cell& cell);

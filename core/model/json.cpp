@@ -91,6 +91,9 @@ Facts facts_from_json(const Json& json) {
 void to_json(Json& json, const Cell& cell) {
   for (const AxisInfo& row : all_axes())
     json[std::string(row.name)] = axis_json(row.axis, cell[row.axis]);
+  for (const auto& [name, value] : cell.unknown_axes) {
+    if (!json.contains(name)) json[name] = parse_untrusted_json(value);
+  }
 }
 
 void from_json(const Json& json, Cell& cell) {

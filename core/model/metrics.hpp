@@ -1,10 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 
-/// The one table of figures. It drives the database's columns and the exports' fields.
+#include "model/cell.hpp"
+
+/// The one table of metrics. It drives the database's columns, the exports' fields, the names in
+/// `expect`, and the unit and direction by which a figure is shown and judged.
 namespace rdmabench {
 
 enum class Metric {
@@ -26,42 +31,91 @@ enum class Metric {
   kClientSystemCpu,
   kServerUserCpu,
   kServerSystemCpu,
+  kEnd,  ///< not a metric: it counts them
 };
-constexpr std::size_t kMetricCount = static_cast<std::size_t>(Metric::kServerSystemCpu) + 1;
+constexpr auto kMetricCount = static_cast<std::size_t>(Metric::kEnd);
 
+/// `kOfMainMetric` is Gb/s in a bandwidth cell, and µs in a latency cell.
+enum class Unit { kGbps, kMpps, kMicroseconds, kPercent, kOfMainMetric };
+enum class Better { kHigher, kLower, kAsMainMetric };
+/// Which cells have a metric. Lossy cells are those on UC and UD.
+enum class MetricScope { kBandwidthCells, kLatencyCells, kLossyCells, kAllCells };
 /// How a cell's figure follows from those of its repetitions.
 enum class Aggregate { kMean, kMin, kMax, kSlowest, kFastest };
 
 struct MetricInfo {
   Metric metric;
-  std::string_view field;
+  std::string_view name;   ///< in `expect` and in findings
+  std::string_view field;  ///< in the database and in exports
+  std::string_view label;  ///< on a chart
+  Unit unit;
+  Better better;
+  MetricScope scope;
   Aggregate aggregate;
 };
 
-inline constexpr std::array<MetricInfo, kMetricCount> kMetrics{{
-    {Metric::kBandwidth, "bw_avg_gbps", Aggregate::kMean},
-    {Metric::kMessageRate, "msg_rate_mpps", Aggregate::kMean},
-    {Metric::kBandwidthPeak, "bw_peak_gbps", Aggregate::kMax},
-    {Metric::kLatAvg, "lat_avg_us", Aggregate::kMean},
-    {Metric::kLatMin, "lat_min_us", Aggregate::kMin},
-    {Metric::kLatMedian, "lat_median_us", Aggregate::kMean},
-    {Metric::kLatP99, "lat_p99_us", Aggregate::kMean},
-    {Metric::kLatP999, "lat_p999_us", Aggregate::kMean},
-    {Metric::kLatMax, "lat_max_us", Aggregate::kMax},
-    {Metric::kLoss, "loss_pct", Aggregate::kMean},
-    {Metric::kSlowestQp, "slowest_qp", Aggregate::kSlowest},
-    {Metric::kFastestQp, "fastest_qp", Aggregate::kFastest},
-    {Metric::kSlowestSlice, "slowest_slice", Aggregate::kSlowest},
-    {Metric::kFastestSlice, "fastest_slice", Aggregate::kFastest},
-    {Metric::kClientUserCpu, "client_cpu_user_pct", Aggregate::kMean},
-    {Metric::kClientSystemCpu, "client_cpu_system_pct", Aggregate::kMean},
-    {Metric::kServerUserCpu, "server_cpu_user_pct", Aggregate::kMean},
-    {Metric::kServerSystemCpu, "server_cpu_system_pct", Aggregate::kMean},
-}};
+inline constexpr auto kMetrics = [] {
+  using enum Unit;
+  using enum Better;
+  using enum MetricScope;
+  using enum Aggregate;
+  return std::to_array<MetricInfo>({
+      {Metric::kBandwidth, "bandwidth", "bw_avg_gbps", "Bandwidth", kGbps, kHigher, kBandwidthCells,
+       kMean},
+      {Metric::kMessageRate, "message_rate", "msg_rate_mpps", "Message rate", kMpps, kHigher,
+       kBandwidthCells, kMean},
+      {Metric::kBandwidthPeak, "bw_peak_gbps", "bw_peak_gbps", "Peak bandwidth", kGbps, kHigher,
+       kBandwidthCells, kMax},
+      {Metric::kLatAvg, "latency", "lat_avg_us", "Mean latency", kMicroseconds, kLower,
+       kLatencyCells, kMean},
+      {Metric::kLatMin, "latency_min", "lat_min_us", "Minimum latency", kMicroseconds, kLower,
+       kLatencyCells, kMin},
+      {Metric::kLatMedian, "latency_median", "lat_median_us", "Median latency", kMicroseconds,
+       kLower, kLatencyCells, kMean},
+      {Metric::kLatP99, "latency_p99", "lat_p99_us", "99th percentile latency", kMicroseconds,
+       kLower, kLatencyCells, kMean},
+      {Metric::kLatP999, "latency_p999", "lat_p999_us", "99.9th percentile latency", kMicroseconds,
+       kLower, kLatencyCells, kMean},
+      {Metric::kLatMax, "latency_max", "lat_max_us", "Maximum latency", kMicroseconds, kLower,
+       kLatencyCells, kMax},
+      {Metric::kLoss, "loss", "loss_pct", "Loss", kPercent, kLower, kLossyCells, kMean},
+      {Metric::kSlowestQp, "slowest_qp", "slowest_qp", "Slowest QP", kOfMainMetric, kAsMainMetric,
+       kAllCells, kSlowest},
+      {Metric::kFastestQp, "fastest_qp", "fastest_qp", "Fastest QP", kOfMainMetric, kAsMainMetric,
+       kAllCells, kFastest},
+      {Metric::kSlowestSlice, "slowest_slice", "slowest_slice", "Slowest tenth of the window",
+       kOfMainMetric, kAsMainMetric, kAllCells, kSlowest},
+      {Metric::kFastestSlice, "fastest_slice", "fastest_slice", "Fastest tenth of the window",
+       kOfMainMetric, kAsMainMetric, kAllCells, kFastest},
+      {Metric::kClientUserCpu, "client_cpu_user_pct", "client_cpu_user_pct", "Client user CPU",
+       kPercent, kLower, kAllCells, kMean},
+      {Metric::kClientSystemCpu, "client_cpu_system_pct", "client_cpu_system_pct",
+       "Client system CPU", kPercent, kLower, kAllCells, kMean},
+      {Metric::kServerUserCpu, "server_cpu_user_pct", "server_cpu_user_pct", "Server user CPU",
+       kPercent, kLower, kAllCells, kMean},
+      {Metric::kServerSystemCpu, "server_cpu_system_pct", "server_cpu_system_pct",
+       "Server system CPU", kPercent, kLower, kAllCells, kMean},
+  });
+}();
 
-constexpr std::string_view field_of(Metric metric) {
-  return kMetrics[static_cast<std::size_t>(metric)].field;
+static_assert(kMetrics.size() == kMetricCount, "every metric needs a row");
+static_assert(std::ranges::all_of(kMetrics, [](const MetricInfo& row) {
+  return &row == &kMetrics[static_cast<std::size_t>(row.metric)];
+}));
+
+constexpr const MetricInfo& info(Metric metric) {
+  return kMetrics[static_cast<std::size_t>(metric)];
 }
+constexpr std::string_view field_of(Metric metric) { return info(metric).field; }
+inline std::string name_of(Metric metric) { return std::string(info(metric).name); }
+
+/// Never kOfMainMetric.
+Unit unit_of(Metric metric, Kind kind);
+/// `Gb/s`, `Mpps`, `µs` or `%`.
+std::string symbol_of(Unit unit);
+bool lower_is_better(Metric metric, Kind kind);
+/// Whether such a cell has the metric.
+bool applies_to(Metric metric, const Cell& cell);
 
 /// A value for each metric. What was not measured is absent, never zero.
 class Figures {

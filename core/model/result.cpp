@@ -25,11 +25,6 @@ AxisValue EffectivePath::*member_for(Axis axis) {
   return axis == Axis::kTos ? &EffectivePath::tos : &EffectivePath::sl;
 }
 
-const std::vector<std::string>& status_names() {
-  static const std::vector<std::string> names{"ok", "skipped", "failed"};
-  return names;
-}
-
 }  // namespace
 
 std::string fact(const Facts& facts, const std::string& name) {
@@ -37,17 +32,43 @@ std::string fact(const Facts& facts, const std::string& name) {
   return found == facts.end() ? "" : found->second;
 }
 
+std::optional<DeviceKind> device_kind_of(const Facts& end) {
+  const std::string name = fact(end, "device_kind");
+  if (name.empty()) return std::nullopt;
+  return enumerator_named<DeviceKind>(name).value_or(DeviceKind::kOther);
+}
+
+std::string Run::source_name() const {
+  return source == RunSource::kOther ? other_source : std::string(name_of(source));
+}
+
+void Run::set_source(std::string_view stored_name) {
+  source = enumerator_named<RunSource>(stored_name).value_or(RunSource::kOther);
+  other_source = source == RunSource::kOther ? stored_name : "";
+}
+
 AxisValue& EffectivePath::operator[](Axis path_axis) { return this->*member_for(path_axis); }
 AxisValue EffectivePath::operator[](Axis path_axis) const { return this->*member_for(path_axis); }
 
-std::string name_of(Status status) { return status_names()[static_cast<std::size_t>(status)]; }
+std::string name_of(Status status) {
+  switch (status) {
+    case Status::kOk:
+      return "ok";
+    case Status::kSkipped:
+      return "skipped";
+    case Status::kFailed:
+      return "failed";
+  }
+  no_such_enumerator();
+}
 
 Status parse_status(std::string_view text) {
+  std::vector<std::string> names;
   for (const Status status : {Status::kOk, Status::kSkipped, Status::kFailed}) {
-    if (same_name(name_of(status), text)) return status;
+    if (same_name(names.emplace_back(name_of(status)), text)) return status;
   }
   throw InputError(
-      fmt::format("\"{}\" is no status; {}", printable(text), spelling_hint(text, status_names())));
+      fmt::format("\"{}\" is no status; {}", printable(text), spelling_hint(text, names)));
 }
 
 std::vector<double> main_figures(const CellResult& result) {
@@ -100,16 +121,16 @@ CellCounts count_cells(const Run& run) {
 
 std::vector<std::string> caveats(const Run& run) {
   std::set<std::string> notes;
-  if (run.source == "published") {
+  if (run.source == RunSource::kPublished) {
     notes.insert("Published figures, not measured by rdmabench." +
                  (run.credit.empty() ? "" : " Source: " + run.credit));
   }
-  if (run.source == "perftest")
+  if (run.source == RunSource::kPerftest)
     notes.insert("Figures from perftest's logs, not measured by rdmabench.");
   for (const Facts* end : {&run.client, &run.server}) {
-    const std::string kind = fact(*end, "device_kind");
-    if (!kind.empty() && kind != "hardware") {
-      notes.insert(fmt::format("Measured on {}: these figures show the CPU, not a NIC.", kind));
+    if (on_stand_in_device(*end)) {
+      notes.insert(fmt::format("Measured on {}: these figures show the CPU, not a NIC.",
+                               fact(*end, "device_kind")));
     }
     if (fact(*end, "gpu").find("double") != std::string::npos) {
       notes.insert("The GPU was a test double: its figures say nothing about a real GPU.");

@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "model/cell.hpp"
+#include "model/fault.hpp"
 #include "model/histogram.hpp"
 #include "model/metrics.hpp"
+#include "model/provenance.hpp"
 #include "model/settings.hpp"
 
 namespace rdmabench {
@@ -21,6 +23,13 @@ using Counters = std::map<std::string, std::uint64_t>;
 
 /// The named fact, or an empty string.
 std::string fact(const Facts& facts, const std::string& name);
+
+/// The kind of an end's device, if its facts say. Imported runs may not.
+std::optional<DeviceKind> device_kind_of(const Facts& end);
+/// Whether the facts say that the device is not a real NIC.
+inline bool on_stand_in_device(const Facts& end) {
+  return device_kind_of(end).value_or(DeviceKind::kHardware) != DeviceKind::kHardware;
+}
 
 /// One repetition.
 struct Sample {
@@ -63,7 +72,7 @@ struct CellResult {
   Cell cell;
   std::size_t scenario = 0;  ///< its place in Run::scenarios, for measured cells
   Status status = Status::kOk;
-  std::string reason;
+  Fault fault;
   bool pending = false;  ///< `run --resume` still has work to do here
   std::optional<bool> verified;
   std::optional<bool> precision_reached;  ///< whether it reached the precision asked for
@@ -118,7 +127,8 @@ struct Run {
   std::string started;
   std::string finished;  ///< empty if it never did, or that is unknown
   std::string testbed;
-  std::string source = "measured";  ///< or "published", "perftest" or "imported"
+  RunSource source = RunSource::kMeasured;
+  std::string other_source;  ///< the imported word, for RunSource::kOther
   std::string credit;
   Facts tags;
   Facts options;  ///< where it ran, for --resume
@@ -128,6 +138,9 @@ struct Run {
   std::vector<CellResult> cells;
 
   [[nodiscard]] std::string name() const { return label.empty() ? std::to_string(id) : label; }
+  /// The source as it is stored and exported.
+  [[nodiscard]] std::string source_name() const;
+  void set_source(std::string_view stored_name);
   bool operator==(const Run&) const = default;
 };
 

@@ -52,9 +52,8 @@ std::uint32_t receive_depth(const Cell& cell, const Device& device) {
 }
 
 QpSetSpec qp_spec_for(const Cell& cell, End end, const Device& device, bool try_extended) {
-  constexpr std::array kTypes{IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
   const bool sends = cell.sends(end);
-  return {.qp_type = kTypes[static_cast<std::size_t>(cell.transport())],
+  return {.qp_type = qp_type_for(cell.transport()),
           .opcode = opcode_for(cell),
           .send_depth = !sends ? 1 : std::max(cell.tx_depth(), cell.latency() ? kLatencyDepth : 1),
           .receive_depth = cell.receives(end) ? receive_depth(cell, device) : 0,

@@ -107,14 +107,14 @@ class Acceptor {
 
   void admit(PendingConnection& pending) {
     client_ = pending.address.host();
-    options_.log("serving " + client_);
+    if (options_.log_sessions) options_.log_sessions("serving " + client_);
     busy_ = true;
     session_ = std::jthread([this, client = client_, channel = std::move(pending.channel)](
                                 const std::stop_token& stop) mutable {
       channel->admit();
       served_ = serve_session(*channel, options_.node, stop, options_.log, hooks_);
       channel.reset();
-      options_.log("finished with " + client);
+      if (options_.log_sessions) options_.log_sessions("finished with " + client);
       busy_ = false;
       ended_.notify();
     });

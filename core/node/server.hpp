@@ -12,7 +12,8 @@ struct ServerOptions {
   std::string token;            ///< empty lets anyone in
   bool trust_loopback = false;  ///< clients on loopback need no token
   bool once = false;
-  Log log;  ///< called from several threads
+  Log log;           ///< for refusals and errors; called from several threads
+  Log log_sessions;  ///< for each client that comes and goes; may be empty
 };
 
 /// Serves one sweep at a time on a listening socket, until `stop`, a stop signal or, with `once`,

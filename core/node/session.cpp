@@ -21,7 +21,7 @@ void check_job(const RepetitionSpec& spec) {
     if (cell[row.axis] > row.max) throw Unsupported(fmt::format("{} is out of range", row.name));
   }
   if (with_defaults(cell) != cell) throw Unsupported("the cell leaves settings open");
-  if (const auto reason = skip_reason(cell)) throw Unsupported(*reason);
+  if (const auto reason = skip_reason(cell)) throw Unsupported(reason->code(), reason->what());
 }
 
 class Session {

@@ -278,7 +278,7 @@ Chart trend_chart(const History& history, const Trend& trend) {
                               trend.metric == Metric::kBandwidth ? "Bandwidth"
                               : trend.metric == Metric::kLatP99  ? "99th percentile latency"
                                                                  : "Latency",
-                              unit_of(trend.metric));
+                              symbol_of(unit_of(trend.metric, trend.cell.kind())));
   chart.footnote = joined(caveats(history.runs.back()), " ");
   Curve figures{"each run", style_of(trend.cell), {}};
   for (std::size_t i = 0; i < trend.values.size(); ++i) {

@@ -15,7 +15,7 @@ Json run_fields(const Run& run) {
   return {{"run", run.name()},
           {"started", run.started},
           {"testbed", text_or_null(run.testbed)},
-          {"source", run.source}};
+          {"source", run.source_name()}};
 }
 
 void add_axes(Json& row, const CellResult& result) {
@@ -31,10 +31,10 @@ Json scalar_fields(const Run& run, const CellResult& result, const std::string& 
   add_axes(row, result);
   row["atomic_type"] = result.cell.atomic() ? Json(row["op"]) : Json();
   // perftest has one test for both atomics, and its results keep that test's name.
-  if (result.cell.atomic() && run.source == "perftest") row["op"] = "atomic";
+  if (result.cell.atomic() && run.source == RunSource::kPerftest) row["op"] = "atomic";
   row["mtu_confirmed"] = flag_or_null(result.effective.mtu_confirmed());
   row["status"] = name_of(result.status);
-  row["reason"] = text_or_null(result.reason);
+  row["reason"] = text_or_null(result.fault.text);
   row["verified"] = flag_or_null(result.verified);
   row["settled"] = flag_or_null(result.precision_reached);
   row["pending"] = result.pending;
@@ -145,7 +145,7 @@ std::string plan_json(const Run& run, Nanoseconds expected) {
   for (const CellResult& result : run.cells) {
     Json cell = result.cell;
     cell["status"] = result.pending ? "planned" : "skipped";
-    cell["reason"] = result.pending ? Json() : Json(result.reason);
+    cell["reason"] = result.pending ? Json() : Json(result.fault.text);
     cells.push_back(json_text(cell));
   }
   return R"({"cells":)" + listed(cells) + R"(,"seconds":)" + json_text(to_seconds(expected)) +

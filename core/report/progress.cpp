@@ -44,7 +44,7 @@ void Progress::update(std::size_t position, const CellResult& result, Clock::tim
   const bool ok = result.status == Status::kOk;
   if (left_[position] == 0) return;
   if (result.status == Status::kFailed)
-    say(fmt::format("failed: {}: {}", describe(result.cell), result.reason));
+    say(fmt::format("failed: {}: {}", describe(result.cell), result.fault.text));
   const std::size_t left = ok && result.pending ? repetitions_left(result) : 0;
   const std::size_t gone = std::exchange(left_[position], left) - left;
   total_left_ -= gone;

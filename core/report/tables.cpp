@@ -80,7 +80,7 @@ Table plan_table(const Run& run) {
   table.add_column("skipped because");
   for (const CellResult& result : run.cells) {
     std::vector<std::string> fields = axes.fields(result.cell);
-    fields.push_back(result.pending ? "" : result.reason);
+    fields.push_back(result.pending ? "" : result.fault.text);
     table.add_row(fields);
   }
   return table;
@@ -140,7 +140,7 @@ Table findings_table(const Assessment& assessment, const std::vector<const Findi
     std::vector<std::string> fields = axes.fields(as_run(result));
     fields.insert(fields.end(),
                   {main_only ? "" : name_of(finding->metric), figure_text(finding->baseline),
-                   figure_text(finding->value), unit_of(finding->metric),
+                   figure_text(finding->value), finding->unit(),
                    finding->change_pct ? fmt::format("{:+.1f}%", *finding->change_pct) : "",
                    interval ? fmt::format("{:+.1f}% to {:+.1f}%", interval->min,
                                           std::min(interval->max, 9999.0))
@@ -219,7 +219,7 @@ Table runs_table(const std::vector<RunListing>& listings) {
     }
     const std::string kind = fact(run.client, "device_kind");
     table.add_row({std::to_string(run.id), run.label, run.started, run.testbed,
-                   run.source + (kind.empty() || kind == "hardware" ? "" : " on " + kind),
+                   run.source_name() + (on_stand_in_device(run.client) ? " on " + kind : ""),
                    std::to_string(counts.ok), std::to_string(counts.skipped),
                    std::to_string(counts.failed),
                    counts.pending == 0 ? "" : std::to_string(counts.pending), joined(tags, " ")});
@@ -233,7 +233,7 @@ std::vector<ReasonGroup> reason_groups(const Run& run) {
     std::map<std::string, std::size_t> places;
     for (const CellResult& result : run.cells) {
       if (result.status != status) continue;
-      const auto [place, fresh] = places.try_emplace(result.reason, groups.size());
+      const auto [place, fresh] = places.try_emplace(result.fault.text, groups.size());
       if (fresh) groups.emplace_back(&result, 0);
       ++groups[place->second].second;
     }
@@ -244,7 +244,7 @@ std::vector<ReasonGroup> reason_groups(const Run& run) {
     ReasonGroup& reason = reasons.emplace_back();
     reason.text = fmt::format("{}{}: {}: {}", describe(first->cell),
                               count == 1 ? "" : fmt::format(" and {} more", count - 1),
-                              name_of(first->status), printable(first->reason));
+                              name_of(first->status), printable(first->fault.text));
     for (const std::string& finding : findings_relevant_to(run, *first, false)) {
       reason.findings.push_back("Doctor: " +
                                 (said.insert(finding).second

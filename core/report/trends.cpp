@@ -47,8 +47,9 @@ Table trends_table(const std::vector<const Trend*>& trends) {
       changes.push_back(fmt::format("{:+.1f}%", shift.change_pct()));
     table.add_row({describe(trend->cell), name_of(trend->metric),
                    std::to_string(trend->values.size()), format_figure(median(trend->values)),
-                   format_figure(trend->values.back()), unit_of(trend->metric),
-                   sparkline(trend->values), joined(changes, " ")});
+                   format_figure(trend->values.back()),
+                   symbol_of(unit_of(trend->metric, trend->cell.kind())), sparkline(trend->values),
+                   joined(changes, " ")});
   }
   return table;
 }

@@ -105,8 +105,7 @@ std::string xml_escaped(const std::string& text) {
 
 std::string finding_message(const Finding& finding) {
   std::string text = name_of(finding.verdict);
-  if (finding.value)
-    text += fmt::format(": {} {}", format_figure(*finding.value), unit_of(finding.metric));
+  if (finding.value) text += fmt::format(": {} {}", format_figure(*finding.value), finding.unit());
   if (finding.value && finding.baseline) text += " against " + format_figure(*finding.baseline);
   if (finding.change_pct) text += fmt::format(" ({:+.1f}%)", *finding.change_pct);
   return finding.reason.empty() ? text : text + "; " + finding.reason;

@@ -180,7 +180,8 @@ Run plan_run(const std::vector<Scenario>& scenarios, const PlanOptions& options)
       result.cell = cell;
       result.scenario = run.scenarios.size() - 1;
       result.status = Status::kSkipped;
-      result.reason = reason.value_or("the run has not reached this cell");
+      result.fault = reason ? fault_with(reason->what(), reason->code())
+                            : fault_with("the run has not reached this cell");
       result.pending = !reason;
     }
     if (run.cells.size() > kMaxCells) {

@@ -105,11 +105,6 @@ std::vector<std::string> expectation_metrics() {
   return names;
 }
 
-std::string_view expectation_name(Metric metric) {
-  const auto* row = std::ranges::find(kExpectable, metric, &NamedMetric::metric);
-  return row != kExpectable.end() ? row->name : field_of(metric);
-}
-
 void apply_setting(const JsonNode& member, RunSettings& settings) {
   member.parsed([&](std::string_view text) { find_setting(member.key)->set(settings, text); });
 }

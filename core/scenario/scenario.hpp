@@ -21,6 +21,9 @@ struct Expectation {
   Metric metric = Metric::kBandwidth;
   std::optional<double> min;
   std::optional<double> max;
+  /// For a metric whose unit depends on the cell: the unit that the limits were written in. The
+  /// rule then covers only the cells that have the metric in this unit.
+  std::optional<Unit> limit_unit;
   std::optional<Matrix> relative_to;  ///< one step from the cell to its baseline
   std::optional<double> min_ratio;
   std::optional<double> max_ratio;
@@ -37,8 +40,6 @@ struct Scenario {
 
 /// The names that `expect` takes as a metric.
 std::vector<std::string> expectation_metrics();
-/// The one for this metric, or else its field's.
-std::string_view expectation_name(Metric metric);
 
 /// Reads the bytes of a scenario file. Throws an InputError that names `origin` and the place.
 Scenario parse_scenario(std::string_view bytes, const std::string& origin);

@@ -109,7 +109,7 @@ SqlRow run_row(const Run& run) {
           {"started", run.started},
           {"finished", sql_text(run.finished)},
           {"testbed", sql_text(run.testbed)},
-          {"source", run.source},
+          {"source", run.source_name()},
           {"credit", sql_text(run.credit)},
           {"tags", json_text(run.tags)},
           {"options", json_text(run.options)},
@@ -145,7 +145,7 @@ SqlRow configuration_row(const Cell& cell) {
 SqlRow cell_row(const CellResult& result) {
   SqlRow row{{"scenario", static_cast<std::int64_t>(result.scenario)},
              {"status", name_of(result.status)},
-             {"reason", sql_text(result.reason)},
+             {"reason", sql_text(result.fault.text)},
              {"pending", std::int64_t{result.pending ? 1 : 0}},
              {"verified", sql_integer(result.verified)},
              {"settled", sql_integer(result.precision_reached)},
@@ -184,10 +184,12 @@ Run read_run(Database& database, std::int64_t id) {
       "FROM runs WHERE id = ?",
       {id});
   if (!cursor.next_row()) throw InputError(fmt::format("{} has no run {}", database.path(), id));
-  for (std::string* text : {&run.uid, &run.label, &run.started, &run.finished, &run.testbed,
-                            &run.source, &run.credit}) {
+  std::string source;
+  for (std::string* text :
+       {&run.uid, &run.label, &run.started, &run.finished, &run.testbed, &source, &run.credit}) {
     *text = cursor.text();
   }
+  run.set_source(source);
   for (Facts* facts : {&run.tags, &run.options, &run.client, &run.server})
     *facts = next_json<Facts>(cursor);
 
@@ -217,7 +219,7 @@ std::vector<CellResult> read_cells(Database& database, std::int64_t run_id) {
     ids.push_back(cursor.number());
     result.scenario = static_cast<std::size_t>(cursor.number());
     result.status = parse_status(cursor.text());
-    result.reason = cursor.text();
+    result.fault.text = cursor.text();
     result.pending = cursor.number() != 0;
     result.verified = next_as<bool>(cursor);
     result.precision_reached = next_as<bool>(cursor);

@@ -305,6 +305,18 @@ std::unique_ptr<Poster> builder_poster(const Recipe& recipe) {
 
 }  // namespace
 
+ibv_qp_type qp_type_for(Transport transport) {
+  switch (transport) {
+    case Transport::kRc:
+      return IBV_QPT_RC;
+    case Transport::kUc:
+      return IBV_QPT_UC;
+    case Transport::kUd:
+      return IBV_QPT_UD;
+  }
+  no_such_enumerator();
+}
+
 ibv_wr_opcode opcode_for(const Cell& cell) {
   switch (cell.op()) {
     case Op::kRead:

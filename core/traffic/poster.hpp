@@ -55,6 +55,7 @@ class Poster {
 };
 
 ibv_wr_opcode opcode_for(const Cell& cell);
+ibv_qp_type qp_type_for(Transport transport);
 
 /// Posts a signalled read, outside the lane's counts. Soft-iWARP trips over one of no bytes.
 void read_one_byte(const SendQp& send_qp, MemoryKeys keys, std::uint64_t into);

@@ -117,7 +117,7 @@ TEST(FleetVerdict, ANodeThatIsSlowInOneCellOrSkipsItIsNamedWithThatCell) {
     result.cell = cell_with(R"("memory": "dmabuf")");
     if (runs[i].client["host"] == "n6" || runs[i].server["host"] == "n6") {
       result.status = Status::kSkipped;
-      result.reason = "no GPU";
+      result.fault.text = "no GPU";
       summarise(result);
     }
     runs[i].cells.emplace_back().cell = cell_with(R"("memory": "peermem")");

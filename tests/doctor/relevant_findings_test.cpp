@@ -19,7 +19,7 @@ CellResult cell_that(Status status, Memory server, const std::string& reason = "
   result.cell[Axis::kServerMemory] = static_cast<AxisValue>(server);
   result.cell = with_defaults(result.cell);
   result.status = status;
-  result.reason = reason;
+  result.fault.text = reason;
   return result;
 }
 

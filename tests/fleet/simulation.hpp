@@ -40,7 +40,7 @@ struct SimulatedFleet {
     Run run;
     run.started = "2026-01-05T02:00:00Z";
     run.uid = fmt::format("{} {} {} {}", pair.client, pair.server, rail, chance);
-    run.source = "imported";
+    run.source = RunSource::kImported;
     run.tags[kFleetTag] = "simulated";
     if (!rail.empty()) run.tags[kRailTag] = rail;
     run.client["host"] = fmt::format("n{}", pair.client);
@@ -53,7 +53,7 @@ struct SimulatedFleet {
           chance * (result.cell.latency() ? 2 / share : 390 * share);
     } else {
       result.status = Status::kFailed;
-      result.reason = "it broke";
+      result.fault.text = "it broke";
     }
     summarise(result);
     return run;

@@ -206,7 +206,7 @@ TEST(LogSessions, RowsBeforeAFailureAreKeptAndTheFailureIsStored) {
   EXPECT_EQ(cells.at(1).status, Status::kOk);
   EXPECT_EQ(cells.at(2).status, Status::kFailed);
   EXPECT_EQ(cells.at(2).cell.size(), 8U);
-  EXPECT_EQ(cells.at(2).reason, "Completion with error at client");
+  EXPECT_EQ(cells.at(2).fault.text, "Completion with error at client");
 
   const std::string refused = "$ ib_write_bw -q 2 -m 4096 b\nCouldn't connect to b:18515\n";
   const CellResult early = cells_in(refused).at(0);
@@ -215,12 +215,12 @@ TEST(LogSessions, RowsBeforeAFailureAreKeptAndTheFailureIsStored) {
   const auto retried = cells_in(refused + "$ ib_write_bw b\n" + MadeLog().text());
   ASSERT_EQ(retried.size(), 2U);
   EXPECT_EQ(retried[0].status, Status::kOk);
-  EXPECT_EQ(retried[1].reason, "at 64 KiB: Couldn't connect to b:18515");
+  EXPECT_EQ(retried[1].fault.text, "at 64 KiB: Couldn't connect to b:18515");
 
-  EXPECT_THAT(cells_in(MadeLog{kGigabitHeader}.text()).at(0).reason, HasSubstr("ends before"));
+  EXPECT_THAT(cells_in(MadeLog{kGigabitHeader}.text()).at(0).fault.text, HasSubstr("ends before"));
   EXPECT_THAT(cells_in(MadeLog{kGigabitHeader + std::string("64 0 0.00 0.00 0.000000\n")}.text())
                   .at(0)
-                  .reason,
+                  .fault.text,
               HasSubstr("no message of 64 B"));
   EXPECT_EQ(cells_in(MadeLog().text() + "Failed to deallocate PD\nUnable to say why\n"),
             cells_in(MadeLog().text()));

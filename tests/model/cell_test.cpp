@@ -39,7 +39,9 @@ TEST(Obstacles, NameWhatNoDeviceCanDo) {
       {R"("kind": "lat", "immediate": false, "memory": "host:peermem")",
        "cannot watch GPU memory"}};
   for (const auto& [members, reason] : cases) {
-    EXPECT_THAT(skip_reason(cell_with(members)).value_or("none"), HasSubstr(reason)) << members;
+    EXPECT_THAT(skip_reason(cell_with(members)).value_or(Unsupported("none")).what(),
+                HasSubstr(reason))
+        << members;
   }
   EXPECT_EQ(skip_reason(cell_with(R"("size": 8, "inline": 64, "memory": "host:dmabuf")")),
             std::nullopt);

@@ -96,7 +96,7 @@ TEST_F(Reporting, GapsAndSkippedCellsPointToTheDoctorsFindings) {
   auto run = plan_from_json(R"({"matrix": {"memory": ["host", "dmabuf", "peermem"]}})");
   give_figures(run.cells[0], {390});
   give_figures(run.cells[1], {180});
-  run.cells[2].reason = "server: ibv_reg_mr: Bad address";
+  run.cells[2].fault.text = "server: ibv_reg_mr: Bad address";
   run.server = {{"check.pci.acs", "warn"},
                 {"check.pci.acs.evidence", "a bridge redirects"},
                 {"check.pci.acs.remedy", "setpci"},

@@ -16,7 +16,7 @@ inline Cell cell_with(std::string_view members) {
 /// Makes the cell ok, with a repetition for each of these main figures.
 inline void give_figures(CellResult& result, const std::vector<double>& figures) {
   result.status = Status::kOk;
-  result.reason.clear();
+  result.fault = {};
   result.pending = false;
   for (const double figure : figures)
     result.samples.emplace_back().figures[main_metric(result.cell)] = figure;

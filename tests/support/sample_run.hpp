@@ -39,7 +39,7 @@ inline Run sample_run() {
     result.method = {{"client_calls", "ibv_post_send"}};
     result.extra = {{"rack", "[1,2]"}};
     if (i == 5) result.status = Status::kFailed;
-    if (i == 5) result.reason = kAwkwardText;
+    if (i == 5) result.fault.text = kAwkwardText;
     summarise(result);
   }
   return run;

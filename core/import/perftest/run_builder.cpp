@@ -287,13 +287,14 @@ void PerftestRunBuilder::add_failure(Run& run, const Entry& entry, const Cell& a
   CellResult& result = run.cells[position_of(run, cell, test)];
   result.status = Status::kFailed;
   constexpr std::size_t kLongestReason = 1000;
-  if (result.reason.find(error) == std::string::npos && result.reason.size() < kLongestReason)
-    result.reason.append(result.reason.empty() ? "" : ". Also: ").append(error);
+  if (result.fault.text.find(error) == std::string::npos &&
+      result.fault.text.size() < kLongestReason)
+    result.fault.text.append(result.fault.text.empty() ? "" : ". Also: ").append(error);
 }
 
 Run PerftestRunBuilder::build(const std::string& now) {
   Run run;
-  run.source = "perftest";
+  run.source = RunSource::kPerftest;
   run.label = options_.label;
   run.testbed = options_.testbed;
   run.started = options_.started.empty() ? now : options_.started;

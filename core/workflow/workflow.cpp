@@ -1,0 +1,1 @@
+// The use cases, which may see both the store and the analysis.
