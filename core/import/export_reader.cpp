@@ -30,6 +30,12 @@ class Fields {
     return fields_.contains(std::string(name));
   }
 
+  /// Whether the field is an object with this member.
+  [[nodiscard]] bool has_member(const std::string& name, const char* member) const {
+    const auto found = fields_.find(name);
+    return found != fields_.end() && found->second.contains(member);
+  }
+
   void require(const std::string& name) const {
     if (const auto found = fields_.find(name);
         found == fields_.end() || found->second.is_null() ||
@@ -172,6 +178,22 @@ std::vector<Sample> read_samples(Fields& fields, Metric metric) {
   return figures;
 }
 
+/// A name that a later release has added reads as no phase, or as the code kOther.
+Fault read_fault(Fields& fields) {
+  Fault fault = fault_with(fields.text("reason"));
+  if (!fields.has_member("fault", "code"))
+    return fault.text.empty() ? fault : fault_from_release_0_1(fault.text);
+  const Facts names = fields.facts("fault");
+  for (const End end : {End::kClient, End::kServer}) {
+    if (fact(names, "end") == name_of(end)) fault.end = end;
+  }
+  fault.phase = enumerator_named<Phase>(fact(names, "phase"));
+  fault.code = enumerator_named<FaultCode>(fact(names, "code")).value_or(FaultCode::kOther);
+  fault.peer_code =
+      enumerator_named<FaultCode>(fact(names, "peer_code")).value_or(FaultCode::kOther);
+  return fault;
+}
+
 void complete_figures(CellResult& result) {
   const Figures given = result.figures;
   summarise(result);
@@ -215,7 +237,7 @@ CellResult read_cell_fields(Fields& fields, const ImportOptions& options) {
   }
   result.effective.mtu_unconfirmed =
       fields.flag("mtu_confirmed") == false && result.effective.mtu != kUnset;
-  result.fault.text = fields.text("reason");
+  result.fault = read_fault(fields);
   result.accepted = fields.text("accepted");
   result.verified = fields.flag("verified");
   result.precision_reached = fields.flag("settled");

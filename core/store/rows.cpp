@@ -50,6 +50,32 @@ AxisValue next_axis(Cursor& cursor, Axis axis) {
   return name.empty() ? kUnset : parse_stored_value(axis, name);
 }
 
+void add_fault(SqlRow& row, const Fault& fault) {
+  const auto name = [&](FaultCode code) {
+    return fault == Fault() ? SqlValue() : SqlValue(std::string(name_of(code)));
+  };
+  row.emplace_back("reason", sql_text(fault.text));
+  row.emplace_back("fault_end", sql_text(fault.end ? name_of(*fault.end) : ""));
+  row.emplace_back("fault_phase", sql_text(std::string(fault.phase ? name_of(*fault.phase) : "")));
+  row.emplace_back("fault_code", name(fault.code));
+  row.emplace_back("fault_peer_code", name(fault.peer_code));
+}
+
+/// A name that a later release has added reads as no phase, or as the code kOther.
+Fault next_fault(Cursor& cursor) {
+  Fault fault = fault_with(cursor.text());
+  const std::string end = cursor.text();
+  for (const End candidate : {End::kClient, End::kServer}) {
+    if (end == name_of(candidate)) fault.end = candidate;
+  }
+  fault.phase = enumerator_named<Phase>(cursor.text());
+  const std::string code = cursor.text();
+  fault.code = enumerator_named<FaultCode>(code).value_or(FaultCode::kOther);
+  fault.peer_code = enumerator_named<FaultCode>(cursor.text()).value_or(FaultCode::kOther);
+  if (code.empty() && !fault.text.empty()) return fault_from_release_0_1(fault.text);
+  return fault;
+}
+
 void add_figures(SqlRow& row, const Figures& figures) {
   row.reserve(row.size() + kMetricCount);
   for (const MetricInfo& metric : kMetrics)
@@ -145,7 +171,6 @@ SqlRow configuration_row(const Cell& cell) {
 SqlRow cell_row(const CellResult& result) {
   SqlRow row{{"scenario", static_cast<std::int64_t>(result.scenario)},
              {"status", name_of(result.status)},
-             {"reason", sql_text(result.fault.text)},
              {"pending", std::int64_t{result.pending ? 1 : 0}},
              {"verified", sql_integer(result.verified)},
              {"settled", sql_integer(result.precision_reached)},
@@ -158,6 +183,7 @@ SqlRow cell_row(const CellResult& result) {
              {"extra", sql_object(result.extra)}};
   for (const Axis axis : kPathAxes)
     row.emplace_back(info(axis).name, sql_axis(axis, result.effective[axis]));
+  add_fault(row, result.fault);
   add_figures(row, result.figures);
   return row;
 }
@@ -205,9 +231,10 @@ Run read_run(Database& database, std::int64_t id) {
 std::vector<CellResult> read_cells(Database& database, std::int64_t run_id) {
   const std::string columns = figure_columns("c") + axis_columns();
   Cursor cursor = database.query(
-      "SELECT c.id, c.scenario, c.status, c.reason, c.pending, c.verified, c.settled, c.ci95_pct, "
-      "c.typical, c.typical_p99, c.accepted, c.mtu_confirmed, c.method, c.extra, c.mtu, c.tos, "
-      "c.sl" +
+      "SELECT c.id, c.scenario, c.status, c.reason, c.fault_end, c.fault_phase, c.fault_code, "
+      "c.fault_peer_code, c.pending, c.verified, c.settled, c.ci95_pct, "
+      "c.typical, c.typical_p99, c.accepted, c.mtu_confirmed, c.method, c.extra, "
+      "c.mtu, c.tos, c.sl" +
           columns +
           " FROM cells c JOIN configurations k ON k.id = c.configuration_id WHERE c.run_id = ? "
           "ORDER BY c.position",
@@ -219,7 +246,7 @@ std::vector<CellResult> read_cells(Database& database, std::int64_t run_id) {
     ids.push_back(cursor.number());
     result.scenario = static_cast<std::size_t>(cursor.number());
     result.status = parse_status(cursor.text());
-    result.fault.text = cursor.text();
+    result.fault = next_fault(cursor);
     result.pending = cursor.number() != 0;
     result.verified = next_as<bool>(cursor);
     result.precision_reached = next_as<bool>(cursor);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <utility>
+
 #include "base/errors.hpp"
 #include "system/file.hpp"
 
@@ -85,6 +87,20 @@ Database::Database(std::string path, bool create)
   check(code);
   sqlite3_busy_timeout(handle, kBusyMilliseconds);
   run_script("PRAGMA foreign_keys = ON; PRAGMA cache_size = -512");
+}
+
+void Database::switch_to_temporary_copy() {
+  compiled_.clear();
+  inserts_.clear();
+  sqlite3* copy = nullptr;
+  const int code = sqlite3_open_v2("", &copy, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE, nullptr);
+  const auto original = std::exchange(handle_, {copy, sqlite3_close});
+  check(code);
+  sqlite3_backup* backup = sqlite3_backup_init(copy, "main", original.get(), "main");
+  if (backup == nullptr) check(sqlite3_errcode(copy));
+  const int copied = sqlite3_backup_step(backup, -1);
+  check(sqlite3_backup_finish(backup));
+  check(copied);
 }
 
 void Database::check(int code) const {

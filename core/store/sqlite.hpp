@@ -54,7 +54,10 @@ class Database {
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
-  /// Any number of statements without parameters.
+  /// Goes on with a private copy, which is deleted on closing. The file itself is not used again.
+  void switch_to_temporary_copy();
+
+  /// Runs any number of statements that have no parameters.
   void run_script(const std::string& sql);
   /// Statements are compiled once, so one text may have only one cursor at a time.
   Cursor query(const std::string& sql, const std::vector<SqlValue>& parameters = {});

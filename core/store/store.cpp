@@ -40,7 +40,15 @@ bool same_outcome(const CellResult& a, const CellResult& b) {
 Store::Store(const std::string& path, Access access)
     : database_(usable_path(path, access), access == Access::kWrite) {
   // The journal stays a rollback journal: WAL does not work on NFS.
-  migrate(database_);
+  try {
+    migrate(database_);
+  } catch (const CannotRun&) {
+    if (access == Access::kWrite) throw;
+    // An older release's file may be read-only, as in an archive. It must still be readable.
+    database_.switch_to_temporary_copy();
+    migrate(database_);
+    database_.run_script("PRAGMA query_only = ON");  // a change to the copy would be lost
+  }
   if (access == Access::kWrite) {
     Transaction proof(database_, Mode::kWrite);
     database_.run_script(fmt::format("PRAGMA user_version = {}", migrations().size()));

@@ -1,5 +1,7 @@
 #include "store/store.hpp"
 
+#include <filesystem>
+
 #include "store/migrate.hpp"
 #include "store/rows.hpp"
 #include "support/program.hpp"
@@ -48,6 +50,47 @@ TEST_F(Storing, ADatabaseAndAnExportOfVersionOneOpenWhole) {
   database = scratch.path("from-export.db");
   ASSERT_EQ(rdmabench({"import", exported}).status, 0);
   expect_every_field();
+}
+
+TEST_F(Storing, AFaultIsStoredAndExportedWhateverItsWording) {
+  auto run = sample_run();
+  run.cells[5].fault = {End::kServer, Phase::kWarmup, FaultCode::kTimeout, FaultCode::kCuda,
+                        "client, during set-up: ibv_reg_mr failed"};
+  run.cells[6].fault = fault_with("the data did not land");
+  open().add(run);
+  EXPECT_TRUE(open().load(run.id) == run);
+  const std::string exported = rdmabench({"export"}).out;
+  EXPECT_EQ(json_text(json_lines(exported).at(5)["fault"]),
+            R"({"end":"server","phase":"warm-up","code":"timeout","peer_code":"cuda"})");
+  database = scratch.path("from-export.db");
+  ASSERT_EQ(rdmabench({"import", scratch.write("e.jsonl", exported)}).status, 0);
+  EXPECT_TRUE(open().load(1).cells == run.cells);
+}
+
+TEST_F(Storing, AFaultOfVersionOneIsReadFromItsReason) {
+  const std::string reason = "server, during verification: the data did not land";
+  const Fault expected{End::kServer, Phase::kVerification, FaultCode::kDataMismatch,
+                       FaultCode::kOther, reason};
+  ASSERT_EQ(sql(".read '" + source_file("tests/store/version-1.sql") + "'"), "");
+  ASSERT_EQ(sql("UPDATE cells SET reason = '" + reason + "' WHERE status = 'failed'"), "");
+  EXPECT_TRUE(open().load(3).cells.at(1).fault == expected);
+
+  Json row = json_lines(read_file(source_file("tests/store/version-1.jsonl"))).back();
+  row["reason"] = reason;
+  database = scratch.path("from-export.db");
+  ASSERT_EQ(rdmabench({"import", scratch.write("e.jsonl", json_text(row))}).status, 0);
+  EXPECT_TRUE(open().load(1).cells.at(0).fault == expected);
+}
+
+TEST_F(Storing, ADatabaseOfVersionOneThatCannotBeWrittenIsReadAndLeftAlone) {
+  ASSERT_EQ(sql(".read '" + source_file("tests/store/version-1.sql") + "'"), "");
+  // Permissions do not stop root, but nobody can write where the journal cannot be created.
+  std::filesystem::create_symlink(scratch.path("no/such/folder"), database + "-journal");
+  const std::string bytes = read_file(database);
+  EXPECT_EQ(json_lines(rdmabench({"export"}).out).size(), 6U);
+  EXPECT_THAT(error_of<CannotRun>([&] { open(); }), HasSubstr("must be writable"));
+  EXPECT_THAT(rdmabench({"accept", "night"}).err, HasSubstr("must be writable"));
+  EXPECT_TRUE(read_file(database) == bytes);
 }
 
 TEST_F(Storing, TheViewsHoldEveryAxisAndFigure) {

@@ -287,9 +287,11 @@ void PerftestRunBuilder::add_failure(Run& run, const Entry& entry, const Cell& a
   CellResult& result = run.cells[position_of(run, cell, test)];
   result.status = Status::kFailed;
   constexpr std::size_t kLongestReason = 1000;
-  if (result.fault.text.find(error) == std::string::npos &&
-      result.fault.text.size() < kLongestReason)
-    result.fault.text.append(result.fault.text.empty() ? "" : ". Also: ").append(error);
+  std::string reason = result.fault.text;
+  if (reason.find(error) == std::string::npos && reason.size() < kLongestReason)
+    reason.append(reason.empty() ? "" : ". Also: ").append(error);
+  // A log has only perftest's words for what went wrong, so its codes are read from them.
+  result.fault = fault_from_release_0_1(std::move(reason));
 }
 
 Run PerftestRunBuilder::build(const std::string& now) {
