@@ -34,7 +34,7 @@ void refuse_contradictions(const Arguments& arguments) {
 
 ExitStatus print_diagnosis(const std::vector<Check>& checks, const NodeSurvey* node, bool json) {
   print_result(json ? diagnosis_json(checks, node) : diagnosis_text(checks, node));
-  const auto failed = [](const Check& check) { return check.note.grade == Grade::kFail; };
+  const auto failed = [](const Check& check) { return check.result.status == CheckStatus::kFail; };
   return std::ranges::any_of(checks, failed) ? ExitStatus::kFinding : ExitStatus::kOk;
 }
 
@@ -51,7 +51,7 @@ ExitStatus diagnose_node(const Arguments& arguments, bool json) {
 
   NodeSurvey node = survey_node(
       tree, scope,
-      arguments.has("root") ? parse_answers(tree.text(kAnswersFile)) : ask_this_node(scope.device));
+      arguments.has("root") ? parse_answers(tree.text(kAnswersFile)) : query_drivers(scope.device));
   if (arguments.has("probe"))
     node.answers.merge(probe_this_node(options, node.answer("cuda.result") == "0"));
   if (snapshot) {
@@ -60,7 +60,7 @@ ExitStatus diagnose_node(const Arguments& arguments, bool json) {
     print_note("Saved what was read. To diagnose it: rdmabench doctor --root " +
                shell_quoted(*snapshot));
   }
-  return print_diagnosis(examine(node), &node, json);
+  return print_diagnosis(run_checks(node), &node, json);
 }
 
 ExitStatus diagnose(const Arguments& arguments) {
@@ -68,7 +68,7 @@ ExitStatus diagnose(const Arguments& arguments) {
   refuse_contradictions(arguments);
   const bool json = format_option(arguments, {"text", "json"}) == "json";
   if (!arguments.has("kubernetes")) return diagnose_node(arguments, json);
-  return print_diagnosis(examine(read_cluster(arguments)), nullptr, json);
+  return print_diagnosis(run_checks(read_cluster(arguments)), nullptr, json);
 }
 
 }  // namespace

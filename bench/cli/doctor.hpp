@@ -9,7 +9,7 @@
 namespace rdmabench::doctor {
 
 /// Asks this node's CUDA, libibverbs and nvidia-smi, side by side. See system/answers.hpp.
-Facts ask_this_node(const std::string& device);
+Facts query_drivers(const std::string& device);
 /// Moves data through each kind of memory, and times copies to and from the GPU.
 Facts probe_this_node(const NodeOptions& options, bool with_gpu);
 

@@ -16,9 +16,9 @@ using Invocation = std::vector<std::string>;
 class ClusterReader {
  public:
   explicit ClusterReader(const Arguments& arguments)
-      : kubectl_{arguments.text("kubectl", "kubectl")}, spaces_(arguments.all("namespace")) {
-    std::ranges::sort(spaces_);
-    spaces_.erase(std::ranges::unique(spaces_).begin(), spaces_.end());
+      : kubectl_{arguments.text("kubectl", "kubectl")}, name_spaces_(arguments.all("namespace")) {
+    std::ranges::sort(name_spaces_);
+    name_spaces_.erase(std::ranges::unique(name_spaces_).begin(), name_spaces_.end());
     if (arguments.has("context")) {
       kubectl_.push_back("--context=" + arguments.text("context"));
       cluster_.helm += " " + shell_quoted("--kube-context=" + arguments.text("context"));
@@ -41,19 +41,19 @@ class ClusterReader {
     for (const char* resource : {kClusterPolicies, kNvidiaDrivers, kNicClusterPolicies})
       ask(resource, {"--all-namespaces"});
     for (const char* resource : {"daemonsets", "deployments"})
-      ask(resource, spaces_.empty() ? Invocation{"--all-namespaces"} : within(spaces_));
+      ask(resource, name_spaces_.empty() ? Invocation{"--all-namespaces"} : within(name_spaces_));
     collect();
     // A large cluster has too many pods to list them all.
-    ask("pods", within(spaces_.empty() ? operator_namespaces(cluster_) : spaces_));
+    ask("pods", within(name_spaces_.empty() ? operator_namespaces(cluster_) : name_spaces_));
     collect();
-    read_last_words();
+    read_crash_logs();
     return std::move(cluster_);
   }
 
  private:
-  static Invocation within(Invocation spaces) {
-    for (std::string& space : spaces) space.insert(0, "--namespace=");
-    return spaces;
+  static Invocation within(Invocation name_spaces) {
+    for (std::string& name_space : name_spaces) name_space.insert(0, "--namespace=");
+    return name_spaces;
   }
 
   [[nodiscard]] ProcessResult call(const Invocation& words,
@@ -81,12 +81,12 @@ class ClusterReader {
       add_objects(cluster_, resource, result.out);
     } else if (resource.find('.') == std::string::npos ||
                result.err.find("doesn't have a resource type") == std::string::npos) {
-      cluster_.unread[resource] = result.err.empty() ? result.error : last_line(result.err);
+      cluster_.read_errors[resource] = result.err.empty() ? result.error : last_line(result.err);
     }
   }
 
   /// A crashing container says why in its log, and seldom in its status. A few will do.
-  void read_last_words() {
+  void read_crash_logs() {
     constexpr std::size_t kMaxLogs = 16;
     std::vector<std::future<void>> logs;
     for (Pod& pod : cluster_.pods) {
@@ -95,7 +95,7 @@ class ClusterReader {
           logs.size() == kMaxLogs)
         continue;
       logs.push_back(std::async(std::launch::async, [this, &pod, failing] {
-        failing->message += call({"logs", "--namespace=" + pod.space, pod.name,
+        failing->message += call({"logs", "--namespace=" + pod.name_space, pod.name,
                                   "--container=" + failing->name, "--tail=50"},
                                  std::chrono::seconds(10))
                                 .out;
@@ -105,7 +105,7 @@ class ClusterReader {
   }
 
   Invocation kubectl_;
-  Invocation spaces_;
+  Invocation name_spaces_;
   Cluster cluster_;
   std::vector<std::pair<std::string, std::future<ProcessResult>>> asked_;
 };

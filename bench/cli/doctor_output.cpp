@@ -37,7 +37,7 @@ std::string pairs_text(const NodeSurvey& node) {
     table.add_column(heading);
   table.add_column("ceiling", Table::Align::kRight);
   table.add_column("--gpu auto");
-  for (const Pair& pair : all_pairs(node)) {
+  for (const NicGpuPair& pair : all_pairs(node)) {
     table.add_row({pair.nic.name, pair.gpu->label(),
                    node.in_guest() && pair.distance != PciDistance::kUnknown
                        ? fmt::format("unknown (looks {})", name_of(pair.distance))
@@ -53,7 +53,7 @@ Json link_json(const std::optional<PcieLink>& link) { return link ? Json(link->t
 
 Json pairs_json(const NodeSurvey& node) {
   Json rows = Json::array();
-  for (const Pair& pair : all_pairs(node)) {
+  for (const NicGpuPair& pair : all_pairs(node)) {
     Json& row = rows.emplace_back();
     row["nic"] = pair.nic.name;
     const auto ordinal = pair.gpu->ordinal;
@@ -72,11 +72,11 @@ Json function_json(const PciFunction& function) {
   const PciConfig& config = function.config;
   Json row;
   row["link"] = link_json(function.link);
-  row["max_link"] = link_json(function.best_link);
+  row["max_link"] = link_json(function.max_link);
   row["numa_node"] = function.numa_node;
   row["iommu_group"] = text_or_null(function.iommu_group);
   row["iommu_type"] = text_or_null(function.iommu_type);
-  row["config_read"] = config.whole;
+  row["config_read"] = config.fully_read;
   row["mps"] = config.control ? Json(config.control->payload_bytes) : Json();
   row["mrrs"] = config.control ? Json(config.control->read_request_bytes) : Json();
   row["relaxed_ordering"] = config.control ? Json(config.control->relaxed_ordering) : Json();
@@ -100,27 +100,28 @@ Json functions_json(const NodeSurvey& node) {
 
 std::string diagnosis_text(const std::vector<Check>& checks, const NodeSurvey* node) {
   std::string text;
-  std::map<Grade, int> counts;
-  for (const auto& [id, note] : checks) {
-    ++counts[note.grade];
-    text += fmt::format("{:<16}{:<18}{}\n", name_of(note.grade), id,
-                        folded_evidence(to_utf8(note.evidence)));
-    for (const std::string& step : note.remedy)
+  std::map<CheckStatus, int> counts;
+  for (const auto& [id, observation] : checks) {
+    ++counts[observation.status];
+    text += fmt::format("{:<16}{:<18}{}\n", name_of(observation.status), id,
+                        folded_evidence(to_utf8(observation.evidence)));
+    for (const std::string& step : observation.remedy)
       text += fmt::format("{:<{}}  {}\n", "", kCheckIndent, to_utf8(step));
   }
   if (node != nullptr) text += pairs_text(*node);
-  return text + fmt::format("\n{} fail, {} warn, {} unknown, {} pass\n", counts[Grade::kFail],
-                            counts[Grade::kWarn], counts[Grade::kUnknown], counts[Grade::kPass]);
+  return text + fmt::format("\n{} fail, {} warn, {} unknown, {} pass\n", counts[CheckStatus::kFail],
+                            counts[CheckStatus::kWarn], counts[CheckStatus::kUnknown],
+                            counts[CheckStatus::kPass]);
 }
 
 std::string diagnosis_json(const std::vector<Check>& checks, const NodeSurvey* node) {
   Json all;
-  for (const auto& [id, note] : checks) {
+  for (const auto& [id, observation] : checks) {
     Json& row = all["checks"].emplace_back();
     row["id"] = id;
-    row["status"] = name_of(note.grade);
-    row["evidence"] = note.evidence;
-    row["remedy"] = joined(note.remedy, "\n");
+    row["status"] = name_of(observation.status);
+    row["evidence"] = observation.evidence;
+    row["remedy"] = joined(observation.remedy, "\n");
   }
   if (node != nullptr) {
     all["pairs"] = pairs_json(*node);

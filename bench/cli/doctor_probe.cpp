@@ -6,8 +6,8 @@
 #include "cli/doctor.hpp"
 #include "conductor/client.hpp"
 #include "memory/copy_speed.hpp"
+#include "system/child_probe.hpp"
 #include "system/driver_answers.hpp"
-#include "system/errand.hpp"
 #include "system/host.hpp"
 #include "system/process.hpp"
 #include "verbs/device_query.hpp"
@@ -16,8 +16,8 @@ namespace rdmabench::doctor {
 namespace {
 
 /// Eight GPUs without persistence mode take several seconds to wake.
-constexpr Nanoseconds kTimeToAnswer = std::chrono::seconds(20);
-constexpr Nanoseconds kTimeToProbe = std::chrono::seconds(90);
+constexpr Nanoseconds kQueryTimeout = std::chrono::seconds(20);
+constexpr Nanoseconds kProbeTimeout = std::chrono::seconds(90);
 
 /// One RDMA write between two QPs of this node, verified as in any sweep.
 Facts try_write(Client& client, Memory from, Memory to, const std::string& key) {
@@ -42,76 +42,76 @@ Facts try_write(Client& client, Memory from, Memory to, const std::string& key) 
           {key + ".reason", reason}};
 }
 
-void try_memories(const NodeOptions& node, bool with_gpu, const Errand::Tell& tell) {
+void try_memories(const NodeOptions& node, bool with_gpu, const ChildProbe::Report& report) {
   ClientOptions options;
   options.node = node;
   options.gpu = with_gpu;
   options.log = [](const std::string& /*nothing waits*/) {};
   Client client(options);
   const Facts& facts = client.facts(End::kClient);
-  tell({{"probe.device", fact(facts, "device")},
-        {"probe.gpu", fact(facts, "gpu_pci")},
-        {"probe.gpu_name", fact(facts, "gpu")}});
+  report({{"probe.device", fact(facts, "device")},
+          {"probe.gpu", fact(facts, "gpu_pci")},
+          {"probe.gpu_name", fact(facts, "gpu")}});
   for (const Memory memory : {Memory::kHost, Memory::kDmabuf, Memory::kPeermem}) {
     if (on_gpu(memory) && !with_gpu) continue;
     const std::string key =
         "probe." + value_text(Axis::kClientMemory, static_cast<AxisValue>(memory));
-    tell(try_write(client, Memory::kHost, memory, key + ".in"));
-    tell(try_write(client, memory, Memory::kHost, key + ".out"));
+    report(try_write(client, Memory::kHost, memory, key + ".in"));
+    report(try_write(client, memory, Memory::kHost, key + ".out"));
   }
 }
 
-void try_copies(int ordinal, const Errand::Tell& tell) {
+void try_copies(int ordinal, const ChildProbe::Report& report) {
   const Gpu gpu(ordinal);
   const std::string address = fact(gpu.facts(), "gpu_pci");
-  tell({{"probe.gpu", address}, {"probe.gpu_name", gpu.name()}});
+  report({{"probe.gpu", address}, {"probe.gpu_name", gpu.name()}});
   const CopySpeed speed = measure_copy_speed(gpu, [&] {
     SystemTree tree;
     const PciChain chain = read_pci_chain(tree, fmt::format("{}/{}", kPciDevices, address));
     if (const auto link = chain.empty() ? std::nullopt : chain.back().link)
-      tell({{"probe.link", link->text()}});
+      report({{"probe.link", link->text()}});
   });
-  tell({{"probe.copy.in", std::to_string(std::llround(speed.to_gpu_gbps * 1000))},
-        {"probe.copy.out", std::to_string(std::llround(speed.from_gpu_gbps * 1000))}});
+  report({{"probe.copy.in", std::to_string(std::llround(speed.to_gpu_gbps * 1000))},
+          {"probe.copy.out", std::to_string(std::llround(speed.from_gpu_gbps * 1000))}});
 }
 
 }  // namespace
 
-Facts ask_this_node(const std::string& device) {
-  Errand cuda([](const Errand::Tell& tell) { tell(query_cuda()); });
-  Errand verbs([&](const Errand::Tell& tell) { tell(query_verbs_devices(device)); });
+Facts query_drivers(const std::string& device) {
+  ChildProbe cuda([](const ChildProbe::Report& report) { report(query_cuda()); });
+  ChildProbe verbs([&](const ChildProbe::Report& report) { report(query_verbs_devices(device)); });
   Facts answers =
-      nvidia_smi_answers(run_process({"nvidia-smi", "-q"}, {.timeout = kTimeToAnswer}).out);
-  Errand::Outcome outcome = cuda.finish(kTimeToAnswer);
-  if (!outcome.trouble.empty())
+      nvidia_smi_answers(run_process({"nvidia-smi", "-q"}, {.timeout = kQueryTimeout}).out);
+  ChildProbe::Result outcome = cuda.finish(kQueryTimeout);
+  if (!outcome.error.empty())
     outcome.answers = {{"cuda.result", "silent"},
-                       {"cuda.error", "starting CUDA: " + outcome.trouble}};
+                       {"cuda.error", "starting CUDA: " + outcome.error}};
   answers.merge(outcome.answers);
-  outcome = verbs.finish(kTimeToAnswer);
-  if (!outcome.trouble.empty()) answers["verbs.error"] = outcome.trouble;
+  outcome = verbs.finish(kQueryTimeout);
+  if (!outcome.error.empty()) answers["verbs.error"] = outcome.error;
   answers.merge(outcome.answers);
   return answers;
 }
 
 Facts probe_this_node(const NodeOptions& options, bool with_gpu) {
-  Errand::Outcome writes = Errand([&](const Errand::Tell& tell) {
-                             raise_resource_limits();
-                             try_memories(options, with_gpu, tell);
-                           }).finish(kTimeToProbe);
-  if (!writes.trouble.empty()) writes.answers["probe.error"] = writes.trouble;
+  ChildProbe::Result writes = ChildProbe([&](const ChildProbe::Report& report) {
+                                raise_resource_limits();
+                                try_memories(options, with_gpu, report);
+                              }).finish(kProbeTimeout);
+  if (!writes.error.empty()) writes.answers["probe.error"] = writes.error;
   if (!with_gpu) return writes.answers;
 
   // On its own, so that a NIC that hangs or is missing does not cost us the GPU's figure.
   const std::string used = fact(writes.answers, "probe.gpu");
-  Errand::Outcome copies =
-      Errand([&](const Errand::Tell& tell) {
+  ChildProbe::Result copies =
+      ChildProbe([&](const ChildProbe::Report& report) {
         const auto addresses = cuda_pci_addresses(query_cuda());
         const auto at = std::ranges::find(addresses, used);
         try_copies(options.gpu.value_or(
                        at == addresses.end() ? 0 : static_cast<int>(at - addresses.begin())),
-                   tell);
-      }).finish(kTimeToProbe);
-  if (!copies.trouble.empty()) copies.answers["probe.copy.error"] = copies.trouble;
+                   report);
+      }).finish(kProbeTimeout);
+  if (!copies.error.empty()) copies.answers["probe.copy.error"] = copies.error;
   copies.answers.merge(writes.answers);
   return copies.answers;
 }

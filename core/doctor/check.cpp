@@ -18,45 +18,46 @@ void add_once(std::vector<std::string>& lines, const std::string& line) {
 
 }  // namespace
 
-std::string name_of(Grade grade) {
+std::string name_of(CheckStatus status) {
   constexpr std::array kNames{"not_applicable", "pass", "unknown", "warn", "fail"};
-  return kNames.at(static_cast<std::size_t>(grade));
+  return kNames.at(static_cast<std::size_t>(status));
 }
 
-Note not_applicable(std::string evidence, Steps remedy) {
-  return {Grade::kNotApplicable, std::move(evidence), std::move(remedy)};
+Observation not_applicable(std::string evidence, Remedy remedy) {
+  return {CheckStatus::kNotApplicable, std::move(evidence), std::move(remedy)};
 }
-Note pass(std::string evidence) { return {Grade::kPass, std::move(evidence), {}}; }
-Note unknown(std::string evidence, Steps remedy) {
-  return {Grade::kUnknown, std::move(evidence), std::move(remedy)};
+Observation pass(std::string evidence) { return {CheckStatus::kPass, std::move(evidence), {}}; }
+Observation unknown(std::string evidence, Remedy remedy) {
+  return {CheckStatus::kUnknown, std::move(evidence), std::move(remedy)};
 }
-Note warn(std::string evidence, Steps remedy) {
-  return {Grade::kWarn, std::move(evidence), std::move(remedy)};
+Observation warn(std::string evidence, Remedy remedy) {
+  return {CheckStatus::kWarn, std::move(evidence), std::move(remedy)};
 }
-Note fail(std::string evidence, Steps remedy) {
-  return {Grade::kFail, std::move(evidence), std::move(remedy)};
+Observation fail(std::string evidence, Remedy remedy) {
+  return {CheckStatus::kFail, std::move(evidence), std::move(remedy)};
 }
 
-Check gathered(std::string id, Notes notes) {
-  constexpr std::size_t kMaxGoodNews = 8;
-  if (notes.empty()) notes.push_back(not_applicable("there is nothing of the kind here"));
-  std::ranges::stable_sort(notes, std::ranges::greater(), &Note::grade);
-  Check check{std::move(id), {notes[0].grade, "", {}}};
+Check combine_observations(std::string id, Observations observations) {
+  constexpr std::size_t kMaxPassesListed = 8;
+  if (observations.empty())
+    observations.push_back(not_applicable("there is nothing of the kind here"));
+  std::ranges::stable_sort(observations, std::ranges::greater(), &Observation::status);
+  Check check{std::move(id), {observations[0].status, "", {}}};
   std::vector<std::string> evidence;
-  for (const Note& note : notes) {
-    if (note.grade < std::min(check.note.grade, Grade::kUnknown)) break;
-    add_once(evidence, note.evidence);
-    for (const std::string& step : note.remedy) add_once(check.note.remedy, step);
+  for (const Observation& observation : observations) {
+    if (observation.status < std::min(check.result.status, CheckStatus::kUnknown)) break;
+    add_once(evidence, observation.evidence);
+    for (const std::string& step : observation.remedy) add_once(check.result.remedy, step);
   }
-  if (check.note.grade <= Grade::kPass && evidence.size() > kMaxGoodNews) {
-    evidence[kMaxGoodNews] = fmt::format("and {} more", evidence.size() - kMaxGoodNews);
-    evidence.resize(kMaxGoodNews + 1);
+  if (check.result.status <= CheckStatus::kPass && evidence.size() > kMaxPassesListed) {
+    evidence[kMaxPassesListed] = fmt::format("and {} more", evidence.size() - kMaxPassesListed);
+    evidence.resize(kMaxPassesListed + 1);
   }
-  check.note.evidence = joined(evidence, "; ");
+  check.result.evidence = joined(evidence, "; ");
   return check;
 }
 
-std::string in_one_line(const Steps& steps) {
+std::string remedy_on_one_line(const Remedy& steps) {
   std::vector<std::string> parts;
   parts.reserve(steps.size());
   for (const std::string& step : steps) {

@@ -6,36 +6,36 @@
 namespace rdmabench::doctor {
 
 /// From least to most serious. What is broken fails; what is slow, or a suspect, warns.
-enum class Grade { kNotApplicable, kPass, kUnknown, kWarn, kFail };
+enum class CheckStatus { kNotApplicable, kPass, kUnknown, kWarn, kFail };
 
-std::string name_of(Grade grade);
+std::string name_of(CheckStatus status);
 
 /// Lines for a shell, in order. Words that are no command follow a `#`.
-using Steps = std::vector<std::string>;
+using Remedy = std::vector<std::string>;
 
 /// What a rule has to say about one device, link, node or pod.
-struct Note {
-  Grade grade = Grade::kNotApplicable;
+struct Observation {
+  CheckStatus status = CheckStatus::kNotApplicable;
   std::string evidence;
-  Steps remedy;
+  Remedy remedy;
 };
-using Notes = std::vector<Note>;
+using Observations = std::vector<Observation>;
 
-Note not_applicable(std::string evidence, Steps remedy = {});
-Note pass(std::string evidence);
-Note unknown(std::string evidence, Steps remedy = {});
-Note warn(std::string evidence, Steps remedy);
-Note fail(std::string evidence, Steps remedy);
+Observation not_applicable(std::string evidence, Remedy remedy = {});
+Observation pass(std::string evidence);
+Observation unknown(std::string evidence, Remedy remedy = {});
+Observation warn(std::string evidence, Remedy remedy);
+Observation fail(std::string evidence, Remedy remedy);
 
 struct Check {
   std::string id;
-  Note note;
+  Observation result;
 };
 
 /// One check from a rule's notes: the worst grade, and what is wrong, the worst first.
-Check gathered(std::string id, Notes notes);
+Check combine_observations(std::string id, Observations observations);
 
 /// The steps as a sentence, for where there is only one line.
-std::string in_one_line(const Steps& steps);
+std::string remedy_on_one_line(const Remedy& steps);
 
 }  // namespace rdmabench::doctor

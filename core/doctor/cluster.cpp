@@ -11,18 +11,18 @@
 namespace rdmabench::doctor {
 namespace {
 
-Notes k8s_operators(const Cluster& cluster) {
-  Notes notes;
+Observations k8s_operators(const Cluster& cluster) {
+  Observations observations;
   for (const Policy& policy : cluster.policies)
-    notes.push_back(pass(policy.kind + " " + policy.name));
-  if (notes.empty() && cluster.unread.empty())
+    observations.push_back(pass(policy.kind + " " + policy.name));
+  if (observations.empty() && cluster.read_errors.empty())
     return {not_applicable("neither the GPU Operator nor the Network Operator has a policy here")};
-  return notes;
+  return observations;
 }
 
 struct ClusterRule {
   const char* id;
-  Notes (*apply)(const Cluster&);
+  Observations (*apply)(const Cluster&);
   const char* needs;  ///< the resources that it reads
 };
 
@@ -45,11 +45,11 @@ bool is_gpu_driver(const Workload& daemon_set) {
          fact(daemon_set.labels, "app.kubernetes.io/component") == "nvidia-driver";
 }
 
-bool is_mofed(const Object& object) {
+bool is_mofed(const KubeObject& object) {
   return object.labels.contains("nvidia.com/ofed-driver") || object.name.starts_with("mofed-");
 }
 
-bool is_feature_worker(const Workload& daemon_set) {
+bool is_nfd_worker(const Workload& daemon_set) {
   return daemon_set.name.ends_with("node-feature-discovery-worker") ||
          daemon_set.name == "nfd-worker";
 }
@@ -59,14 +59,14 @@ bool is_validator(const Pod& pod) {
 }
 
 std::vector<std::string> operator_namespaces(const Cluster& cluster) {
-  std::set<std::string> spaces{"gpu-operator", "nvidia-gpu-operator", "network-operator",
-                               "nvidia-network-operator"};
+  std::set<std::string> name_spaces{"gpu-operator", "nvidia-gpu-operator", "network-operator",
+                                    "nvidia-network-operator"};
   for (const Workload& daemon_set : cluster.daemon_sets) {
     if (is_gpu_driver(daemon_set) || is_mofed(daemon_set) ||
         daemon_set.owner_kind == "ClusterPolicy")
-      spaces.insert(daemon_set.space);
+      name_spaces.insert(daemon_set.name_space);
   }
-  return {spaces.begin(), spaces.end()};
+  return {name_spaces.begin(), name_spaces.end()};
 }
 
 std::vector<const Pod*> pods_of(const Cluster& cluster, const Workload& daemon_set) {
@@ -76,7 +76,7 @@ std::vector<const Pod*> pods_of(const Cluster& cluster, const Workload& daemon_s
                          ? !daemon_set.pod_labels.empty() &&
                                std::ranges::includes(pod.labels, daemon_set.pod_labels)
                          : pod.owner_name == daemon_set.name;
-    if (its && pod.space == daemon_set.space) pods.push_back(&pod);
+    if (its && pod.name_space == daemon_set.name_space) pods.push_back(&pod);
   }
   return pods;
 }
@@ -106,26 +106,26 @@ std::string patch_command(const Cluster& cluster, const Policy& policy, std::str
 
 std::string delete_command(const Cluster& cluster, const std::vector<const Pod*>& pods) {
   std::string command =
-      fmt::format("{} delete pod -n {}", cluster.kubectl, shell_quoted(pods.at(0)->space));
+      fmt::format("{} delete pod -n {}", cluster.kubectl, shell_quoted(pods.at(0)->name_space));
   for (const Pod* pod : pods) command += " " + shell_quoted(pod->name);
   return command + "  # this stops the GPU workloads on their nodes";
 }
 
-std::vector<Check> examine(const Cluster& cluster) {
+std::vector<Check> run_checks(const Cluster& cluster) {
   std::vector<Check> checks;
   for (const ClusterRule& rule : kClusterRules) {
-    Notes notes;
+    Observations observations;
     const std::vector<std::string> needs = split(rule.needs, ' ');
-    for (const auto& [resource, why] : cluster.unread) {
+    for (const auto& [resource, why] : cluster.read_errors) {
       if (std::ranges::count(needs, resource.substr(0, resource.find('.'))) == 0) continue;
-      notes.push_back(
+      observations.push_back(
           unknown(fmt::format("{} cannot be read: {}", resource, why),
                   {fmt::format("{} auth can-i list {} --all-namespaces  # if not, see --namespace",
                                cluster.kubectl, resource)}));
     }
     // What could be read may show a fault, but cannot show that there is none.
-    std::ranges::move(rule.apply(cluster), std::back_inserter(notes));
-    checks.push_back(gathered(rule.id, std::move(notes)));
+    std::ranges::move(rule.apply(cluster), std::back_inserter(observations));
+    checks.push_back(combine_observations(rule.id, std::move(observations)));
   }
   return checks;
 }

@@ -24,16 +24,16 @@ struct Toleration {
 using Tolerations = std::vector<Toleration>;
 
 /// One expression of a node affinity.
-struct Requirement {
+struct NodeSelectorRequirement {
   std::string key;
-  std::string relation;
+  std::string operator_name;
   std::vector<std::string> values;
 };
 
 /// Which nodes a pod is for, and what it puts up with there.
-struct Scheduling {
+struct SchedulingRules {
   Facts selector;
-  std::vector<std::vector<Requirement>> affinity;  ///< all of any one of these
+  std::vector<std::vector<NodeSelectorRequirement>> affinity;  ///< all of any one of these
   Tolerations tolerations;
 };
 
@@ -49,8 +49,8 @@ struct Container {
   std::string message;   ///< its last words, from its status or its log
 };
 
-struct Object {
-  std::string space;  ///< its namespace
+struct KubeObject {
+  std::string name_space;  ///< its namespace
   std::string name;
   Facts labels;
   Facts annotations;
@@ -58,34 +58,35 @@ struct Object {
   std::string owner_name;
 };
 
-struct ClusterNode : Object {
+struct ClusterNode : KubeObject {
   std::vector<Taint> taints;
   bool offers_gpus = false;
 };
 
 /// A DaemonSet or a Deployment.
-struct Workload : Object {
+struct Workload : KubeObject {
   Facts pod_labels;
   bool on_delete = false;
-  Scheduling scheduling;
+  SchedulingRules scheduling;
   std::vector<Container> containers;
 };
 
-struct Pod : Object {
+struct Pod : KubeObject {
   std::string node;
   std::string ready_since;  ///< empty unless it is ready
   std::vector<Container> containers;
 };
 
 /// A ClusterPolicy, an NVIDIADriver or a NicClusterPolicy.
-struct Policy : Object {
+struct Policy : KubeObject {
   std::string kind;
   bool has_driver = false;  ///< whether the operator is to install one
-  bool defers = false;      ///< a ClusterPolicy that leaves the driver to NVIDIADriver resources
-  bool rdma = false;
+  bool uses_driver_crd =
+      false;  ///< a ClusterPolicy that leaves the driver to NVIDIADriver resources
+  bool rdma_enabled = false;
   std::string module_type;
   std::string version;
-  Scheduling scheduling;
+  SchedulingRules scheduling;
   bool unloads_storage_modules = false;
   std::vector<std::string> other_variables;  ///< of the MOFED container, as JSON
 };
@@ -98,7 +99,7 @@ struct Cluster {
   std::vector<Workload> deployments;
   std::vector<Pod> pods;
   std::vector<Policy> policies;
-  Facts unread;  ///< why, by resource
+  Facts read_errors;  ///< why, by resource
 };
 
 inline constexpr const char* kClusterPolicies =
@@ -115,8 +116,8 @@ std::string json_quoted(const std::string& text);
 /// The namespaces whose pods the rules need.
 std::vector<std::string> operator_namespaces(const Cluster& cluster);
 bool is_validator(const Pod& pod);
-bool is_mofed(const Object& object);
+bool is_mofed(const KubeObject& object);
 
-std::vector<Check> examine(const Cluster& cluster);
+std::vector<Check> run_checks(const Cluster& cluster);
 
 }  // namespace rdmabench::doctor

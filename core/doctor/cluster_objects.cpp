@@ -56,8 +56,8 @@ Facts labels_at(const Json& object, std::string_view path) {
   return labels;
 }
 
-void read_metadata(const Json& item, Object& object) {
-  object.space = text_at(item, "metadata.namespace");
+void read_metadata(const Json& item, KubeObject& object) {
+  object.name_space = text_at(item, "metadata.namespace");
   object.name = text_at(item, "metadata.name");
   object.labels = labels_at(item, "metadata.labels");
   object.annotations = labels_at(item, "metadata.annotations");
@@ -72,8 +72,8 @@ Taint taint_from(const Json& item) {
   return {text_at(item, "key"), text_at(item, "value"), text_at(item, "effect")};
 }
 
-Scheduling scheduling_from(const Json& spec) {
-  Scheduling scheduling;
+SchedulingRules scheduling_from(const Json& spec) {
+  SchedulingRules scheduling;
   scheduling.selector = labels_at(spec, "nodeSelector");
   for (const Json& item : list_at(spec, "tolerations"))
     scheduling.tolerations.push_back(
@@ -150,8 +150,8 @@ void read_object(const Json& item, Pod& pod) {
 void read_object(const Json& item, Policy& policy) {
   const Json& spec = member(item, "spec");
   policy.kind = text_at(item, "kind");
-  const bool whole_cluster = policy.kind == "ClusterPolicy";
-  policy.scheduling = scheduling_from(whole_cluster ? member(spec, "daemonsets") : spec);
+  const bool is_cluster_policy = policy.kind == "ClusterPolicy";
+  policy.scheduling = scheduling_from(is_cluster_policy ? member(spec, "daemonsets") : spec);
   if (policy.kind == "NicClusterPolicy") {
     policy.has_driver = member(spec, "ofedDriver").is_object();
     for (const Json& variable : list_at(spec, "ofedDriver.env")) {
@@ -163,11 +163,11 @@ void read_object(const Json& item, Policy& policy) {
     }
     return;
   }
-  const Json& driver = whole_cluster ? member(spec, "driver") : spec;
+  const Json& driver = is_cluster_policy ? member(spec, "driver") : spec;
   policy.has_driver =
       flag_at(driver, "enabled", true) && text_at(driver, "driverType") != "vgpu-host-manager";
-  policy.defers = flag_at(driver, "useNvidiaDriverCRD");
-  policy.rdma = flag_at(driver, "rdma.enabled");
+  policy.uses_driver_crd = flag_at(driver, "useNvidiaDriverCRD");
+  policy.rdma_enabled = flag_at(driver, "rdma.enabled");
   policy.version = text_at(driver, "version");
   policy.module_type = text_at(driver, "kernelModuleType");
   if (policy.module_type.empty() && member(driver, "useOpenKernelModules").is_boolean())
@@ -189,7 +189,7 @@ void add_objects(Cluster& cluster, const std::string& resource, std::string_view
   const Json list = parse_untrusted_json(json);
   const Json& items = member(list, "items");
   if (!items.is_array()) {
-    cluster.unread[resource] = "the answer is no JSON list";
+    cluster.read_errors[resource] = "the answer is no JSON list";
   } else if (resource == "nodes") {
     read_items(items, cluster.nodes);
   } else if (resource == "pods") {

@@ -5,17 +5,17 @@
 /// The rules on a cluster, each named after its check, and what they share.
 namespace rdmabench::doctor {
 
-Notes k8s_driver_order(const Cluster& cluster);
-Notes k8s_mofed(const Cluster& cluster);
-Notes k8s_rdma(const Cluster& cluster);
-Notes k8s_stale_pods(const Cluster& cluster);
-Notes k8s_peermem(const Cluster& cluster);
-Notes k8s_module(const Cluster& cluster);
-Notes k8s_taints(const Cluster& cluster);
+Observations k8s_driver_order(const Cluster& cluster);
+Observations k8s_mofed(const Cluster& cluster);
+Observations k8s_rdma(const Cluster& cluster);
+Observations k8s_stale_pods(const Cluster& cluster);
+Observations k8s_peermem(const Cluster& cluster);
+Observations k8s_module(const Cluster& cluster);
+Observations k8s_taints(const Cluster& cluster);
 
 bool is_gpu_driver(const Workload& daemon_set);
 /// Node Feature Discovery's, whose labels both operators wait for.
-bool is_feature_worker(const Workload& daemon_set);
+bool is_nfd_worker(const Workload& daemon_set);
 
 std::vector<const Pod*> pods_of(const Cluster& cluster, const Workload& daemon_set);
 /// Null if there is none.

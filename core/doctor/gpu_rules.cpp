@@ -14,7 +14,7 @@ std::string smi_answer(const NodeSurvey& node, const GpuCard& gpu, const char* n
   return node.answer(fmt::format("smi.{}.{}", gpu.address, name));
 }
 
-Steps cuda_remedy(const std::string& result) {
+Remedy cuda_remedy(const std::string& result) {
   if (result == "803" || result == "804") {
     return {"ldconfig -p | grep libcuda.so.1; cat /sys/module/nvidia/version  # they must match",
             "# after an upgrade, reboot; in a container, take cuda/compat off LD_LIBRARY_PATH"};
@@ -41,8 +41,9 @@ bool needs_mofed_first(const GpuCard& gpu) {
   return named(" B200") || named(" B300") || device == 0x2901 || device == 0x3182;
 }
 
-Note stuck_fabric(const NodeSurvey& node, std::string evidence) {
-  if (!node.fabric_log.empty()) evidence += "; Fabric Manager has logged: " + node.fabric_log;
+Observation stuck_fabric(const NodeSurvey& node, std::string evidence) {
+  if (!node.fabric_manager_error.empty())
+    evidence += "; Fabric Manager has logged: " + node.fabric_manager_error;
   if (std::ranges::none_of(node.gpus, needs_mofed_first)) {
     return fail(evidence,
                 {"sudo systemctl enable --now nvidia-fabricmanager  # of the driver's version",
@@ -63,7 +64,7 @@ Note stuck_fabric(const NodeSurvey& node, std::string evidence) {
 
 }  // namespace
 
-Notes gpu_driver(const NodeSurvey& node) {
+Observations gpu_driver(const NodeSurvey& node) {
   const std::string result = node.answer("cuda.result");
   const bool loaded = !node.gpu_module_version.empty();
   if (!loaded && result != "0" && !node.gpus.empty() &&
@@ -87,13 +88,13 @@ Notes gpu_driver(const NodeSurvey& node) {
   return {fail(module + node.answer("cuda.error"), cuda_remedy(result))};
 }
 
-Notes gpu_fabric(const NodeSurvey& node) {
-  std::vector<std::string> trouble;
+Observations gpu_fabric(const NodeSurvey& node) {
+  std::vector<std::string> symptoms;
   std::size_t completed = 0;
   std::size_t stuck = 0;
   std::size_t without = 0;
   const std::string cuda = node.answer("cuda.result");
-  if (cuda == "802") trouble.emplace_back("CUDA says \"system not yet initialized\" (error 802)");
+  if (cuda == "802") symptoms.emplace_back("CUDA says \"system not yet initialized\" (error 802)");
   for (const GpuCard& gpu : node.gpus) {
     const std::string state = smi_answer(node, gpu, "fabric_state");
     const std::string status = smi_answer(node, gpu, "fabric_status");
@@ -102,73 +103,75 @@ Notes gpu_fabric(const NodeSurvey& node) {
     } else if (state == "Completed" && (status == "Success" || status.empty())) {
       ++completed;
     } else if (!state.empty() && ++stuck == 1) {
-      trouble.push_back(
+      symptoms.push_back(
           fmt::format("{} has fabric state \"{}\", status {}", gpu.label(), state, status));
     }
   }
-  if (stuck > 1) trouble.push_back(fmt::format("{} more are not ready", stuck - 1));
-  if (!trouble.empty()) return {stuck_fabric(node, joined(trouble, "; "))};
+  if (stuck > 1) symptoms.push_back(fmt::format("{} more are not ready", stuck - 1));
+  if (!symptoms.empty()) return {stuck_fabric(node, joined(symptoms, "; "))};
   if (completed > 0) return {pass("the fabric state is Completed on " + counted(completed, "GPU"))};
   const bool switched = node.nvswitch || std::ranges::any_of(node.gpus, needs_mofed_first);
   if (cuda == "0" && switched)
     return {pass("CUDA starts, which it does not before the fabric is up")};
   if (!switched && (cuda == "0" || without > 0)) return {not_applicable("no NVSwitch fabric")};
-  if (!node.fabric_log.empty()) {
-    Note suspect = stuck_fabric(node, "the fabric state was not read");
-    suspect.grade = Grade::kWarn;
+  if (!node.fabric_manager_error.empty()) {
+    Observation suspect = stuck_fabric(node, "the fabric state was not read");
+    suspect.status = CheckStatus::kWarn;
     return {suspect};
   }
   return {unknown("neither CUDA nor nvidia-smi gave the fabric state",
                   {"nvidia-smi -q | grep -A2 '^ *Fabric$'"})};
 }
 
-Notes gpu_support(const NodeSurvey& node) {
-  Notes notes;
+Observations gpu_support(const NodeSurvey& node) {
+  Observations observations;
   for (const GpuCard& gpu : node.gpus) {
     if (!gpu.ordinal) continue;
     const std::string said = node.answer(fmt::format("cuda.{}.gpudirect", *gpu.ordinal));
     if (said.empty()) {
-      notes.push_back(
-          unknown("this CUDA driver does not say whether a GPU has GPUDirect RDMA", {kProbe}));
+      observations.push_back(
+          unknown("this CUDA driver does not say whether a GPU has GPUDirect RDMA", {kRunProbe}));
     } else if (said == "0") {
-      notes.push_back(
+      observations.push_back(
           fail(gpu.label() + " has no GPUDirect RDMA (CUDA attribute 116 is 0)",
                {"nvidia-smi -L  # it takes a data-centre or workstation (Quadro) GPU"}));
     } else {
-      notes.push_back(pass(gpu.name + " has GPUDirect RDMA"));
+      observations.push_back(pass(gpu.name + " has GPUDirect RDMA"));
     }
   }
-  if (notes.empty()) return {unknown("only CUDA can say, and it did not answer")};
-  return notes;
+  if (observations.empty()) return {unknown("only CUDA can say, and it did not answer")};
+  return observations;
 }
 
-Notes gpu_bar1(const NodeSurvey& node) {
+Observations gpu_bar1(const NodeSurvey& node) {
   constexpr std::int64_t kSmallMib = 256;
-  Notes notes;
+  Observations observations;
   for (const GpuCard& gpu : node.gpus) {
     const std::string said = smi_answer(node, gpu, "bar1_total");
     const auto mapped =
-        static_cast<std::int64_t>(gpu.pci.empty() ? 0 : gpu.pci.back().largest_bar >> 20U);
-    const std::int64_t total = number_in(said).value_or(mapped);
-    const auto free = number_in(smi_answer(node, gpu, "bar1_free"));
+        static_cast<std::int64_t>(gpu.pci.empty() ? 0 : gpu.pci.back().largest_bar_bytes >> 20U);
+    const std::int64_t total = leading_integer(said).value_or(mapped);
+    const auto free = leading_integer(smi_answer(node, gpu, "bar1_free"));
     std::string evidence = fmt::format("{} has {} MiB of BAR1", gpu.label(), total);
     if (free) evidence += fmt::format(", {} MiB of it free", *free);
     if (said == "N/A") {
-      notes.push_back(not_applicable(gpu.label() + " has no BAR1 window"));
+      observations.push_back(not_applicable(gpu.label() + " has no BAR1 window"));
     } else if (total <= 0) {
-      notes.push_back(unknown("neither sysfs nor nvidia-smi gave the size of BAR1",
-                              {"nvidia-smi -q -d MEMORY"}));
+      observations.push_back(unknown("neither sysfs nor nvidia-smi gave the size of BAR1",
+                                     {"nvidia-smi -q -d MEMORY"}));
     } else if (total <= kSmallMib) {
-      notes.push_back(warn(evidence + ", and all registered GPU memory must fit in it",
-                           {"rdmabench run SCENARIO --max-memory 128MiB",
-                            "# or turn on Resizable BAR and Above 4G Decoding in the BIOS"}));
+      observations.push_back(
+          warn(evidence + ", and all registered GPU memory must fit in it",
+               {"rdmabench run SCENARIO --max-memory 128MiB",
+                "# or turn on Resizable BAR and Above 4G Decoding in the BIOS"}));
     } else if (free && *free < kSmallMib) {
-      notes.push_back(warn(evidence, {"nvidia-smi  # lists the processes that may hold it"}));
+      observations.push_back(
+          warn(evidence, {"nvidia-smi  # lists the processes that may hold it"}));
     } else {
-      notes.push_back(pass(fmt::format("BAR1 is {} MiB", total)));
+      observations.push_back(pass(fmt::format("BAR1 is {} MiB", total)));
     }
   }
-  return notes;
+  return observations;
 }
 
 }  // namespace rdmabench::doctor

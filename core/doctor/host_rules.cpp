@@ -4,7 +4,7 @@
 
 namespace rdmabench::doctor {
 
-Notes host_virtual(const NodeSurvey& node) {
+Observations host_virtual(const NodeSurvey& node) {
   if (!node.guest) {
     return {unknown("neither /proc/cpuinfo nor the firmware says whether this is a virtual machine",
                     {"systemd-detect-virt --vm"})};
@@ -13,15 +13,15 @@ Notes host_virtual(const NodeSurvey& node) {
   return {warn(fmt::format("a virtual machine ({}): the host's PCI topology, ACS, ATS and IOMMU "
                            "cannot be seen from the guest",
                            node.guest_evidence),
-               {kOnTheHost})};
+               {kRunOnHost})};
 }
 
-Notes host_hugepages(const NodeSurvey& node) {
+Observations host_hugepages(const NodeSurvey& node) {
   if (!node.huge_pages) return {unknown("neither sysfs nor /proc/meminfo tells of huge pages")};
   const auto [reserved, free] = *node.huge_pages;
   const std::string evidence = fmt::format("{} of {} huge pages of 2 MiB are free", free, reserved);
   if (free > 0) return {pass(evidence)};
-  const Steps more{fmt::format("sudo sysctl vm.nr_hugepages={}", reserved + 512)};
+  const Remedy more{fmt::format("sudo sysctl vm.nr_hugepages={}", reserved + 512)};
   if (reserved > 0) return {warn(evidence, more)};
   return {not_applicable("none are reserved, and only cells with hugepages need them", more)};
 }

@@ -25,8 +25,8 @@ bool pod_says(const Pod& pod, std::string_view words) {
 }
 
 std::string logs_command(const Cluster& cluster, const Pod& pod) {
-  return fmt::format("{} logs -n {} {} --all-containers", cluster.kubectl, shell_quoted(pod.space),
-                     shell_quoted(pod.name));
+  return fmt::format("{} logs -n {} {} --all-containers", cluster.kubectl,
+                     shell_quoted(pod.name_space), shell_quoted(pod.name));
 }
 
 /// Whether a node has B200 or B300. The product label comes only once CUDA has worked there.
@@ -54,7 +54,7 @@ std::string wait_for_mofed_patch(const Cluster& cluster, const Workload& daemon_
   return fmt::format(
       "{} patch daemonset -n {} {} -p {}  # first, an init container that waits for the "
       "driver-ready marker",
-      cluster.kubectl, shell_quoted(daemon_set.space), shell_quoted(daemon_set.name),
+      cluster.kubectl, shell_quoted(daemon_set.name_space), shell_quoted(daemon_set.name),
       shell_quoted(patch));
 }
 
@@ -66,7 +66,7 @@ bool waits_for_mofed(const std::vector<Container>& containers) {
 
 struct Validators {
   std::string symptom;  ///< empty unless one is failing
-  bool name_the_fabric = false;
+  bool report_fabric_down = false;
   bool ready = false;
 };
 
@@ -75,25 +75,25 @@ Validators validators_on(const Cluster& cluster, const std::string& node) {
   for (const Pod& pod : cluster.pods) {
     if (pod.node != node || !is_validator(pod)) continue;
     found.ready = found.ready || !pod.ready_since.empty();
-    if (!crashing(pod) || found.name_the_fabric) continue;
-    found.name_the_fabric = pod_says(pod, "system not yet initialized");
-    found.symptom = pod.name + (found.name_the_fabric ? R"( says "system not yet initialized")"
-                                                      : " is crashing");
+    if (!crashing(pod) || found.report_fabric_down) continue;
+    found.report_fabric_down = pod_says(pod, "system not yet initialized");
+    found.symptom = pod.name + (found.report_fabric_down ? R"( says "system not yet initialized")"
+                                                         : " is crashing");
   }
   return found;
 }
 
 /// A note without a remedy, if it warns or fails, is of a pod that lost the race.
-Note judge_order(const Cluster& cluster, const Pod& driver) {
+Observation judge_order(const Cluster& cluster, const Pod& driver) {
   const Pod* mofed = mofed_pod_on(cluster, driver.node);
   const Validators validators = validators_on(cluster, driver.node);
   const Container* container = container_named(driver.containers, "nvidia-driver-ctr");
   const std::string started = container == nullptr ? "" : container->started;
   const auto blackwell = has_blackwell(cluster, driver.node);
-  const bool exposed =
+  const bool can_race =
       mofed != nullptr && !waits_for_mofed(driver.containers) && blackwell.value_or(true);
   const bool early =
-      exposed && !started.empty() && (mofed->ready_since.empty() || started < mofed->ready_since);
+      can_race && !started.empty() && (mofed->ready_since.empty() || started < mofed->ready_since);
   if (early && (!validators.symptom.empty() || (blackwell && !validators.ready))) {
     const std::string evidence =
         fmt::format("on {} the GPU driver started before MOFED ({} at {}; {} {})", driver.node,
@@ -103,20 +103,20 @@ Note judge_order(const Cluster& cluster, const Pod& driver) {
       return warn(evidence + ", which can leave the fabric state \"In Progress\"", {});
     return fail(fmt::format("{}, and {}", evidence, validators.symptom), {});
   }
-  if (validators.name_the_fabric && exposed && started.empty())
+  if (validators.report_fabric_down && can_race && started.empty())
     return fail(fmt::format("on {}, {}, and the GPU driver does not wait for MOFED", driver.node,
                             validators.symptom),
                 {});
-  if (validators.name_the_fabric) {
+  if (validators.report_fabric_down) {
     return fail(fmt::format("on {}, {}: the NVLink fabric is not up, and not for want of MOFED",
                             driver.node, validators.symptom),
                 {fmt::format("{} exec -n {} {} -- tail /var/log/fabricmanager.log", cluster.kubectl,
-                             shell_quoted(driver.space), shell_quoted(driver.name))});
+                             shell_quoted(driver.name_space), shell_quoted(driver.name))});
   }
   if (mofed == nullptr) return not_applicable("no GPU driver pod shares a node with a MOFED pod");
   if (!blackwell.value_or(true))
     return not_applicable("only B200 and B300 need MOFED before the GPU driver");
-  if (!exposed) return pass("the GPU driver waits for MOFED's marker");
+  if (!can_race) return pass("the GPU driver waits for MOFED's marker");
   if (started.empty()) return unknown(driver.name + " has not started its driver");
   if (!early) return pass("the GPU driver started after MOFED was ready");
   if (validators.ready)
@@ -126,7 +126,7 @@ Note judge_order(const Cluster& cluster, const Pod& driver) {
                   driver.node));
 }
 
-Note judge_waiting_node(const Cluster& cluster, const ClusterNode& node) {
+Observation judge_waiting_node(const Cluster& cluster, const ClusterNode& node) {
   const std::string evidence = node.name + " has the label mofed.wait=true";
   const Pod* pod = mofed_pod_on(cluster, node.name);
   const Policy* policy = policy_of_kind(cluster, "NicClusterPolicy");
@@ -154,39 +154,40 @@ Note judge_waiting_node(const Cluster& cluster, const ClusterNode& node) {
 
 }  // namespace
 
-Notes k8s_driver_order(const Cluster& cluster) {
-  Notes notes;
+Observations k8s_driver_order(const Cluster& cluster) {
+  Observations observations;
   for (const Workload& daemon_set : cluster.daemon_sets) {
     if (!is_gpu_driver(daemon_set)) continue;
-    std::vector<const Pod*> losers;
+    std::vector<const Pod*> started_early;
     std::size_t first = 0;
     for (const Pod* pod : pods_of(cluster, daemon_set)) {
-      const Note& note = notes.emplace_back(judge_order(cluster, *pod));
-      if (note.grade < Grade::kWarn || !note.remedy.empty()) continue;
-      if (losers.empty()) first = notes.size() - 1;
-      losers.push_back(pod);
+      const Observation& observation = observations.emplace_back(judge_order(cluster, *pod));
+      if (observation.status < CheckStatus::kWarn || !observation.remedy.empty()) continue;
+      if (started_early.empty()) first = observations.size() - 1;
+      started_early.push_back(pod);
     }
-    if (losers.empty()) continue;
+    if (started_early.empty()) continue;
     // Deleting the pods first would only run the race again.
-    Steps& remedy = notes[first].remedy;
+    Remedy& remedy = observations[first].remedy;
     if (!waits_for_mofed(daemon_set.containers))
       remedy.push_back(wait_for_mofed_patch(cluster, daemon_set));
-    remedy.push_back(delete_command(cluster, losers));
+    remedy.push_back(delete_command(cluster, started_early));
     remedy.emplace_back("# the operator may drop the init container when its policy next changes");
   }
-  if (notes.empty()) return {not_applicable("no GPU driver pods")};
-  return notes;
+  if (observations.empty()) return {not_applicable("no GPU driver pods")};
+  return observations;
 }
 
-Notes k8s_mofed(const Cluster& cluster) {
-  Notes notes{not_applicable("no node has the label network.nvidia.com/operator.mofed.wait")};
+Observations k8s_mofed(const Cluster& cluster) {
+  Observations observations{
+      not_applicable("no node has the label network.nvidia.com/operator.mofed.wait")};
   for (const ClusterNode& node : cluster.nodes) {
     const std::string waits = fact(node.labels, "network.nvidia.com/operator.mofed.wait");
-    if (waits == "false") notes.push_back(pass("no node waits for MOFED"));
-    if (waits == "true" && !cluster.unread.contains("pods"))
-      notes.push_back(judge_waiting_node(cluster, node));
+    if (waits == "false") observations.push_back(pass("no node waits for MOFED"));
+    if (waits == "true" && !cluster.read_errors.contains("pods"))
+      observations.push_back(judge_waiting_node(cluster, node));
   }
-  return notes;
+  return observations;
 }
 
 }  // namespace rdmabench::doctor

@@ -11,12 +11,12 @@ namespace rdmabench::doctor {
 namespace {
 
 /// What a rule is about. kOwnGpu is one that is not handed to a virtual machine.
-enum class Subject { kNode, kAdapter, kNic, kOwnGpu, kPair };
+enum class Subject { kNode, kAdapter, kNic, kGpu, kPair };
 
 struct NodeRule {
   const char* id;
   Subject subject;
-  Notes (*apply)(const NodeSurvey&);
+  Observations (*apply)(const NodeSurvey&);
 };
 
 constexpr std::array<NodeRule, 22> kNodeRules{{
@@ -25,13 +25,13 @@ constexpr std::array<NodeRule, 22> kNodeRules{{
     {"rdma.mtu", Subject::kAdapter, rdma_mtu},
     {"rdma.memlock", Subject::kNode, rdma_memlock},
     {"rdma.mofed", Subject::kNode, rdma_mofed},
-    {"gpu.driver", Subject::kOwnGpu, gpu_driver},
-    {"gpu.fabric", Subject::kOwnGpu, gpu_fabric},
-    {"gpu.support", Subject::kOwnGpu, gpu_support},
-    {"gpu.peermem", Subject::kOwnGpu, gpu_peermem},
-    {"gpu.dmabuf", Subject::kOwnGpu, gpu_dmabuf},
-    {"gpu.bar1", Subject::kOwnGpu, gpu_bar1},
-    {"pci.distance", Subject::kPair, pci_nearness},
+    {"gpu.driver", Subject::kGpu, gpu_driver},
+    {"gpu.fabric", Subject::kGpu, gpu_fabric},
+    {"gpu.support", Subject::kGpu, gpu_support},
+    {"gpu.peermem", Subject::kGpu, gpu_peermem},
+    {"gpu.dmabuf", Subject::kGpu, gpu_dmabuf},
+    {"gpu.bar1", Subject::kGpu, gpu_bar1},
+    {"pci.distance", Subject::kPair, pci_gpu_distance},
     {"pci.link", Subject::kNic, pci_link},
     {"pci.payload", Subject::kNic, pci_payload},
     {"pci.ordering", Subject::kNic, pci_ordering},
@@ -44,10 +44,10 @@ constexpr std::array<NodeRule, 22> kNodeRules{{
     {"host.hugepages", Subject::kNode, host_hugepages},
 }};
 
-std::optional<Note> without_gpu(const NodeSurvey& node, const NodeRule& rule) {
-  const auto is_passed_on = [](const GpuCard& gpu) { return passed_on(gpu.pci); };
+std::optional<Observation> if_gpu_missing(const NodeSurvey& node, const NodeRule& rule) {
+  const auto is_bound_to_vfio = [](const GpuCard& gpu) { return bound_to_vfio(gpu.pci); };
   if (!node.gpus.empty()) {
-    if (rule.subject == Subject::kPair || !std::ranges::all_of(node.gpus, is_passed_on))
+    if (rule.subject == Subject::kPair || !std::ranges::all_of(node.gpus, is_bound_to_vfio))
       return std::nullopt;
     return not_applicable("every GPU is handed to a virtual machine");
   }
@@ -55,17 +55,17 @@ std::optional<Note> without_gpu(const NodeSurvey& node, const NodeRule& rule) {
   const std::string cuda = node.answer("cuda.result");
   const bool complains = !cuda.empty() && cuda != "absent" && cuda != "100" && cuda != "34";
   if (complains && (rule.apply == gpu_driver || rule.apply == gpu_fabric)) return std::nullopt;
-  if (!node.pci_read) return unknown(fmt::format("{} cannot be read", kPciDevices));
+  if (!node.pci_readable) return unknown(fmt::format("{} cannot be read", kPciDevices));
   if (node.scope.gpus == SurveyScope::Gpus::kNeeded && rule.apply == gpu_driver)
     return fail("there is no NVIDIA GPU on the PCI bus", {"lspci -d 10de:  # should list one"});
   return not_applicable("no NVIDIA GPU");
 }
 
 /// What to say in place of a rule whose subject is missing.
-std::optional<Note> without_subject(const NodeSurvey& node, const NodeRule& rule) {
+std::optional<Observation> if_subject_missing(const NodeSurvey& node, const NodeRule& rule) {
   if (rule.subject == Subject::kNode) return std::nullopt;
-  if (rule.subject == Subject::kOwnGpu) return without_gpu(node, rule);
-  if (rule.subject == Subject::kPair && node.gpus.empty()) return without_gpu(node, rule);
+  if (rule.subject == Subject::kGpu) return if_gpu_missing(node, rule);
+  if (rule.subject == Subject::kPair && node.gpus.empty()) return if_gpu_missing(node, rule);
   if (rule.subject == Subject::kAdapter ? !node.adapters.empty() : !nics_of(node).empty())
     return std::nullopt;
   if (rule.apply == pci_link && !node.gpus.empty()) return std::nullopt;
@@ -77,7 +77,7 @@ std::optional<Note> without_subject(const NodeSurvey& node, const NodeRule& rule
 
 }  // namespace
 
-Steps with_kernel_argument(const std::string& argument) {
+Remedy with_kernel_argument(const std::string& argument) {
   return {fmt::format(R"(echo 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {}"' | )"
                       "sudo tee -a /etc/default/grub.d/rdma.cfg && sudo update-grub",
                       argument),
@@ -85,18 +85,19 @@ Steps with_kernel_argument(const std::string& argument) {
           "# then reboot"};
 }
 
-std::vector<Check> examine(const NodeSurvey& node) {
+std::vector<Check> run_checks(const NodeSurvey& node) {
   std::vector<Check> checks;
   for (const NodeRule& rule : kNodeRules) {
-    if (node.scope.gpus == SurveyScope::Gpus::kIgnore && rule.subject >= Subject::kOwnGpu) continue;
-    const auto excuse = without_subject(node, rule);
-    checks.push_back(gathered(rule.id, excuse ? Notes{*excuse} : rule.apply(node)));
+    if (node.scope.gpus == SurveyScope::Gpus::kIgnore && rule.subject >= Subject::kGpu) continue;
+    const auto instead = if_subject_missing(node, rule);
+    checks.push_back(
+        combine_observations(rule.id, instead ? Observations{*instead} : rule.apply(node)));
   }
   if (!node.answers.contains("probe.device") && !node.answers.contains("probe.error"))
     return checks;
   for (const std::string memory : {"host", "peermem", "dmabuf"})
-    checks.push_back(gathered("probe." + memory, probe_memory(node, memory)));
-  checks.push_back(gathered("probe.copy", probe_copy(node)));
+    checks.push_back(combine_observations("probe." + memory, probe_memory(node, memory)));
+  checks.push_back(combine_observations("probe.copy", probe_copy(node)));
   return checks;
 }
 

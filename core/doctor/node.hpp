@@ -9,6 +9,6 @@ namespace rdmabench::doctor {
 
 /// Every check, always in the same order; without those on GPUs if the survey left GPUs out, and
 /// with the `probe.` ones if it holds a probe's answers.
-std::vector<Check> examine(const NodeSurvey& node);
+std::vector<Check> run_checks(const NodeSurvey& node);
 
 }  // namespace rdmabench::doctor

@@ -36,14 +36,15 @@ bool governs(const Cluster& cluster, const Policy& policy) {
     return is_gpu_driver(daemon_set) && !daemon_set.owner_kind.empty() &&
            daemon_set.owner_kind != policy.kind;
   });
-  const Policy* whole = policy_of_kind(cluster, "ClusterPolicy");
-  return !others_own && (whole == nullptr || whole->defers == (policy.kind == "NVIDIADriver"));
+  const Policy* cluster_policy = policy_of_kind(cluster, "ClusterPolicy");
+  return !others_own && (cluster_policy == nullptr ||
+                         cluster_policy->uses_driver_crd == (policy.kind == "NVIDIADriver"));
 }
 
 /// The patch, and then what makes it take effect.
-Steps driver_change(const Cluster& cluster, const Policy& policy, const std::string& field,
-                    const std::string& json) {
-  Steps steps{patch_command(cluster, policy, driver_field(policy, field), json)};
+Remedy driver_change(const Cluster& cluster, const Policy& policy, const std::string& field,
+                     const std::string& json) {
+  Remedy steps{patch_command(cluster, policy, driver_field(policy, field), json)};
   for (const Workload* daemon_set : drivers_owned_by(cluster, policy)) {
     const auto pods = pods_of(cluster, *daemon_set);
     if (!daemon_set->on_delete || pods.empty()) continue;
@@ -54,20 +55,20 @@ Steps driver_change(const Cluster& cluster, const Policy& policy, const std::str
   return steps;
 }
 
-Note judge_rdma(const Cluster& cluster, const Policy& policy) {
+Observation judge_rdma(const Cluster& cluster, const Policy& policy) {
   const auto owned = drivers_owned_by(cluster, policy);
-  if (policy.rdma) {
+  if (policy.rdma_enabled) {
     for (const Workload* daemon_set : owned) {
       if (container_named(daemon_set->containers, kPeermemContainer) != nullptr) continue;
       return warn(fmt::format("{} has rdma.enabled, and DaemonSet {} has no {} yet",
                               policy_label(policy), daemon_set->name, kPeermemContainer),
                   {fmt::format("{} logs -n {} deployment/gpu-operator", cluster.kubectl,
-                               shell_quoted(daemon_set->space))});
+                               shell_quoted(daemon_set->name_space))});
     }
     return pass(policy_label(policy) + " governs the driver, and has rdma.enabled");
   }
   const auto mistaken = std::ranges::find_if(cluster.policies, [&](const Policy& other) {
-    return other.rdma && other.kind != policy.kind && !governs(cluster, other);
+    return other.rdma_enabled && other.kind != policy.kind && !governs(cluster, other);
   });
   if (mistaken == cluster.policies.end())
     return pass(policy_label(policy) +
@@ -80,37 +81,44 @@ Note judge_rdma(const Cluster& cluster, const Policy& policy) {
       driver_change(cluster, policy, "rdma.enabled", "true"));
 }
 
-Note judge_module(const Cluster& cluster, const Policy& policy) {
+Observation judge_module(const Cluster& cluster, const Policy& policy) {
   constexpr std::int64_t kFirstOpenByDefault = 570;
   const std::string evidence =
       fmt::format("{} has kernelModuleType {}", policy_label(policy),
                   policy.module_type.empty() ? "unset" : policy.module_type);
   if (policy.module_type == "open") return pass(evidence);
-  const Steps remedy = driver_change(cluster, policy, "kernelModuleType", R"("open")");
+  const Remedy remedy = driver_change(cluster, policy, "kernelModuleType", R"("open")");
   if (policy.module_type == "proprietary")
-    return (policy.rdma ? warn : fail)(evidence + ", and only the open module has dma-buf", remedy);
-  if (policy.module_type == "auto" && number_in(policy.version).value_or(0) >= kFirstOpenByDefault)
+    return (policy.rdma_enabled ? warn : fail)(evidence + ", and only the open module has dma-buf",
+                                               remedy);
+  if (policy.module_type == "auto" &&
+      leading_integer(policy.version).value_or(0) >= kFirstOpenByDefault)
     return pass(fmt::format("{}, which with driver {} is open on the GPUs that allow it", evidence,
                             policy.version));
   return unknown(evidence + ", so the driver's image decides, and only the open module has dma-buf",
                  {"rdmabench doctor  # on a GPU node, says which is loaded"});
 }
 
-Notes for_governing_policies(const Cluster& cluster, Note (*judge)(const Cluster&, const Policy&)) {
-  Notes notes{not_applicable("the GPU Operator installs no driver here")};
+Observations for_governing_policies(const Cluster& cluster,
+                                    Observation (*judge)(const Cluster&, const Policy&)) {
+  Observations observations{not_applicable("the GPU Operator installs no driver here")};
   for (const Policy& policy : cluster.policies) {
-    if (governs(cluster, policy)) notes.push_back(judge(cluster, policy));
+    if (governs(cluster, policy)) observations.push_back(judge(cluster, policy));
   }
-  return notes;
+  return observations;
 }
 
 }  // namespace
 
-Notes k8s_rdma(const Cluster& cluster) { return for_governing_policies(cluster, judge_rdma); }
-Notes k8s_module(const Cluster& cluster) { return for_governing_policies(cluster, judge_module); }
+Observations k8s_rdma(const Cluster& cluster) {
+  return for_governing_policies(cluster, judge_rdma);
+}
+Observations k8s_module(const Cluster& cluster) {
+  return for_governing_policies(cluster, judge_module);
+}
 
-Notes k8s_stale_pods(const Cluster& cluster) {
-  Notes notes{not_applicable("no GPU driver pods")};
+Observations k8s_stale_pods(const Cluster& cluster) {
+  Observations observations{not_applicable("no GPU driver pods")};
   for (const Workload& daemon_set : cluster.daemon_sets) {
     const auto pods = pods_of(cluster, daemon_set);
     if (!is_gpu_driver(daemon_set) || pods.empty()) continue;
@@ -125,26 +133,26 @@ Notes k8s_stale_pods(const Cluster& cluster) {
       names.push_back(fmt::format("{} on {} lacks {}", pod->name, pod->node, lacked->name));
     }
     if (stale.empty()) {
-      notes.push_back(
+      observations.push_back(
           pass(fmt::format("every pod of {} has the containers of its template", daemon_set.name)));
     } else if (daemon_set.on_delete) {
-      notes.push_back(
+      observations.push_back(
           fail(fmt::format("DaemonSet {} has changed, and OnDelete leaves its old pods: {}",
                            daemon_set.name, joined(names, ", ")),
                {delete_command(cluster, stale)}));
     } else {
-      notes.push_back(warn(fmt::format("DaemonSet {} is still rolling out: {}", daemon_set.name,
-                                       joined(names, ", ")),
-                           {fmt::format("{} rollout status -n {} {}", cluster.kubectl,
-                                        shell_quoted(daemon_set.space),
-                                        shell_quoted("daemonset/" + daemon_set.name))}));
+      observations.push_back(warn(fmt::format("DaemonSet {} is still rolling out: {}",
+                                              daemon_set.name, joined(names, ", ")),
+                                  {fmt::format("{} rollout status -n {} {}", cluster.kubectl,
+                                               shell_quoted(daemon_set.name_space),
+                                               shell_quoted("daemonset/" + daemon_set.name))}));
     }
   }
-  return notes;
+  return observations;
 }
 
-Notes k8s_peermem(const Cluster& cluster) {
-  Notes notes{not_applicable(fmt::format("no pod has {}", kPeermemContainer))};
+Observations k8s_peermem(const Cluster& cluster) {
+  Observations observations{not_applicable(fmt::format("no pod has {}", kPeermemContainer))};
   for (const Pod& pod : cluster.pods) {
     const Container* peermem = container_named(pod.containers, kPeermemContainer);
     if (peermem == nullptr) continue;
@@ -152,22 +160,22 @@ Notes k8s_peermem(const Cluster& cluster) {
         fmt::format("{} in {} has had {}", kPeermemContainer, pod.name,
                     counted(static_cast<std::size_t>(peermem->restarts), "restart"));
     if (peermem->restarts > 1) {
-      notes.push_back((peermem->failing ? fail : warn)(
+      observations.push_back((peermem->failing ? fail : warn)(
           evidence, {fmt::format("{} logs -n {} {} -c {} --previous  # \"Invalid argument\" means "
                                  "that it was built without MOFED",
-                                 cluster.kubectl, shell_quoted(pod.space), shell_quoted(pod.name),
-                                 kPeermemContainer)}));
+                                 cluster.kubectl, shell_quoted(pod.name_space),
+                                 shell_quoted(pod.name), kPeermemContainer)}));
     } else if (peermem->restarts == 1) {
-      notes.push_back(
+      observations.push_back(
           pass(evidence + ", which is harmless: it starts before the driver is loaded"));
     } else if (peermem->started.empty()) {
-      notes.push_back(
+      observations.push_back(
           unknown(fmt::format("{} in {} has not started", kPeermemContainer, pod.name)));
     } else {
-      notes.push_back(pass(fmt::format("{} runs without a restart", kPeermemContainer)));
+      observations.push_back(pass(fmt::format("{} runs without a restart", kPeermemContainer)));
     }
   }
-  return notes;
+  return observations;
 }
 
 }  // namespace rdmabench::doctor

@@ -12,9 +12,9 @@ bool usable(const NodeSurvey& node, const GpuCard& gpu) {
   return gpu.ordinal || !node.gpus[0].ordinal;
 }
 
-Pair paired(const NodeSurvey& node, const Nic& nic, const GpuCard& gpu) {
-  Pair pair{nic, &gpu, pci_distance(*nic.pci, gpu.pci),
-            narrowest_between(*nic.pci, gpu.pci, node.in_guest()), std::nullopt};
+NicGpuPair make_nic_gpu_pair(const NodeSurvey& node, const Nic& nic, const GpuCard& gpu) {
+  NicGpuPair pair{nic, &gpu, pci_distance(*nic.pci, gpu.pci),
+                  narrowest_link_between(*nic.pci, gpu.pci, node.in_guest()), std::nullopt};
   const auto ours = payload_bytes(node, *nic.pci);
   const auto theirs = payload_bytes(node, gpu.pci);
   if (ours && theirs) pair.payload_bytes = std::min(*ours, *theirs);
@@ -23,11 +23,11 @@ Pair paired(const NodeSurvey& node, const Nic& nic, const GpuCard& gpu) {
 
 }  // namespace
 
-double Pair::ceiling_gbps() const {
+double NicGpuPair::ceiling_gbps() const {
   return link ? link->ceiling_gbps(payload_bytes.value_or(kDefaultPayloadBytes)) : 0;
 }
 
-std::string Pair::label() const { return fmt::format("{} to {}", nic.name, gpu->label()); }
+std::string NicGpuPair::label() const { return fmt::format("{} to {}", nic.name, gpu->label()); }
 
 std::vector<Nic> nics_of(const NodeSurvey& node) {
   std::vector<Nic> nics;
@@ -38,31 +38,33 @@ std::vector<Nic> nics_of(const NodeSurvey& node) {
       if (port.state == "ACTIVE" && !adapter.software) nic.gbps = std::max(nic.gbps, port.gbps);
     }
   }
-  for (const PciChain& chain : node.unused_nics) {
-    if (passed_on(chain)) nics.push_back({"NIC " + chain.back().address, &chain, 0});
+  for (const PciChain& chain : node.nics_without_device) {
+    if (bound_to_vfio(chain)) nics.push_back({"NIC " + chain.back().address, &chain, 0});
   }
   return nics;
 }
 
-std::vector<Pair> all_pairs(const NodeSurvey& node) {
+std::vector<NicGpuPair> all_pairs(const NodeSurvey& node) {
   std::vector<PciChain> gpu_chains;  // the usable ones come first in the survey
   for (const GpuCard& gpu : node.gpus) {
     if (usable(node, gpu)) gpu_chains.push_back(gpu.pci);
   }
-  std::vector<Pair> pairs;
+  std::vector<NicGpuPair> pairs;
   for (const Nic& nic : nics_of(node)) {
-    const std::size_t chosen = nearest_gpu(*nic.pci, node.all_nics, gpu_chains);
+    const std::size_t chosen = nearest_gpu(*nic.pci, node.rdma_nics, gpu_chains);
     for (const GpuCard& gpu : node.gpus)
-      pairs.emplace_back(paired(node, nic, gpu)).chosen = &gpu == &node.gpus[chosen];
+      pairs.emplace_back(make_nic_gpu_pair(node, nic, gpu)).chosen = &gpu == &node.gpus[chosen];
   }
   return pairs;
 }
 
-std::vector<Pair> working_pairs(const NodeSurvey& node) {
-  std::vector<Pair> pairs = all_pairs(node);
-  std::erase_if(pairs, [&](const Pair& pair) { return !usable(node, *pair.gpu); });
-  const bool any_near = !node.in_guest() && std::ranges::any_of(pairs, &Pair::near);
-  std::erase_if(pairs, [&](const Pair& pair) { return any_near ? !pair.near() : !pair.chosen; });
+std::vector<NicGpuPair> gpudirect_pairs(const NodeSurvey& node) {
+  std::vector<NicGpuPair> pairs = all_pairs(node);
+  std::erase_if(pairs, [&](const NicGpuPair& pair) { return !usable(node, *pair.gpu); });
+  const bool any_near = !node.in_guest() && std::ranges::any_of(pairs, &NicGpuPair::shares_switch);
+  std::erase_if(pairs, [&](const NicGpuPair& pair) {
+    return any_near ? !pair.shares_switch() : !pair.chosen;
+  });
   return pairs;
 }
 
@@ -70,11 +72,12 @@ std::optional<int> payload_bytes(const NodeSurvey& node, const PciChain& chain) 
   if (node.in_guest() || chain.empty()) return std::nullopt;
   const auto& own = chain.back().config.control;
   if (!own) return std::nullopt;
-  int min = own->payload_bytes;
+  int smallest = own->payload_bytes;
   for (const PciFunction& function : chain) {
-    if (const auto& control = function.config.control) min = std::min(min, control->payload_bytes);
+    if (const auto& control = function.config.control)
+      smallest = std::min(smallest, control->payload_bytes);
   }
-  return min;
+  return smallest;
 }
 
 const PciChain* data_direct_for(const NodeSurvey& node, const GpuCard& gpu) {

@@ -14,7 +14,7 @@ struct Nic {
   std::int64_t gbps = 0;  ///< of its fastest port that is up
 };
 
-struct Pair {
+struct NicGpuPair {
   Nic nic;
   const GpuCard* gpu = nullptr;
   PciDistance distance = PciDistance::kUnknown;  ///< as it looks from here, even in a guest
@@ -22,7 +22,7 @@ struct Pair {
   std::optional<int> payload_bytes;              ///< the smallest MPS between them
   bool chosen = false;                           ///< by `--gpu auto`, for this NIC
 
-  [[nodiscard]] bool near() const { return distance <= PciDistance::kPxb; }
+  [[nodiscard]] bool shares_switch() const { return distance <= PciDistance::kPxb; }
   /// Needs a `link`.
   [[nodiscard]] double ceiling_gbps() const;
   /// `mlx5_0 to GPU 0 (...)`.
@@ -32,10 +32,10 @@ struct Pair {
 /// The RDMA devices on PCI, and the cards that are handed to virtual machines.
 std::vector<Nic> nics_of(const NodeSurvey& node);
 
-std::vector<Pair> all_pairs(const NodeSurvey& node);
+std::vector<NicGpuPair> all_pairs(const NodeSurvey& node);
 /// Those that share a switch; other NICs are then taken to be for storage or management. Where none
 /// do, each NIC with its nearest GPU.
-std::vector<Pair> working_pairs(const NodeSurvey& node);
+std::vector<NicGpuPair> gpudirect_pairs(const NodeSurvey& node);
 
 /// The smallest MPS that can be read in a chain. A guest's is not the hardware's.
 std::optional<int> payload_bytes(const NodeSurvey& node, const PciChain& chain);

@@ -8,7 +8,7 @@
 namespace rdmabench::doctor {
 namespace {
 
-Note not_probed(const NodeSurvey& node, bool needs_gpu) {
+Observation not_probed(const NodeSurvey& node, bool needs_gpu) {
   if (needs_gpu && node.gpus.empty()) return not_applicable("no NVIDIA GPU");
   if (needs_gpu && node.answer("cuda.result") != "0")
     return unknown("not tried, since CUDA does not start: see gpu.driver and gpu.fabric");
@@ -18,9 +18,9 @@ Note not_probed(const NodeSurvey& node, bool needs_gpu) {
 
 }  // namespace
 
-Notes probe_memory(const NodeSurvey& node, const std::string& memory) {
+Observations probe_memory(const NodeSurvey& node, const std::string& memory) {
   const std::string key = "probe." + memory;
-  const std::string in = probed(node, memory);
+  const std::string in = probe_write_outcome(node, memory);
   const std::string out = node.answer(key + ".out");
   const std::string where = memory == "host" ? node.answer("probe.device")
                                              : fmt::format("{} and {}", node.answer("probe.device"),
@@ -28,7 +28,7 @@ Notes probe_memory(const NodeSurvey& node, const std::string& memory) {
   if (in == "refused") {
     // Whether that matters is for gpu.peermem and gpu.dmabuf to say, since one of them is enough.
     const std::string reason = fmt::format("on {}: {}", where, node.answer(key + ".in.reason"));
-    if (memory != "host" && registered(node, memory == "peermem" ? "dmabuf" : "peermem"))
+    if (memory != "host" && probe_registered(node, memory == "peermem" ? "dmabuf" : "peermem"))
       return {not_applicable(reason)};
     return {fail(reason, {"# see " + (memory == "host" ? "rdma.memlock" : "gpu." + memory)})};
   }
@@ -43,12 +43,12 @@ Notes probe_memory(const NodeSurvey& node, const std::string& memory) {
                                    "pci.iommu, pci.acs and pci.chipset"})};
 }
 
-Notes probe_copy(const NodeSurvey& node) {
-  constexpr double kMinShare = 0.6;
+Observations probe_copy(const NodeSurvey& node) {
+  constexpr double kMinShareOfLink = 0.6;
   if (const std::string error = node.answer("probe.copy.error"); !error.empty())
     return {fail(error, {"nvidia-smi"})};
-  const auto in = number_in(node.answer("probe.copy.in"));
-  const auto out = number_in(node.answer("probe.copy.out"));
+  const auto in = leading_integer(node.answer("probe.copy.in"));
+  const auto out = leading_integer(node.answer("probe.copy.out"));
   if (!in || !out) return {not_probed(node, true)};
   const double to_gpu = static_cast<double>(*in) / 1000;
   const double from_gpu = static_cast<double>(*out) / 1000;
@@ -62,7 +62,7 @@ Notes probe_copy(const NodeSurvey& node) {
   if (!link) return {pass(evidence)};
   const std::string against =
       fmt::format("{}, where {} allows {:.1f}", evidence, link->text(), link->ceiling_gbps());
-  if (std::min(to_gpu, from_gpu) >= kMinShare * link->ceiling_gbps()) return {pass(against)};
+  if (std::min(to_gpu, from_gpu) >= kMinShareOfLink * link->ceiling_gbps()) return {pass(against)};
   return {warn(against, {"nvidia-smi  # is the GPU busy? If not, see pci.link"})};
 }
 

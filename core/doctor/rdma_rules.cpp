@@ -14,23 +14,23 @@ std::string port_label(const Adapter& adapter, const AdapterPort& port) {
   return fmt::format("{} port {}", adapter.name, port.number);
 }
 
-Note without_device(const NodeSurvey& node) {
-  if (node.unused_nics.empty()) {
-    if (!node.sysfs_read && !node.pci_read) return unknown("/sys cannot be read");
+Observation without_device(const NodeSurvey& node) {
+  if (node.nics_without_device.empty()) {
+    if (!node.sysfs_readable && !node.pci_readable) return unknown("/sys cannot be read");
     return fail(
         fmt::format("{} lists no device", kRdmaDevices),
         {"lspci -nnk | grep -iA3 -e ethernet -e infiniband  # then load the NIC's RDMA driver",
          "# without an RDMA NIC: sudo rdma link add rxe0 type rxe netdev INTERFACE"});
   }
-  const auto idle = std::ranges::find_if_not(node.unused_nics, passed_on);
-  if (idle == node.unused_nics.end())
+  const auto idle = std::ranges::find_if_not(node.nics_without_device, bound_to_vfio);
+  if (idle == node.nics_without_device.end())
     return not_applicable("every NIC is handed to a virtual machine");
   return fail(fmt::format("the NIC at {} has no RDMA device", idle->back().address),
               {"sudo modprobe -a mlx5_ib ib_uverbs rdma_ucm"});
 }
 
 /// Why verbs cannot use a device that sysfs shows, if so.
-std::string closed_to_verbs(const NodeSurvey& node, const Adapter& adapter) {
+std::string verbs_open_error(const NodeSurvey& node, const Adapter& adapter) {
   if (node.answers.contains("verbs.devices") &&
       std::ranges::count(split(node.answer("verbs.devices"), ','), adapter.name) == 0) {
     return "libibverbs does not list it";
@@ -38,10 +38,10 @@ std::string closed_to_verbs(const NodeSurvey& node, const Adapter& adapter) {
   return node.answer(fmt::format("verbs.{}.error", adapter.name));
 }
 
-Steps port_remedy(const Adapter& adapter, const AdapterPort& port) {
-  if (!port.ethernet && port.physical == "LinkUp")
+Remedy port_remedy(const Adapter& adapter, const AdapterPort& port) {
+  if (!port.ethernet && port.phys_state == "LinkUp")
     return {"sudo systemctl start opensm  # on one node, or run the subnet manager on a switch"};
-  Steps steps;
+  Remedy steps;
   if (!port.netdev.empty())
     steps.push_back(fmt::format("sudo ip link set dev {} up", shell_quoted(port.netdev)));
   steps.push_back(
@@ -50,13 +50,14 @@ Steps port_remedy(const Adapter& adapter, const AdapterPort& port) {
   return steps;
 }
 
-Note port_mtu(const NodeSurvey& node, const Adapter& adapter, const AdapterPort& port) {
+Observation port_mtu(const NodeSurvey& node, const Adapter& adapter, const AdapterPort& port) {
   constexpr std::int64_t kLargest = 4096;
   constexpr std::int64_t kHeaders = 96;
   const std::string label = port_label(adapter, port);
   if (adapter.iwarp) return not_applicable(label + " is iWARP, where TCP sizes the packets");
   std::int64_t mtu =
-      number_in(node.answer(fmt::format("verbs.{}.mtu.{}", adapter.name, port.number))).value_or(0);
+      leading_integer(node.answer(fmt::format("verbs.{}.mtu.{}", adapter.name, port.number)))
+          .value_or(0);
   if (mtu == 0 && port.netdev_mtu > 0) {
     for (mtu = kLargest; mtu > 256 && mtu > port.netdev_mtu - kHeaders;) mtu /= 2;
   }
@@ -78,14 +79,14 @@ std::string limit_text(std::int64_t bytes) {
 
 }  // namespace
 
-Notes rdma_device(const NodeSurvey& node) {
+Observations rdma_device(const NodeSurvey& node) {
   if (node.adapters.empty()) return {without_device(node)};
-  if (const std::string trouble = node.answer("verbs.error"); !trouble.empty())
-    return {fail("libibverbs: " + trouble, {"sudo dmesg | tail -n 50"})};
-  Notes open;
-  Notes closed;
+  if (const std::string error = node.answer("verbs.error"); !error.empty())
+    return {fail("libibverbs: " + error, {"sudo dmesg | tail -n 50"})};
+  Observations open;
+  Observations closed;
   for (const Adapter& adapter : node.adapters) {
-    if (const std::string why = closed_to_verbs(node, adapter); !why.empty()) {
+    if (const std::string why = verbs_open_error(node, adapter); !why.empty()) {
       closed.push_back(
           fail(fmt::format("{} is in sysfs, but {}", adapter.name, why),
                {"sudo modprobe ib_uverbs && sudo apt-get install ibverbs-providers",
@@ -103,57 +104,63 @@ Notes rdma_device(const NodeSurvey& node) {
   return open;
 }
 
-Notes rdma_port(const NodeSurvey& node) {
-  Notes notes;
+Observations rdma_port(const NodeSurvey& node) {
+  Observations observations;
   for (const Adapter& adapter : node.adapters) {
-    if (adapter.ports.empty()) notes.push_back(unknown("sysfs shows no port of " + adapter.name));
+    if (adapter.ports.empty())
+      observations.push_back(unknown("sysfs shows no port of " + adapter.name));
     for (const AdapterPort& port : adapter.ports) {
       const std::string label = port_label(adapter, port);
       if (port.state.empty()) {
-        notes.push_back(unknown(fmt::format("the state of {} cannot be read", label)));
+        observations.push_back(unknown(fmt::format("the state of {} cannot be read", label)));
       } else if (port.state == "ACTIVE") {
-        notes.push_back(pass(adapter.software || port.gbps == 0
-                                 ? label + " is ACTIVE"
-                                 : fmt::format("{} is ACTIVE at {} Gb/s", label, port.gbps)));
+        observations.push_back(
+            pass(adapter.software || port.gbps == 0
+                     ? label + " is ACTIVE"
+                     : fmt::format("{} is ACTIVE at {} Gb/s", label, port.gbps)));
       } else {
-        notes.push_back(fail(fmt::format("{} is {} ({})", label, port.state, port.physical),
-                             port_remedy(adapter, port)));
+        observations.push_back(
+            fail(fmt::format("{} is {} ({})", label, port.state, port.phys_state),
+                 port_remedy(adapter, port)));
       }
     }
   }
   // Beside a port that works, one that is down may just be unused.
-  if (std::ranges::count(notes, Grade::kPass, &Note::grade) > 0) {
-    for (Note& note : notes) note.grade = std::min(note.grade, Grade::kWarn);
+  if (std::ranges::count(observations, CheckStatus::kPass, &Observation::status) > 0) {
+    for (Observation& observation : observations)
+      observation.status = std::min(observation.status, CheckStatus::kWarn);
   }
-  return notes;
+  return observations;
 }
 
-Notes rdma_mtu(const NodeSurvey& node) {
-  Notes notes;
+Observations rdma_mtu(const NodeSurvey& node) {
+  Observations observations;
   for (const Adapter& adapter : node.adapters) {
-    if (adapter.ports.empty()) notes.push_back(unknown("sysfs shows no port of " + adapter.name));
+    if (adapter.ports.empty())
+      observations.push_back(unknown("sysfs shows no port of " + adapter.name));
     for (const AdapterPort& port : adapter.ports) {
-      notes.push_back(port.state == "DOWN" ? not_applicable(port_label(adapter, port) + " is down")
-                                           : port_mtu(node, adapter, port));
+      observations.push_back(port.state == "DOWN"
+                                 ? not_applicable(port_label(adapter, port) + " is down")
+                                 : port_mtu(node, adapter, port));
     }
   }
-  return notes;
+  return observations;
 }
 
-Notes rdma_memlock(const NodeSurvey& node) {
-  constexpr std::int64_t kTooLittle = std::int64_t{64} << 20U;
+Observations rdma_memlock(const NodeSurvey& node) {
+  constexpr std::int64_t kFailingLimit = std::int64_t{64} << 20U;
   if (!node.locked_memory) return {unknown("/proc/self/limits cannot be read", {"ulimit -l"})};
-  const auto [soft, hard, exempt] = *node.locked_memory;
+  const auto [soft, hard, has_ipc_lock] = *node.locked_memory;
   const std::string evidence = soft == hard
                                    ? "locked memory is " + limit_text(soft)
                                    : fmt::format("locked memory is {}, and may be raised to {}",
                                                  limit_text(soft), limit_text(hard));
   if (soft == LockedMemory::kUnlimited) return {pass(evidence)};
-  if (exempt) return {pass(evidence + ", which CAP_IPC_LOCK lifts")};
+  if (has_ipc_lock) return {pass(evidence + ", which CAP_IPC_LOCK lifts")};
   if (hard == LockedMemory::kUnlimited)
     return {warn(evidence + "; rdmabench raises it, and other programs do not",
                  {"ulimit -l unlimited"})};
-  return {(hard <= kTooLittle ? fail : warn)(
+  return {(hard <= kFailingLimit ? fail : warn)(
       evidence + "; beyond that, making an MR or a QP gives ENOMEM",
       {"echo '* - memlock unlimited' | sudo tee /etc/security/limits.d/rdma.conf  # then log in "
        "again",
@@ -161,14 +168,14 @@ Notes rdma_memlock(const NodeSurvey& node) {
        "LimitMEMLOCK=infinity"})};
 }
 
-Notes rdma_mofed(const NodeSurvey& node) {
+Observations rdma_mofed(const NodeSurvey& node) {
   if (node.mofed_ready) return {pass(fmt::format("{} exists", kMofedMarker))};
-  if (!node.mofed_directory || node.modules.empty())
+  if (!node.has_mofed_directory || node.storage_modules.empty())
     return {not_applicable("no sign of a MOFED container at work")};
   return {
       warn(fmt::format("{} is missing while {} is loaded: a MOFED container does not start over "
                        "storage modules",
-                       kMofedMarker, fmt::join(node.modules, ", ")),
+                       kMofedMarker, fmt::join(node.storage_modules, ", ")),
            {"rdmabench doctor --kubernetes  # prints the patch for UNLOAD_STORAGE_MODULES=true"})};
 }
 

@@ -13,7 +13,8 @@ namespace {
 constexpr const char* kLoadPeermem = "sudo modprobe nvidia-peermem";
 
 bool has_peermem(const NodeSurvey& node) {
-  return probed(node, "peermem").empty() ? !node.peermem.empty() : registered(node, "peermem");
+  return probe_write_outcome(node, "peermem").empty() ? !node.peermem.empty()
+                                                      : probe_registered(node, "peermem");
 }
 
 bool before_turing(const GpuCard& gpu) {
@@ -23,19 +24,19 @@ bool before_turing(const GpuCard& gpu) {
 }
 
 /// The GPU's half: whether it exports a dma-buf.
-Note dmabuf_export(const NodeSurvey& node, const GpuCard& gpu) {
+Observation dmabuf_export(const NodeSurvey& node, const GpuCard& gpu) {
   const std::string said =
       gpu.ordinal ? node.answer(fmt::format("cuda.{}.dmabuf", *gpu.ordinal)) : "";
-  const bool open = node.gpu_module.find("Open Kernel Module") != std::string::npos;
+  const bool open = node.gpu_module_banner.find("Open Kernel Module") != std::string::npos;
   if (said == "1") return pass(gpu.name + " exports dma-bufs");
   if (before_turing(gpu))
     return fail(gpu.label() + " is older than Turing, and has no dma-buf", {kLoadPeermem});
-  const Steps open_module{
+  const Remedy open_module{
       "sudo apt-get install nvidia-open  # the open kernel module, in place of the proprietary "
       "one; then reboot",
       "# on RHEL: sudo dnf module install nvidia-driver:open-dkms; with the GPU Operator: "
       "kernelModuleType: open"};
-  if (!open && !node.gpu_module.empty()) {
+  if (!open && !node.gpu_module_banner.empty()) {
     return fail(
         fmt::format("the proprietary kernel module {} is loaded, and only the open one exports "
                     "a dma-buf (\"DMA-BUF is not supported on this GPU\")",
@@ -55,10 +56,10 @@ Note dmabuf_export(const NodeSurvey& node, const GpuCard& gpu) {
       "neither CUDA nor /proc/driver/nvidia/version says whether the GPU exports a dma-buf");
 }
 
-Note dmabuf_by_kernel(const NodeSurvey& node) {
-  const auto major = number_in(node.kernel);
-  const auto minor = number_in(node.kernel.substr(node.kernel.find('.') + 1));
-  if (!major || !minor) return unknown("the kernel's version was not read", {kProbe});
+Observation dmabuf_by_kernel(const NodeSurvey& node) {
+  const auto major = leading_integer(node.kernel);
+  const auto minor = leading_integer(node.kernel.substr(node.kernel.find('.') + 1));
+  if (!major || !minor) return unknown("the kernel's version was not read", {kRunProbe});
   if (std::pair(*major, *minor) >= std::pair<std::int64_t, std::int64_t>(5, 12))
     return pass(fmt::format("Linux {} has dma-buf for RDMA", node.kernel));
   return warn(
@@ -68,9 +69,9 @@ Note dmabuf_by_kernel(const NodeSurvey& node) {
 }
 
 /// The NICs' half: whether they take one. One that does is enough.
-Notes dmabuf_import(const NodeSurvey& node) {
-  Notes able;
-  Notes unable;
+Observations dmabuf_import(const NodeSurvey& node) {
+  Observations able;
+  Observations unable;
   for (const Adapter& adapter : node.adapters) {
     const std::string answer = node.answer(fmt::format("verbs.{}.dmabuf", adapter.name));
     if (answer == "absent") {
@@ -78,7 +79,7 @@ Notes dmabuf_import(const NodeSurvey& node) {
           fail("this node's libibverbs has no ibv_reg_dmabuf_mr",
                {"ldconfig -p | grep libibverbs  # upgrade it to rdma-core 34; or use peermem"})};
     }
-    const auto error = number_in(answer);
+    const auto error = leading_integer(answer);
     if (!error) continue;
     if (*error != EOPNOTSUPP && *error != EPROTONOSUPPORT) {
       able.push_back(pass(adapter.name + " takes dma-bufs"));
@@ -93,22 +94,23 @@ Notes dmabuf_import(const NodeSurvey& node) {
   return able.empty() ? unable : able;
 }
 
-Notes dmabuf_notes(const NodeSurvey& node) {
-  if (registered(node, "dmabuf")) return {pass("the probe registered GPU memory as a dma-buf")};
-  Notes notes = dmabuf_import(node);
+Observations dmabuf_observations(const NodeSurvey& node) {
+  if (probe_registered(node, "dmabuf"))
+    return {pass("the probe registered GPU memory as a dma-buf")};
+  Observations observations = dmabuf_import(node);
   for (const GpuCard& gpu : node.gpus) {
-    if (!passed_on(gpu.pci) && (gpu.ordinal || !node.gpus[0].ordinal))
-      notes.push_back(dmabuf_export(node, gpu));
+    if (!bound_to_vfio(gpu.pci) && (gpu.ordinal || !node.gpus[0].ordinal))
+      observations.push_back(dmabuf_export(node, gpu));
   }
-  if (probed(node, "dmabuf") == "refused" &&
-      std::ranges::count(notes, Grade::kFail, &Note::grade) == 0) {
-    notes.push_back(fail("the probe was refused: " + node.answer("probe.dmabuf.in.reason"),
-                         {"sudo dmesg | grep -e NVRM -e FORCE_PCIE"}));
+  if (probe_write_outcome(node, "dmabuf") == "refused" &&
+      std::ranges::count(observations, CheckStatus::kFail, &Observation::status) == 0) {
+    observations.push_back(fail("the probe was refused: " + node.answer("probe.dmabuf.in.reason"),
+                                {"sudo dmesg | grep -e NVRM -e FORCE_PCIE"}));
   }
-  return notes;
+  return observations;
 }
 
-Note missing_peermem(const NodeSurvey& node) {
+Observation missing_peermem(const NodeSurvey& node) {
   const std::string evidence =
       "nvidia_peermem is not loaded, so ibv_reg_mr of GPU memory gives EFAULT";
   const char* rebuild =
@@ -128,32 +130,34 @@ Note missing_peermem(const NodeSurvey& node) {
 
 }  // namespace
 
-Notes gpu_dmabuf(const NodeSurvey& node) {
-  Notes notes = dmabuf_notes(node);
-  if (!has_peermem(node)) return notes;
-  for (Note& note : notes) note.grade = std::min(note.grade, Grade::kWarn);
-  return notes;
+Observations gpu_dmabuf(const NodeSurvey& node) {
+  Observations observations = dmabuf_observations(node);
+  if (!has_peermem(node)) return observations;
+  for (Observation& observation : observations)
+    observation.status = std::min(observation.status, CheckStatus::kWarn);
+  return observations;
 }
 
-Notes gpu_peermem(const NodeSurvey& node) {
-  if (registered(node, "peermem")) return {pass("the probe registered GPU memory through peermem")};
+Observations gpu_peermem(const NodeSurvey& node) {
+  if (probe_registered(node, "peermem"))
+    return {pass("the probe registered GPU memory through peermem")};
   if (has_peermem(node)) return {pass(node.peermem + " is loaded")};
-  const Grade dmabuf = gathered("", dmabuf_notes(node)).note.grade;
+  const CheckStatus dmabuf = combine_observations("", dmabuf_observations(node)).result.status;
   if (!node.peermem.empty()) {
-    return {(dmabuf == Grade::kPass ? warn : fail)(
+    return {(dmabuf == CheckStatus::kPass ? warn : fail)(
         fmt::format("{} is loaded, but the probe failed: {}", node.peermem,
                     node.answer("probe.peermem.in.reason")),
         {"sudo modprobe -r nvidia-peermem && sudo modprobe nvidia-peermem  # after OFED was "
          "reloaded"})};
   }
-  Note note = missing_peermem(node);
-  if (dmabuf == Grade::kPass) {
-    note.grade = Grade::kNotApplicable;
-    note.evidence += "; dma-buf does without it";
-  } else if (dmabuf == Grade::kUnknown) {
-    note.grade = Grade::kWarn;
+  Observation observation = missing_peermem(node);
+  if (dmabuf == CheckStatus::kPass) {
+    observation.status = CheckStatus::kNotApplicable;
+    observation.evidence += "; dma-buf does without it";
+  } else if (dmabuf == CheckStatus::kUnknown) {
+    observation.status = CheckStatus::kWarn;
   }
-  return {note};
+  return {observation};
 }
 
 }  // namespace rdmabench::doctor

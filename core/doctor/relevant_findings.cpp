@@ -63,7 +63,7 @@ void add_mtu_mismatch(const Run& run, std::vector<std::string>& lines) {
                             client, server)));
 }
 
-bool bears_on_gap(const StoredFinding& finding, const Cell& cell) {
+bool explains_gap(const StoredFinding& finding, const Cell& cell) {
   if (!on_gpu(cell.memory(finding.end)) || finding.status == "not_applicable") return false;
   // In a guest these two are unknown and yet the first suspects.
   if (one_of(finding.id, {"pci.acs", "pci.ats", "pci.distance"})) return true;
@@ -72,7 +72,7 @@ bool bears_on_gap(const StoredFinding& finding, const Cell& cell) {
                              "pci.data_direct", "host.virtual"});
 }
 
-bool bears_on_gpu_fault(const StoredFinding& finding, const CellResult& result) {
+bool explains_gpu_fault(const StoredFinding& finding, const CellResult& result) {
   const std::string& id = finding.id;
   const Memory memory = result.cell.memory(finding.end);
   const bool unregistered = mentions(result, {"ibv_reg", "dma-buf", "GPUDirect"});
@@ -93,14 +93,14 @@ bool bears_on_gpu_fault(const StoredFinding& finding, const CellResult& result) 
 
 bool bears_on_mtu(const CellResult& result) { return mentions(result, {"MTU", "mtu"}); }
 
-bool bears_on_fault(const StoredFinding& finding, const CellResult& result) {
+bool explains_fault(const StoredFinding& finding, const CellResult& result) {
   const std::string& id = finding.id;
   if (id == "host.hugepages") return mentions(result, {"huge pages"});
   if (id == "rdma.memlock") return finding.raised() && mentions(result, {"locked-memory"});
   if (id == "rdma.mtu") return finding.raised() && bears_on_mtu(result);
   if (one_of(id, {"rdma.device", "rdma.port"}))
     return finding.raised() && result.status == Status::kFailed;
-  return on_gpu(result.cell.memory(finding.end)) && bears_on_gpu_fault(finding, result);
+  return on_gpu(result.cell.memory(finding.end)) && explains_gpu_fault(finding, result);
 }
 
 /// The cell's own part in it: mlx5 uses ATS only for a dma-buf with relaxed ordering.
@@ -128,7 +128,7 @@ std::vector<std::string> findings_relevant_to(const Run& run, const CellResult& 
   std::vector<std::string> lines;
   if (!gap && result.status == Status::kOk) return lines;
   for (const StoredFinding& finding : findings_in(run)) {
-    if (gap ? bears_on_gap(finding, result.cell) : bears_on_fault(finding, result))
+    if (gap ? explains_gap(finding, result.cell) : explains_fault(finding, result))
       lines.push_back(finding.line);
   }
   if (gap) add_cell_settings(run, result.cell, lines);

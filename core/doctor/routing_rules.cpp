@@ -15,15 +15,17 @@ constexpr unsigned kAcsRedirects = kAcsRequestRedirect | kAcsCompletionRedirect;
 constexpr const char* kNeedsRoot =
     "configuration space shows only its first bytes without root (CAP_SYS_ADMIN)";
 
-bool for_a_guest(const Pair& pair) { return passed_on(*pair.nic.pci) || passed_on(pair.gpu->pci); }
+bool passed_through(const NicGpuPair& pair) {
+  return bound_to_vfio(*pair.nic.pci) || bound_to_vfio(pair.gpu->pci);
+}
 
-Steps data_direct_remedy() {
+Remedy data_direct_remedy() {
   return {"sudo rdma_topo check",
           "sudo rdma_topo write-grub-acs  # then reboot; Data Direct needs ACS to stay on"};
 }
 
 /// Where it is unknown whether this is a guest, the remedy for bare metal says so.
-Steps on_bare_metal(const NodeSurvey& node, Steps steps) {
+Remedy on_bare_metal(const NodeSurvey& node, Remedy steps) {
   if (!node.guest) steps.insert(steps.begin(), "# only on bare metal: see host.virtual");
   return steps;
 }
@@ -40,16 +42,17 @@ std::string acs_text(unsigned bits) {
   return names.empty() ? "off" : joined(names, " ");
 }
 
-Note translating(const NodeSurvey& node, const Pair& pair, const std::string& who,
-                 const PciFunction& function) {
+Observation translating(const NodeSurvey& node, const NicGpuPair& pair, const std::string& who,
+                        const PciFunction& function) {
   std::string evidence =
       fmt::format("the IOMMU translates for {} (group {}, type {}) on a {} path", who,
                   function.iommu_group, function.iommu_type, name_of(pair.distance));
-  const Steps remedy = on_bare_metal(
+  const Remedy remedy = on_bare_metal(
       node, with_kernel_argument(node.x86 || !node.guest ? "iommu=pt" : "iommu.passthrough=1"));
   const bool tried =
       node.answer("probe.device") == pair.nic.name && node.answer("probe.gpu") == pair.gpu->address;
-  const std::array outcomes{probed(node, "peermem"), probed(node, "dmabuf")};
+  const std::array outcomes{probe_write_outcome(node, "peermem"),
+                            probe_write_outcome(node, "dmabuf")};
   if (tried && std::ranges::count(outcomes, "lost") > 0)
     return fail(evidence +
                     ", and is the suspect: the probe's writes completed, and the GPU's buffer "
@@ -60,37 +63,38 @@ Note translating(const NodeSurvey& node, const Pair& pair, const std::string& wh
   return warn(evidence + ": writes may complete and never reach the GPU's buffer", remedy);
 }
 
-Note pair_iommu(const NodeSurvey& node, const Pair& pair) {
-  if (for_a_guest(pair))
+Observation pair_iommu(const NodeSurvey& node, const NicGpuPair& pair) {
+  if (passed_through(pair))
     return not_applicable("devices that are handed to a virtual machine need the IOMMU");
   if (data_direct_for(node, *pair.gpu) != nullptr)
     return not_applicable("Data Direct works through the IOMMU: see pci.data_direct");
   if (pair.gpu->pci.empty()) return unknown("sysfs does not show " + pair.gpu->label());
-  Note note = pass("the IOMMU is off: the devices are in no group");
+  Observation observation = pass("the IOMMU is off: the devices are in no group");
   for (const PciChain* chain : {pair.nic.pci, &pair.gpu->pci}) {
     const PciFunction& function = chain->back();
     const std::string who = chain == pair.nic.pci ? pair.nic.name : pair.gpu->label();
     if (function.iommu_type.starts_with("DMA")) return translating(node, pair, who, function);
     if (function.iommu_type == "identity") {
-      if (note.grade == Grade::kPass) note = pass("the IOMMU is in passthrough (type identity)");
+      if (observation.status == CheckStatus::kPass)
+        observation = pass("the IOMMU is in passthrough (type identity)");
     } else if (!function.iommu_group.empty() || !function.iommu_type.empty()) {
-      note = unknown(fmt::format("{} is in IOMMU group {}, whose type is \"{}\"", who,
-                                 function.iommu_group, function.iommu_type),
-                     {"sudo dmesg | grep -i 'iommu: default domain'"});
+      observation = unknown(fmt::format("{} is in IOMMU group {}, whose type is \"{}\"", who,
+                                        function.iommu_group, function.iommu_type),
+                            {"sudo dmesg | grep -i 'iommu: default domain'"});
     }
   }
-  return note;
+  return observation;
 }
 
-Note bridge_acs(const NodeSurvey& node, const Pair& pair, const PciFunction& bridge) {
-  if (!bridge.config.whole)
-    return unknown(fmt::format("ACS cannot be read: {}", kNeedsRoot), {kAsRoot});
+Observation bridge_acs(const NodeSurvey& node, const NicGpuPair& pair, const PciFunction& bridge) {
+  if (!bridge.config.fully_read)
+    return unknown(fmt::format("ACS cannot be read: {}", kNeedsRoot), {kRunAsRoot});
   const unsigned bits = bridge.config.acs.value_or(0);
   if ((bits & kAcsRedirects) == 0) return pass("no bridge between NIC and GPU redirects");
   const std::string evidence =
       fmt::format("{} redirects peer traffic to the CPU (ACS {})", bridge.address, acs_text(bits));
-  if (for_a_guest(pair)) {
-    if (!pair.near())
+  if (passed_through(pair)) {
+    if (!pair.shares_switch())
       return pass("ACS is on, as virtual machines need, and there is no switch to turn round in");
     if ((bits & kAcsDirectTranslated) != 0)
       return pass("ACS is on, as virtual machines need, and lets translated requests go direct");
@@ -110,41 +114,43 @@ Note bridge_acs(const NodeSurvey& node, const Pair& pair, const PciFunction& bri
 }
 
 /// The bits that rdma-core's rdma_topo asks for: on the root port, and where the ways part.
-void data_direct_acs(const PciChain& dma, const PciChain& gpu, Notes& notes) {
+void data_direct_acs(const PciChain& dma, const PciChain& gpu, Observations& observations) {
   constexpr unsigned kAll = kAcsSourceValidation | kAcsRedirects | kAcsUpstreamForwarding;
   const std::size_t fork = shared_bridges(dma, gpu);
   for (const auto& [bridge, off] :
        {std::pair(&dma.front(), kAcsSourceValidation), std::pair(&dma[fork], kAcsRequestRedirect),
         std::pair(&gpu[fork], kAcsCompletionRedirect)}) {
     const unsigned bits = bridge->config.acs.value_or(0) & kAll;
-    if (!bridge->config.whole) {
-      notes.push_back(unknown(fmt::format("ACS cannot be read: {}", kNeedsRoot), {kAsRoot}));
+    if (!bridge->config.fully_read) {
+      observations.push_back(
+          unknown(fmt::format("ACS cannot be read: {}", kNeedsRoot), {kRunAsRoot}));
     } else if (bits == (kAll & ~off)) {
-      notes.push_back(pass("ACS is set as Data Direct needs"));
+      observations.push_back(pass("ACS is set as Data Direct needs"));
     } else {
-      notes.push_back(warn(fmt::format("{} has ACS {}, and Data Direct needs {}", bridge->address,
-                                       acs_text(bits), acs_text(kAll & ~off)),
-                           data_direct_remedy()));
+      observations.push_back(
+          warn(fmt::format("{} has ACS {}, and Data Direct needs {}", bridge->address,
+                           acs_text(bits), acs_text(kAll & ~off)),
+               data_direct_remedy()));
     }
   }
 }
 
-Note nic_ats(const NodeSurvey& node, const Pair& pair) {
-  if (!node.in_guest() && !for_a_guest(pair))
+Observation nic_ats(const NodeSurvey& node, const NicGpuPair& pair) {
+  if (!node.in_guest() && !passed_through(pair))
     return not_applicable("only a virtual machine needs ATS");
   const PciFunction& nic = pair.nic.pci->back();
   // A guest does not know the card's address on the host.
-  const Steps remedy{
+  const Remedy remedy{
       fmt::format("sudo mlxconfig -d {} set ATS_ENABLED=true  # on the host; then reboot the host",
                   node.in_guest() ? "\"$NIC\"" : nic.address),
       "# keep ACS on, with direct translated; mlx5 uses ATS only for dmabuf memory with "
       "relaxed_ordering"};
-  if (!nic.config.whole) {
+  if (!nic.config.fully_read) {
     if (!node.in_guest())
-      return unknown(fmt::format("ATS cannot be read: {}", kNeedsRoot), {kAsRoot});
+      return unknown(fmt::format("ATS cannot be read: {}", kNeedsRoot), {kRunAsRoot});
     return unknown(
         fmt::format("the ATS of {} cannot be read here; check it on the host", pair.nic.name),
-        {kOnTheHost, "# if it is off there: mlxconfig set ATS_ENABLED=true, and keep ACS on"});
+        {kRunOnHost, "# if it is off there: mlxconfig set ATS_ENABLED=true, and keep ACS on"});
   }
   if (nic.config.ats.value_or(false)) return pass(pair.nic.name + " has ATS enabled");
   return warn(
@@ -155,46 +161,51 @@ Note nic_ats(const NodeSurvey& node, const Pair& pair) {
 
 }  // namespace
 
-Notes pci_iommu(const NodeSurvey& node) {
+Observations pci_iommu(const NodeSurvey& node) {
   if (node.in_guest()) {
     return {
         unknown("the host's IOMMU translates for a guest's devices, and must; what that costs "
                 "depends on ATS and ACS",
-                {kOnTheHost})};
+                {kRunOnHost})};
   }
-  Notes notes;
-  for (const Pair& pair : working_pairs(node)) notes.push_back(pair_iommu(node, pair));
-  return notes;
+  Observations observations;
+  for (const NicGpuPair& pair : gpudirect_pairs(node))
+    observations.push_back(pair_iommu(node, pair));
+  return observations;
 }
 
-Notes pci_acs(const NodeSurvey& node) {
+Observations pci_acs(const NodeSurvey& node) {
   if (node.in_guest()) {
     return {
         unknown("the host's bridges are hidden from a guest; there, ACS must stay on, with direct "
                 "translated (DirectTrans+)",
-                {"sudo lspci -vv | grep -e '^[0-9a-f]' -e ACSCtl  # on the host", kOnTheHost})};
+                {"sudo lspci -vv | grep -e '^[0-9a-f]' -e ACSCtl  # on the host", kRunOnHost})};
   }
-  Notes notes;
+  Observations observations;
   for (const GpuCard& gpu : node.gpus) {
-    if (const PciChain* dma = data_direct_for(node, gpu)) data_direct_acs(*dma, gpu.pci, notes);
+    if (const PciChain* dma = data_direct_for(node, gpu))
+      data_direct_acs(*dma, gpu.pci, observations);
   }
-  for (const Pair& pair : working_pairs(node)) {
+  for (const NicGpuPair& pair : gpudirect_pairs(node)) {
     if (data_direct_for(node, *pair.gpu) != nullptr) continue;
     const auto bridges = bridges_between(*pair.nic.pci, pair.gpu->pci);
-    if (bridges.empty()) notes.push_back(unknown("sysfs shows no bridge from " + pair.label()));
-    for (const PciFunction* bridge : bridges) notes.push_back(bridge_acs(node, pair, *bridge));
+    if (bridges.empty())
+      observations.push_back(unknown("sysfs shows no bridge from " + pair.label()));
+    for (const PciFunction* bridge : bridges)
+      observations.push_back(bridge_acs(node, pair, *bridge));
   }
-  return notes;
+  return observations;
 }
 
-Notes pci_ats(const NodeSurvey& node) {
-  Notes notes;
-  for (const Pair& pair : working_pairs(node)) notes.push_back(nic_ats(node, pair));
-  return notes;
+Observations pci_ats(const NodeSurvey& node) {
+  Observations observations;
+  for (const NicGpuPair& pair : gpudirect_pairs(node)) observations.push_back(nic_ats(node, pair));
+  return observations;
 }
 
-Notes pci_data_direct(const NodeSurvey& node) {
-  Notes notes{not_applicable("no ConnectX-8 DMA function shares a switch with a GPU")};
+Observations pci_data_direct(const NodeSurvey& node) {
+  Observations observations{
+      not_applicable("no ConnectX-8 DMA function shares a switch with a GPU")};
   for (const GpuCard& gpu : node.gpus) {
     const PciChain* dma = data_direct_for(node, gpu);
     if (dma == nullptr) continue;
@@ -203,34 +214,35 @@ Notes pci_data_direct(const NodeSurvey& node) {
     const std::string both =
         fmt::format("the DMA function {} and {}", dma->back().address, gpu.label());
     if (!ours.empty() && ours == theirs) {
-      notes.push_back(pass(fmt::format("{} share IOMMU group {}", both, ours)));
+      observations.push_back(pass(fmt::format("{} share IOMMU group {}", both, ours)));
     } else {
-      notes.push_back(fail(fmt::format("{} share no IOMMU group (\"{}\" and \"{}\"), so "
-                                       "registration gives errno 524, with FORCE_PCIE in dmesg",
-                                       both, ours, theirs),
-                           node.in_guest() ? Steps{kOnTheHost} : data_direct_remedy()));
+      observations.push_back(
+          fail(fmt::format("{} share no IOMMU group (\"{}\" and \"{}\"), so "
+                           "registration gives errno 524, with FORCE_PCIE in dmesg",
+                           both, ours, theirs),
+               node.in_guest() ? Remedy{kRunOnHost} : data_direct_remedy()));
     }
   }
-  return notes;
+  return observations;
 }
 
-Notes pci_chipset(const NodeSurvey& node) {
-  Notes notes;
+Observations pci_chipset(const NodeSurvey& node) {
+  Observations observations;
   for (const std::string memory : {"peermem", "dmabuf"}) {
     const std::string out = node.answer("probe." + memory + ".out");
-    if (probed(node, memory) != "ok" || out.empty()) continue;
-    notes.push_back(out == "ok"
-                        ? pass("the NIC both writes and reads GPU memory")
-                        : fail("the NIC writes GPU memory and cannot read it, as behind a chipset "
-                               "that forwards only peer writes",
-                               {"lspci -tv  # move the NIC and the GPU under one PCIe switch"}));
+    if (probe_write_outcome(node, memory) != "ok" || out.empty()) continue;
+    observations.push_back(
+        out == "ok" ? pass("the NIC both writes and reads GPU memory")
+                    : fail("the NIC writes GPU memory and cannot read it, as behind a chipset "
+                           "that forwards only peer writes",
+                           {"lspci -tv  # move the NIC and the GPU under one PCIe switch"}));
   }
-  if (!notes.empty()) return notes;
-  if (!node.in_guest() && std::ranges::all_of(working_pairs(node), &Pair::near))
+  if (!observations.empty()) return observations;
+  if (!node.in_guest() && std::ranges::all_of(gpudirect_pairs(node), &NicGpuPair::shares_switch))
     return {not_applicable("NIC and GPU meet in a switch, below the chipset")};
   return {
       unknown("some chipsets forward peer writes and not reads, which only a working probe shows",
-              {kProbe})};
+              {kRunProbe})};
 }
 
 }  // namespace rdmabench::doctor

@@ -7,51 +7,51 @@
 /// and those on pairs that there is a pair: node.cpp sees to it.
 namespace rdmabench::doctor {
 
-using Pairs = std::vector<Pair>;
+using Pairs = std::vector<NicGpuPair>;
 
-Notes rdma_device(const NodeSurvey& node);
-Notes rdma_port(const NodeSurvey& node);
-Notes rdma_mtu(const NodeSurvey& node);
-Notes rdma_memlock(const NodeSurvey& node);
-Notes rdma_mofed(const NodeSurvey& node);
-Notes host_virtual(const NodeSurvey& node);
-Notes host_hugepages(const NodeSurvey& node);
+Observations rdma_device(const NodeSurvey& node);
+Observations rdma_port(const NodeSurvey& node);
+Observations rdma_mtu(const NodeSurvey& node);
+Observations rdma_memlock(const NodeSurvey& node);
+Observations rdma_mofed(const NodeSurvey& node);
+Observations host_virtual(const NodeSurvey& node);
+Observations host_hugepages(const NodeSurvey& node);
 
-Notes gpu_driver(const NodeSurvey& node);
-Notes gpu_fabric(const NodeSurvey& node);
-Notes gpu_support(const NodeSurvey& node);
-Notes gpu_bar1(const NodeSurvey& node);
-Notes gpu_peermem(const NodeSurvey& node);
-Notes gpu_dmabuf(const NodeSurvey& node);
+Observations gpu_driver(const NodeSurvey& node);
+Observations gpu_fabric(const NodeSurvey& node);
+Observations gpu_support(const NodeSurvey& node);
+Observations gpu_bar1(const NodeSurvey& node);
+Observations gpu_peermem(const NodeSurvey& node);
+Observations gpu_dmabuf(const NodeSurvey& node);
 
-Notes pci_link(const NodeSurvey& node);
-Notes pci_payload(const NodeSurvey& node);
-Notes pci_ordering(const NodeSurvey& node);
-Notes pci_nearness(const NodeSurvey& node);
-Notes pci_chipset(const NodeSurvey& node);
-Notes pci_iommu(const NodeSurvey& node);
-Notes pci_acs(const NodeSurvey& node);
-Notes pci_ats(const NodeSurvey& node);
-Notes pci_data_direct(const NodeSurvey& node);
+Observations pci_link(const NodeSurvey& node);
+Observations pci_payload(const NodeSurvey& node);
+Observations pci_ordering(const NodeSurvey& node);
+Observations pci_gpu_distance(const NodeSurvey& node);
+Observations pci_chipset(const NodeSurvey& node);
+Observations pci_iommu(const NodeSurvey& node);
+Observations pci_acs(const NodeSurvey& node);
+Observations pci_ats(const NodeSurvey& node);
+Observations pci_data_direct(const NodeSurvey& node);
 
-Notes probe_memory(const NodeSurvey& node, const std::string& memory);
-Notes probe_copy(const NodeSurvey& node);
+Observations probe_memory(const NodeSurvey& node, const std::string& memory);
+Observations probe_copy(const NodeSurvey& node);
 
 /// How the probe's write into this kind of memory ended: `ok`, `refused`, `lost`, `failed`, or
 /// empty if there was none.
-inline std::string probed(const NodeSurvey& node, const std::string& memory) {
+inline std::string probe_write_outcome(const NodeSurvey& node, const std::string& memory) {
   return node.answer("probe." + memory + ".in");
 }
 /// Whether the probe's GPU memory was registered, whatever became of the data.
-inline bool registered(const NodeSurvey& node, const std::string& memory) {
-  return probed(node, memory) == "ok" || probed(node, memory) == "lost";
+inline bool probe_registered(const NodeSurvey& node, const std::string& memory) {
+  return probe_write_outcome(node, memory) == "ok" || probe_write_outcome(node, memory) == "lost";
 }
 
-inline constexpr const char* kAsRoot = "sudo rdmabench doctor";
-inline constexpr const char* kOnTheHost = "sudo rdmabench doctor  # on the host, not in this guest";
-inline constexpr const char* kProbe = "rdmabench doctor --probe";
+inline constexpr const char* kRunAsRoot = "sudo rdmabench doctor";
+inline constexpr const char* kRunOnHost = "sudo rdmabench doctor  # on the host, not in this guest";
+inline constexpr const char* kRunProbe = "rdmabench doctor --probe";
 
 /// How to boot with one more word on the kernel's command line.
-Steps with_kernel_argument(const std::string& argument);
+Remedy with_kernel_argument(const std::string& argument);
 
 }  // namespace rdmabench::doctor

@@ -16,7 +16,7 @@ Facts path_facts(const NodeSurvey& node) {
   if (const auto link = narrowest_link(pci_hops(adapter.pci, false, node.in_guest())))
     facts["nic_pcie"] = link->text();
   auto payload = payload_bytes(node, adapter.pci);
-  for (const Pair& pair : all_pairs(node)) {
+  for (const NicGpuPair& pair : all_pairs(node)) {
     if (!pair.chosen) continue;
     if (pair.link) facts["gpu_pcie"] = pair.link->text();
     if (pair.payload_bytes) payload = pair.payload_bytes;
@@ -31,11 +31,13 @@ Facts path_facts(const NodeSurvey& node) {
 
 Facts facts_to_store(const NodeSurvey& node) {
   Facts facts = path_facts(node);
-  for (const auto& [id, note] : examine(node)) {
+  for (const auto& [id, observation] : run_checks(node)) {
     const std::string key = "check." + id;
-    facts[key] = name_of(note.grade);
-    if (note.grade > Grade::kPass || !note.remedy.empty()) facts[key + ".evidence"] = note.evidence;
-    if (!note.remedy.empty()) facts[key + ".remedy"] = in_one_line(note.remedy);
+    facts[key] = name_of(observation.status);
+    if (observation.status > CheckStatus::kPass || !observation.remedy.empty())
+      facts[key + ".evidence"] = observation.evidence;
+    if (!observation.remedy.empty())
+      facts[key + ".remedy"] = remedy_on_one_line(observation.remedy);
   }
   return facts;
 }

@@ -35,18 +35,19 @@ bool has_gpu(const ClusterNode& node) {
 
 bool has_nic(const ClusterNode& node) { return has_card(node, "15b3"); }
 
-bool meets(const ClusterNode& node, const Requirement& requirement) {
+bool meets(const ClusterNode& node, const NodeSelectorRequirement& requirement) {
   const bool present = node.labels.contains(requirement.key);
   const bool listed =
       present && std::ranges::count(requirement.values, fact(node.labels, requirement.key)) > 0;
-  if (requirement.relation == "In") return listed;
-  if (requirement.relation == "NotIn") return !listed;
-  return requirement.relation == "DoesNotExist" ? !present : present;
+  if (requirement.operator_name == "In") return listed;
+  if (requirement.operator_name == "NotIn") return !listed;
+  return requirement.operator_name == "DoesNotExist" ? !present : present;
 }
 
-bool selects(const Scheduling& scheduling, const ClusterNode& node) {
-  const auto holds = [&](const std::vector<Requirement>& term) {
-    return std::ranges::all_of(term, [&](const Requirement& one) { return meets(node, one); });
+bool selects(const SchedulingRules& scheduling, const ClusterNode& node) {
+  const auto holds = [&](const std::vector<NodeSelectorRequirement>& term) {
+    return std::ranges::all_of(
+        term, [&](const NodeSelectorRequirement& one) { return meets(node, one); });
   };
   return std::ranges::includes(node.labels, scheduling.selector) &&
          (scheduling.affinity.empty() || std::ranges::any_of(scheduling.affinity, holds));
@@ -60,7 +61,7 @@ bool tolerates(const Toleration& toleration, const Taint& taint) {
 }
 
 /// Those that keep such pods off the node. Kubernetes's own come and go with a node's health.
-Taints obstacles(const ClusterNode& node, const Tolerations& tolerations) {
+Taints untolerated_taints(const ClusterNode& node, const Tolerations& tolerations) {
   Taints found;
   for (const Taint& taint : node.taints) {
     if (taint.effect == "PreferNoSchedule" || taint.key.starts_with("node.kubernetes.io/"))
@@ -106,9 +107,10 @@ Tolerations gpu_toleration() {
 }
 
 /// One operator's objects, and the nodes that they cannot reach.
-class Reach {
+class TolerationCheck {
  public:
-  Reach(const Cluster& cluster, const Operator& which) : cluster_(cluster), which_(which) {
+  TolerationCheck(const Cluster& cluster, const Operator& which)
+      : cluster_(cluster), operator_(which) {
     const bool gpu = which.wants == has_gpu;
     for (const Policy& policy : cluster.policies) {
       if ((policy.kind != "NicClusterPolicy") == gpu) policies_.push_back(&policy);
@@ -116,7 +118,7 @@ class Reach {
     for (const Workload& deployment : cluster.deployments) {
       if (deployment.name.ends_with(which.chart) &&
           !deployment.name.ends_with("sriov-network-operator") &&
-          !deployment.space.starts_with("openshift-")) {
+          !deployment.name_space.starts_with("openshift-")) {
         deployment_ = &deployment;
       }
       if (deployment.name == fmt::format("nvidia-{}-controller-manager", which.chart))
@@ -126,52 +128,53 @@ class Reach {
       if (daemon_set.owner_kind == which.policy_kind ||
           (gpu ? is_gpu_driver(daemon_set) : is_mofed(daemon_set)))
         daemon_sets_.push_back(&daemon_set);
-      if (is_feature_worker(daemon_set) &&
-          (worker_ == nullptr || daemon_set.name.starts_with(which.chart)))
-        worker_ = &daemon_set;
+      if (is_nfd_worker(daemon_set) &&
+          (nfd_worker_ == nullptr || daemon_set.name.starts_with(which.chart)))
+        nfd_worker_ = &daemon_set;
     }
   }
 
-  Notes judge() {
+  Observations judge() {
     if (policies_.empty() && daemon_sets_.empty() && deployment_ == nullptr) return {};
     for (const ClusterNode& node : cluster_.nodes) judge_node(node);
-    judge_own_pod();
-    if (notes_.empty())
-      return {pass(fmt::format("no taint keeps the {}'s pods off its nodes", which_.title))};
-    const Steps steps = remedy();
-    for (Note& note : notes_) note.remedy = steps;
-    return notes_;
+    judge_operator_pod();
+    if (observations_.empty())
+      return {pass(fmt::format("no taint keeps the {}'s pods off its nodes", operator_.title))};
+    const Remedy steps = remedy();
+    for (Observation& observation : observations_) observation.remedy = steps;
+    return observations_;
   }
 
  private:
-  void note(Grade grade, const ClusterNode& node, const Taints& taints, const std::string& pods) {
+  void observation(CheckStatus status, const ClusterNode& node, const Taints& taints,
+                   const std::string& pods) {
     if (taints.empty()) return;
-    notes_.push_back(
-        {grade,
+    observations_.push_back(
+        {status,
          fmt::format("{} has the taint {}, which {}", node.name, taints_text(taints), pods),
          {}});
     taints_.insert(taints.begin(), taints.end());
   }
 
   /// What its DaemonSets tolerate; before they exist, what its policies would give them.
-  [[nodiscard]] Taints operand_obstacles(const ClusterNode& node) const {
+  [[nodiscard]] Taints taints_barring_operands(const ClusterNode& node) const {
     Taints found;
     bool selected = false;
     for (const Workload* daemon_set : daemon_sets_) {
       if (!selects(daemon_set->scheduling, node) ||
-          (daemon_set->scheduling.selector.empty() && !which_.wants(node)))
+          (daemon_set->scheduling.selector.empty() && !operator_.wants(node)))
         continue;
       selected = true;
-      found.merge(obstacles(node, daemon_set->scheduling.tolerations));
+      found.merge(untolerated_taints(node, daemon_set->scheduling.tolerations));
     }
-    if (selected || !which_.wants(node) ||
+    if (selected || !operator_.wants(node) ||
         fact(node.labels, "nvidia.com/gpu.deploy.operands") == "false")
       return found;
     for (const Policy* policy : policies_) {
       Tolerations tolerations = policy->scheduling.tolerations;
       if (policy->kind != "ClusterPolicy" || tolerations.empty())
         tolerations.push_back(gpu_toleration()[0]);
-      if (selects(policy->scheduling, node)) found.merge(obstacles(node, tolerations));
+      if (selects(policy->scheduling, node)) found.merge(untolerated_taints(node, tolerations));
     }
     return found;
   }
@@ -181,55 +184,57 @@ class Reach {
       return taint.key.starts_with("node-role.kubernetes.io/");
     });
     if (control_plane && !has_gpu(node)) return;
-    note(Grade::kFail, node, operand_obstacles(node),
-         fmt::format("the {}'s pods do not tolerate", which_.title));
+    observation(CheckStatus::kFail, node, taints_barring_operands(node),
+                fmt::format("the {}'s pods do not tolerate", operator_.title));
     const bool labelled = std::ranges::any_of(node.labels, [](const auto& label) {
       return label.first.starts_with("feature.node.kubernetes.io/");
     });
-    if (worker_ == nullptr || labelled || !selects(worker_->scheduling, node)) return;
-    note(has_gpu(node) ? Grade::kFail : Grade::kWarn, node,
-         obstacles(node, worker_->scheduling.tolerations),
-         "Node Feature Discovery does not tolerate, so no operator learns of its GPUs or NICs");
+    if (nfd_worker_ == nullptr || labelled || !selects(nfd_worker_->scheduling, node)) return;
+    observation(
+        has_gpu(node) ? CheckStatus::kFail : CheckStatus::kWarn, node,
+        untolerated_taints(node, nfd_worker_->scheduling.tolerations),
+        "Node Feature Discovery does not tolerate, so no operator learns of its GPUs or NICs");
   }
 
-  void judge_own_pod() {
+  void judge_operator_pod() {
     if (deployment_ == nullptr) return;
-    const Scheduling& scheduling = deployment_->scheduling;
+    const SchedulingRules& scheduling = deployment_->scheduling;
     const ClusterNode* barred = nullptr;
     for (const ClusterNode& node : cluster_.nodes) {
       if (!selects(scheduling, node)) continue;
-      if (obstacles(node, scheduling.tolerations).empty()) return;
-      if (barred == nullptr || which_.wants(node)) barred = &node;
+      if (untolerated_taints(node, scheduling.tolerations).empty()) return;
+      if (barred == nullptr || operator_.wants(node)) barred = &node;
     }
     if (barred == nullptr) return;
-    note(Grade::kFail, *barred, obstacles(*barred, scheduling.tolerations),
-         fmt::format("the {}'s own pod does not tolerate, and no other node takes it",
-                     which_.title));
+    observation(CheckStatus::kFail, *barred, untolerated_taints(*barred, scheduling.tolerations),
+                fmt::format("the {}'s own pod does not tolerate, and no other node takes it",
+                            operator_.title));
   }
 
   [[nodiscard]] std::string for_policy(const Policy* policy) const {
-    const bool whole = policy == nullptr || policy->kind == "ClusterPolicy";
-    if (whole && (policy == nullptr || policy->scheduling.tolerations.empty()))
+    const bool is_cluster_policy = policy == nullptr || policy->kind == "ClusterPolicy";
+    if (is_cluster_policy && (policy == nullptr || policy->scheduling.tolerations.empty()))
       return tolerations_json(gpu_toleration(), taints_);
     return tolerations_json(policy->scheduling.tolerations, taints_);
   }
 
   [[nodiscard]] std::string helm_command() const {
-    const Object none;
-    const Object& installed = deployment_ != nullptr ? static_cast<const Object&>(*deployment_)
-                              : policies_.empty()    ? none
-                                                     : *policies_[0];
+    const KubeObject none;
+    const KubeObject& installed = deployment_ != nullptr
+                                      ? static_cast<const KubeObject&>(*deployment_)
+                                  : policies_.empty() ? none
+                                                      : *policies_[0];
     const auto said = [&](const char* key, const std::string& otherwise) {
       return shell_quoted(installed.annotations.contains(key) ? fact(installed.annotations, key)
                                                               : otherwise);
     };
     std::string command =
         fmt::format("{} upgrade {} nvidia/{} -n {} --reuse-values", cluster_.helm,
-                    said("meta.helm.sh/release-name", which_.chart), which_.chart,
+                    said("meta.helm.sh/release-name", operator_.chart), operator_.chart,
                     said("meta.helm.sh/release-namespace",
-                         installed.space.empty() ? which_.chart : installed.space));
+                         installed.name_space.empty() ? operator_.chart : installed.name_space));
     const std::string chart = fact(installed.labels, "helm.sh/chart");
-    const std::string prefix = fmt::format("{}-", which_.chart);
+    const std::string prefix = fmt::format("{}-", operator_.chart);
     command +=
         " --version " + (chart.starts_with(prefix) ? shell_quoted(chart.substr(prefix.size()))
                                                    : R"("${VERSION:?the installed one}")");
@@ -240,15 +245,15 @@ class Reach {
       return tolerations_json(
           workload == nullptr ? Tolerations() : workload->scheduling.tolerations, taints_);
     };
-    if (which_.wants == has_gpu)
+    if (operator_.wants == has_gpu)
       set("daemonsets.tolerations", for_policy(policy_of_kind(cluster_, "ClusterPolicy")));
     set("operator.tolerations", kept(deployment_));
-    set("node-feature-discovery.worker.tolerations", kept(worker_));
+    set("node-feature-discovery.worker.tolerations", kept(nfd_worker_));
     return command;
   }
 
-  [[nodiscard]] Steps remedy() const {
-    Steps steps{helm_command() + "  # unless OpenShift's OperatorHub installed it"};
+  [[nodiscard]] Remedy remedy() const {
+    Remedy steps{helm_command() + "  # unless OpenShift's OperatorHub installed it"};
     for (const Policy* policy : policies_) {
       const char* field =
           policy->kind == "ClusterPolicy" ? "daemonsets.tolerations" : "tolerations";
@@ -259,25 +264,25 @@ class Reach {
   }
 
   const Cluster& cluster_;
-  Operator which_;
+  Operator operator_;
   std::vector<const Policy*> policies_;
   std::vector<const Workload*> daemon_sets_;
   const Workload* deployment_ = nullptr;
-  const Workload* worker_ = nullptr;
-  Notes notes_;
+  const Workload* nfd_worker_ = nullptr;
+  Observations observations_;
   Taints taints_;
 };
 
 }  // namespace
 
-Notes k8s_taints(const Cluster& cluster) {
-  Notes notes{not_applicable("neither operator is installed")};
+Observations k8s_taints(const Cluster& cluster) {
+  Observations observations{not_applicable("neither operator is installed")};
   for (const Operator& which :
        {Operator{"GPU Operator", "gpu-operator", "ClusterPolicy", has_gpu},
         Operator{"Network Operator", "network-operator", "NicClusterPolicy", has_nic}}) {
-    std::ranges::move(Reach(cluster, which).judge(), std::back_inserter(notes));
+    std::ranges::move(TolerationCheck(cluster, which).judge(), std::back_inserter(observations));
   }
-  return notes;
+  return observations;
 }
 
 }  // namespace rdmabench::doctor

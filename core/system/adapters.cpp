@@ -28,24 +28,25 @@ AdapterPort read_port(SystemTree& tree, const std::string& directory, int number
   AdapterPort port;
   port.number = number;
   port.state = without_code(tree.text(at + "state"));
-  port.physical = without_code(tree.text(at + "phys_state"));
+  port.phys_state = without_code(tree.text(at + "phys_state"));
   port.ethernet = tree.text(at + "link_layer") == "Ethernet";
-  port.gbps = number_in(tree.text(at + "rate")).value_or(0);
+  port.gbps = leading_integer(tree.text(at + "rate")).value_or(0);
   if (port.ethernet) port.netdev = netdev_of(tree, directory, static_cast<std::size_t>(number));
   if (!port.netdev.empty())
-    port.netdev_mtu = number_in(tree.text("/sys/class/net/" + port.netdev + "/mtu")).value_or(0);
+    port.netdev_mtu =
+        leading_integer(tree.text("/sys/class/net/" + port.netdev + "/mtu")).value_or(0);
   return port;
 }
 
 /// The indices of the GPUs that no other is nearer than.
 std::vector<std::size_t> nearest_gpus(const PciChain& nic, const std::vector<PciChain>& gpus) {
   std::vector<std::size_t> nearest;
-  PciDistance min = PciDistance::kSys;
+  PciDistance min_distance = PciDistance::kSys;
   for (std::size_t index = 0; index < gpus.size(); ++index) {
     const PciDistance distance = pci_distance(nic, gpus[index]);
-    if (distance < min) nearest.clear();
-    if (distance <= min) nearest.push_back(index);
-    min = std::min(min, distance);
+    if (distance < min_distance) nearest.clear();
+    if (distance <= min_distance) nearest.push_back(index);
+    min_distance = std::min(min_distance, distance);
   }
   return nearest;
 }
@@ -63,7 +64,7 @@ Adapter read_adapter(SystemTree& tree, const std::string& name) {
   adapter.name = name;
   adapter.iwarp = tree.text(directory + "/node_type").ends_with("RNIC");
   for (const std::string& port : tree.list(directory + "/ports").value_or(SystemTree::Names())) {
-    if (const std::int64_t number = number_in(port).value_or(0); number >= 1 && number <= 255)
+    if (const std::int64_t number = leading_integer(port).value_or(0); number >= 1 && number <= 255)
       adapter.ports.push_back(read_port(tree, directory, static_cast<int>(number)));
   }
   const std::string description = tree.text(directory + "/node_desc");

@@ -48,12 +48,12 @@ FileDescriptor stream_socket(const Address& address) {
 }
 
 /// 0, or the errno.
-int connect_within(const FileDescriptor& socket, const Address& address, Nanoseconds patience) {
+int connect_within(const FileDescriptor& socket, const Address& address, Nanoseconds timeout) {
   if (!socket) return errno;
   if (connect(socket.get(), address.get(), address.length()) != 0 && errno != EINPROGRESS) {
     return errno;
   }
-  if (!wait_until_ready(socket.get(), POLLOUT, patience)) return ETIMEDOUT;
+  if (!wait_until_ready(socket.get(), POLLOUT, timeout)) return ETIMEDOUT;
   int error = 0;
   socklen_t length = sizeof error;
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &length);
@@ -133,9 +133,9 @@ std::uint16_t parse_port(std::string_view text) {
   return static_cast<std::uint16_t>(parse_integer_between(text, 0, UINT16_MAX));
 }
 
-HostPort parse_host_port(std::string_view text, std::uint16_t usual_port) {
+HostPort parse_host_port(std::string_view text, std::uint16_t default_port) {
   std::string_view host = trimmed(text);
-  std::uint16_t port = usual_port;
+  std::uint16_t port = default_port;
   const auto colon = host.rfind(':');
   const bool bracketed = host.starts_with('[');
   if (bracketed ? host.find("]:") != std::string_view::npos : std::ranges::count(host, ':') == 1) {
@@ -214,7 +214,7 @@ FileDescriptor accept_from(int listener) {
   return socket;
 }
 
-FileDescriptor connect_to(const HostPort& where, Nanoseconds patience) {
+FileDescriptor connect_to(const HostPort& where, Nanoseconds timeout) {
   std::vector<Address> addresses;
   try {
     addresses = resolve(where);
@@ -224,7 +224,7 @@ FileDescriptor connect_to(const HostPort& where, Nanoseconds patience) {
   int error = 0;
   for (const Address& address : addresses) {
     FileDescriptor socket = stream_socket(address);
-    error = connect_within(socket, address, patience);
+    error = connect_within(socket, address, timeout);
     if (error != 0) continue;
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     return socket;
@@ -233,9 +233,9 @@ FileDescriptor connect_to(const HostPort& where, Nanoseconds patience) {
       fmt::format("cannot connect to the server at {}: {}", where.text(), errno_text(error)));
 }
 
-bool wait_until_ready(int fd, short events, Nanoseconds patience) {
+bool wait_until_ready(int fd, short events, Nanoseconds timeout) {
   pollfd watched{fd, events, 0};
-  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(patience).count();
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
   return poll(&watched, 1, static_cast<int>(std::max<std::int64_t>(milliseconds, 0))) > 0;
 }
 

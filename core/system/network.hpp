@@ -47,7 +47,7 @@ struct HostPort {
 };
 
 /// `HOST`, `HOST:PORT`, an IPv6 address, or `[IPv6]:PORT`. Throws InputError.
-HostPort parse_host_port(std::string_view text, std::uint16_t usual_port);
+HostPort parse_host_port(std::string_view text, std::uint16_t default_port);
 std::uint16_t parse_port(std::string_view text);
 
 /// At least one address. Throws CannotRun.
@@ -65,9 +65,9 @@ FileDescriptor listen_on(const HostPort& where);
 /// Empty if no connection is waiting.
 FileDescriptor accept_from(int listener);
 /// Throws Lost.
-FileDescriptor connect_to(const HostPort& where, Nanoseconds patience);
+FileDescriptor connect_to(const HostPort& where, Nanoseconds timeout);
 
 /// Whether `events` (POLLIN, POLLOUT) or an error came in time. A signal ends the wait early.
-bool wait_until_ready(int fd, short events, Nanoseconds patience);
+bool wait_until_ready(int fd, short events, Nanoseconds timeout);
 
 }  // namespace rdmabench

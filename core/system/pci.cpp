@@ -13,22 +13,23 @@ bool only_pci_digits(std::string_view name) {
   return name.find_first_not_of("0123456789abcdef:.") == std::string_view::npos;
 }
 
-bool names_function(std::string_view name) {
+bool is_function_name(std::string_view name) {
   return name.size() >= 12 && only_pci_digits(name) && name[name.size() - 2] == '.';
 }
 
-bool names_host_bridge(std::string_view name) {
+bool is_host_bridge_name(std::string_view name) {
   return name.size() >= 10 && name.starts_with("pci") && only_pci_digits(name.substr(3));
 }
 
 /// `16.0 GT/s PCIe` and `16`. A link that is down or hidden has `Unknown`, and 0 or 255 lanes.
 std::optional<PcieLink> read_link(SystemTree& tree, const std::string& prefix) {
-  constexpr std::array kWholeTransfers{2, 5, 8, 16, 32, 64};
-  const auto* speed =
-      std::ranges::find(kWholeTransfers, number_in(tree.text(prefix + "_link_speed")).value_or(0));
-  const std::int64_t lanes = number_in(tree.text(prefix + "_link_width")).value_or(0);
-  if (speed == kWholeTransfers.end() || lanes < 1 || lanes > 32) return std::nullopt;
-  return PcieLink{static_cast<int>(speed - kWholeTransfers.begin()) + 1, static_cast<int>(lanes)};
+  constexpr std::array kGigatransfersByGeneration{2, 5, 8, 16, 32, 64};
+  const auto* speed = std::ranges::find(
+      kGigatransfersByGeneration, leading_integer(tree.text(prefix + "_link_speed")).value_or(0));
+  const std::int64_t lanes = leading_integer(tree.text(prefix + "_link_width")).value_or(0);
+  if (speed == kGigatransfersByGeneration.end() || lanes < 1 || lanes > 32) return std::nullopt;
+  return PcieLink{static_cast<int>(speed - kGigatransfersByGeneration.begin()) + 1,
+                  static_cast<int>(lanes)};
 }
 
 /// A GPU's BAR1 is its largest. Its line in `resource` depends on whether BAR0 has 64 bits.
@@ -38,8 +39,8 @@ std::uint64_t read_largest_bar(SystemTree& tree, const std::string& directory) {
   lines.resize(kBars);
   std::uint64_t largest = 0;
   for (const std::string& line : lines) {
-    const std::int64_t first = number_in(line, 16).value_or(0);
-    const std::int64_t last = number_in(line.substr(line.find(' ') + 1), 16).value_or(0);
+    const std::int64_t first = leading_integer(line, 16).value_or(0);
+    const std::int64_t last = leading_integer(line.substr(line.find(' ') + 1), 16).value_or(0);
     if (first >= 0 && last > first)
       largest = std::max(largest, static_cast<std::uint64_t>(last - first) + 1);
   }
@@ -49,19 +50,19 @@ std::uint64_t read_largest_bar(SystemTree& tree, const std::string& directory) {
 PciFunction read_function(SystemTree& tree, const std::string& directory) {
   PciFunction function;
   function.vendor =
-      static_cast<unsigned>(number_in(tree.text(directory + "/vendor"), 16).value_or(0));
+      static_cast<unsigned>(leading_integer(tree.text(directory + "/vendor"), 16).value_or(0));
   function.device =
-      static_cast<unsigned>(number_in(tree.text(directory + "/device"), 16).value_or(0));
+      static_cast<unsigned>(leading_integer(tree.text(directory + "/device"), 16).value_or(0));
   function.driver = tree.link_name(directory + "/driver");
   function.numa_node =
-      static_cast<int>(number_in(tree.text(directory + "/numa_node")).value_or(-1));
+      static_cast<int>(leading_integer(tree.text(directory + "/numa_node")).value_or(-1));
   function.iommu_group = tree.link_name(directory + "/iommu_group");
   function.iommu_type = tree.text(directory + "/iommu_group/type");
-  function.largest_bar = read_largest_bar(tree, directory);
+  function.largest_bar_bytes = read_largest_bar(tree, directory);
   // A virtual function has no link, payload size or ATS setting but that of its physical one.
   const std::string physical = tree.resolve(directory + "/physfn").value_or(directory);
   function.link = read_link(tree, physical + "/current");
-  function.best_link = read_link(tree, physical + "/max");
+  function.max_link = read_link(tree, physical + "/max");
   function.config = parse_pci_config(tree.bytes(physical + "/config").value_or(""));
   return function;
 }
@@ -71,17 +72,17 @@ PciFunction read_function(SystemTree& tree, const std::string& directory) {
 PciChain read_pci_chain(SystemTree& tree, const std::string& path) {
   PciChain chain;
   std::string directory;
-  std::string root;
+  std::string host_bridge;
   for (const std::string& name : split(tree.resolve(path).value_or(""), '/')) {
     if (name.empty()) continue;
     directory += "/" + name;
-    if (names_host_bridge(name)) {
-      root = name;
+    if (is_host_bridge_name(name)) {
+      host_bridge = name;
       chain.clear();  // Intel's VMD has a root of its own below a device
-    } else if (names_function(name)) {
+    } else if (is_function_name(name)) {
       chain.push_back(read_function(tree, directory));
       chain.back().address = name;
-      chain.back().root = root;
+      chain.back().host_bridge = host_bridge;
     }
   }
   return chain;
@@ -92,7 +93,7 @@ std::string sysfs_pci_address(std::string_view address) {
   return lowered(address);
 }
 
-std::optional<std::int64_t> number_in(std::string_view text, int base) {
+std::optional<std::int64_t> leading_integer(std::string_view text, int base) {
   text = trimmed(text);
   if (base == 16 && text.starts_with("0x")) text.remove_prefix(2);
   std::int64_t value = 0;

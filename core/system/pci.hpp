@@ -12,17 +12,17 @@
 namespace rdmabench {
 
 struct PciFunction {
-  std::string address;  ///< `0000:3b:00.0`
-  std::string root;     ///< its host bridge: `pci0000:3a`
+  std::string address;      ///< `0000:3b:00.0`
+  std::string host_bridge;  ///< its host bridge: `pci0000:3a`
   unsigned vendor = 0;
   unsigned device = 0;
   std::string driver;
   int numa_node = -1;
   std::optional<PcieLink> link;  ///< as it is now
-  std::optional<PcieLink> best_link;
+  std::optional<PcieLink> max_link;
   std::string iommu_group;  ///< empty without an IOMMU
   std::string iommu_type;   ///< `identity`, `DMA`, `DMA-FQ`...; empty before Linux 5.11
-  std::uint64_t largest_bar = 0;
+  std::uint64_t largest_bar_bytes = 0;
   PciConfig config;
 };
 
@@ -30,7 +30,7 @@ struct PciFunction {
 using PciChain = std::vector<PciFunction>;
 
 /// Whether this node only hands the device to a virtual machine.
-inline bool passed_on(const PciChain& chain) {
+inline bool bound_to_vfio(const PciChain& chain) {
   return !chain.empty() && chain.back().driver.find("vfio") != std::string::npos;
 }
 
@@ -43,6 +43,6 @@ PciChain read_pci_chain(SystemTree& tree, const std::string& path);
 std::string sysfs_pci_address(std::string_view address);
 
 /// The number that a sysfs or procfs value starts with. In base 16 it may have `0x` before it.
-std::optional<std::int64_t> number_in(std::string_view text, int base = 10);
+std::optional<std::int64_t> leading_integer(std::string_view text, int base = 10);
 
 }  // namespace rdmabench

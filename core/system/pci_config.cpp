@@ -51,7 +51,8 @@ PciConfig parse_pci_config(std::string_view bytes) {
     config.control = {128 << (*word >> 5U & 7U), 128 << (*word >> 12U & 7U), (*word & 0x10U) != 0};
   }
   // Conventional PCI ends at 256 bytes. An Express function that ends there has the rest hidden.
-  config.whole = bytes.size() > kLegacyBytes || (bytes.size() == kLegacyBytes && !config.control);
+  config.fully_read =
+      bytes.size() > kLegacyBytes || (bytes.size() == kLegacyBytes && !config.control);
   config.acs = extended_control(bytes, kAcs);
   if (const auto word = extended_control(bytes, kAts)) config.ats = (*word & 0x8000U) != 0;
   return config;

@@ -23,7 +23,7 @@ struct DeviceControl {
 struct PciConfig {
   /// Without CAP_SYS_ADMIN the kernel gives 64 bytes. Unless this is set, an absent `acs` or `ats`
   /// is unknown, and not off.
-  bool whole = false;
+  bool fully_read = false;
   std::optional<DeviceControl> control;
   std::optional<unsigned> acs;  ///< the control register
   std::optional<bool> ats;      ///< whether it is enabled

@@ -6,7 +6,7 @@
 namespace rdmabench {
 namespace {
 
-std::optional<PcieLink> lesser_link(const std::optional<PcieLink>& a,
+std::optional<PcieLink> common_link(const std::optional<PcieLink>& a,
                                     const std::optional<PcieLink>& b) {
   if (!a || !b) return a ? a : b;
   return PcieLink{std::min(a->generation, b->generation), std::min(a->lanes, b->lanes)};
@@ -26,11 +26,11 @@ std::size_t shared_bridges(const PciChain& a, const PciChain& b) {
 }
 
 PciDistance pci_distance(const PciChain& a, const PciChain& b) {
-  if (a.empty() || b.empty() || a.back().root.empty() || b.back().root.empty())
+  if (a.empty() || b.empty() || a.back().host_bridge.empty() || b.back().host_bridge.empty())
     return PciDistance::kUnknown;
   if (const std::size_t shared = shared_bridges(a, b); shared > 0)
     return std::max(a.size(), b.size()) <= shared + 2 ? PciDistance::kPix : PciDistance::kPxb;
-  if (a.back().root == b.back().root) return PciDistance::kPhb;
+  if (a.back().host_bridge == b.back().host_bridge) return PciDistance::kPhb;
   if (a.back().numa_node < 0 || b.back().numa_node < 0) return PciDistance::kUnknown;
   return a.back().numa_node == b.back().numa_node ? PciDistance::kNode : PciDistance::kSys;
 }
@@ -49,13 +49,15 @@ std::vector<PciHop> pci_hops(const PciChain& chain, bool is_gpu, bool in_guest) 
   std::vector<PciHop> hops;
   // Ports that face down and up take turns, and there is no link inside a switch.
   for (std::size_t end = chain.size(); end > 0; end = end > 2 && !in_guest ? end - 2 : 0) {
-    const PciFunction& lower = chain[end - 1];
-    const PciFunction& upper = end > 1 && !in_guest ? chain[end - 2] : lower;
-    const auto now = lesser_link(lower.link, upper.link);
-    if (!now) continue;
-    const PcieLink possible = lesser_link(lower.best_link, upper.best_link).value_or(*now);
-    const bool slow = now->generation < std::min(possible.generation, kFastestIdleGeneration + 1);
-    hops.push_back({&lower, end - 1, *now, possible, is_gpu && end == chain.size() && slow});
+    const PciFunction& downstream = chain[end - 1];
+    const PciFunction& upstream = end > 1 && !in_guest ? chain[end - 2] : downstream;
+    const auto current = common_link(downstream.link, upstream.link);
+    if (!current) continue;
+    const PcieLink capable = common_link(downstream.max_link, upstream.max_link).value_or(*current);
+    const bool slow =
+        current->generation < std::min(capable.generation, kFastestIdleGeneration + 1);
+    hops.push_back(
+        {&downstream, end - 1, *current, capable, is_gpu && end == chain.size() && slow});
   }
   return hops;
 }
@@ -63,17 +65,18 @@ std::vector<PciHop> pci_hops(const PciChain& chain, bool is_gpu, bool in_guest) 
 std::optional<PcieLink> narrowest_link(const std::vector<PciHop>& hops, std::size_t depth) {
   std::optional<PcieLink> narrowest;
   for (const PciHop& hop : hops) {
-    if (hop.depth >= depth && (!narrowest || hop.working().raw_gbps() < narrowest->raw_gbps()))
-      narrowest = hop.working();
+    if (hop.depth >= depth && (!narrowest || hop.under_load().raw_gbps() < narrowest->raw_gbps()))
+      narrowest = hop.under_load();
   }
   return narrowest;
 }
 
-std::optional<PcieLink> narrowest_between(const PciChain& nic, const PciChain& gpu, bool in_guest) {
+std::optional<PcieLink> narrowest_link_between(const PciChain& nic, const PciChain& gpu,
+                                               bool in_guest) {
   std::vector<PciHop> hops;
   for (const PciChain* chain : {&nic, &gpu}) {
     const std::vector<PciHop> own = pci_hops(*chain, chain == &gpu, in_guest);
-    if (own.empty() || own.front().lower != &chain->back()) return std::nullopt;
+    if (own.empty() || own.front().downstream != &chain->back()) return std::nullopt;
     hops.insert(hops.end(), own.begin(), own.end());
   }
   return narrowest_link(hops, shared_bridges(nic, gpu));

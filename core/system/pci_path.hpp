@@ -22,16 +22,16 @@ std::vector<const PciFunction*> bridges_between(const PciChain& a, const PciChai
 
 /// One link: between a port and the device or switch below it.
 struct PciHop {
-  const PciFunction* lower = nullptr;
+  const PciFunction* downstream = nullptr;
   std::size_t depth = 0;  ///< of `lower` in its chain
-  PcieLink now;
-  PcieLink possible;  ///< what both ends can do
+  PcieLink current;
+  PcieLink capable;  ///< what both ends can do
   /// A GPU's own link, at a speed that it drops to when it has no work.
   bool maybe_idle = false;
 
   /// What traffic would meet.
-  [[nodiscard]] PcieLink working() const {
-    return {maybe_idle ? possible.generation : now.generation, now.lanes};
+  [[nodiscard]] PcieLink under_load() const {
+    return {maybe_idle ? capable.generation : current.generation, current.lanes};
   }
 };
 
@@ -42,6 +42,7 @@ std::vector<PciHop> pci_hops(const PciChain& chain, bool is_gpu, bool in_guest);
 /// Of the hops at `depth` and below.
 std::optional<PcieLink> narrowest_link(const std::vector<PciHop>& hops, std::size_t depth = 0);
 /// Absent unless both devices' own links can be read.
-std::optional<PcieLink> narrowest_between(const PciChain& nic, const PciChain& gpu, bool in_guest);
+std::optional<PcieLink> narrowest_link_between(const PciChain& nic, const PciChain& gpu,
+                                               bool in_guest);
 
 }  // namespace rdmabench

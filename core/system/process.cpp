@@ -20,7 +20,7 @@ namespace {
 using Ending = ProcessResult::Ending;
 
 constexpr int kStatusBySignal = 128;
-constexpr Nanoseconds kBetweenLooks = std::chrono::milliseconds(50);
+constexpr Nanoseconds kStopSignalPollInterval = std::chrono::milliseconds(50);
 
 struct Pipe {
   FileDescriptor reader;
@@ -142,7 +142,7 @@ void Subprocess::write_some() {
   if (closing_ && unsent_.empty()) input_ = FileDescriptor();
 }
 
-void Subprocess::pump(Nanoseconds patience) {
+void Subprocess::pump(Nanoseconds timeout) {
   if (ended()) return;
   write_some();
   std::array<pollfd, 3> watched{{{unsent_.empty() ? -1 : input_.get(), POLLOUT, 0},
@@ -150,9 +150,9 @@ void Subprocess::pump(Nanoseconds patience) {
                                  {outputs_[1].get(), POLLIN, 0}}};
   // With its outputs closed it is about to end, and nothing would wake us when it does.
   if (!outputs_[0] && !outputs_[1])
-    patience = std::min<Nanoseconds>(patience, std::chrono::milliseconds(2));
+    timeout = std::min<Nanoseconds>(timeout, std::chrono::milliseconds(2));
   poll(watched.data(), watched.size(),
-       static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience).count()));
+       static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(timeout).count()));
   reap();
 }
 
@@ -186,7 +186,7 @@ ProcessResult run_process(const std::vector<std::string>& words, const ProcessOp
   process.close_input();
   const auto deadline = Clock::now() + options.timeout;
   while (!process.ended() && Clock::now() < deadline) {
-    process.pump(kBetweenLooks);
+    process.pump(kStopSignalPollInterval);
     check_for_stop_signal();
   }
   ProcessResult result = process.result();

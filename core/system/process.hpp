@@ -57,7 +57,7 @@ class Subprocess {
   /// Ends its standard input once the queue is empty.
   void close_input() { closing_ = true; }
   /// Moves bytes both ways, waiting at most this long for something to happen.
-  void pump(Nanoseconds patience);
+  void pump(Nanoseconds timeout);
   /// Removes the next whole line from its output, and returns it without the line end.
   std::optional<std::string> take_line();
   void signal(int number) const;

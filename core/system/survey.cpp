@@ -22,7 +22,7 @@ void survey_adapters(SystemTree& tree, NodeSurvey& node) {
     // The others matter only to which GPU is this one's.
     if (!wanted && (scope.gpu || scope.gpus != SurveyScope::Gpus::kIfAny)) continue;
     Adapter adapter = read_adapter(tree, name);
-    node.all_nics.push_back(adapter.pci);
+    node.rdma_nics.push_back(adapter.pci);
     if (!wanted) continue;
     const auto dropped = std::erase_if(adapter.ports, [&](const AdapterPort& port) {
       return scope.port != 0 && port.number != scope.port;
@@ -39,7 +39,7 @@ void survey_adapters(SystemTree& tree, NodeSurvey& node) {
 
 void survey_bus(SystemTree& tree, NodeSurvey& node) {
   const auto addresses = tree.list(kPciDevices);
-  node.pci_read = addresses.has_value();
+  node.pci_readable = addresses.has_value();
   for (const std::string& address : addresses.value_or(SystemTree::Names())) {
     const std::string directory = fmt::format("{}/{}", kPciDevices, address);
     const std::string vendor = tree.text(directory + "/vendor");
@@ -56,11 +56,11 @@ void survey_bus(SystemTree& tree, NodeSurvey& node) {
       node.data_direct.push_back(read_pci_chain(tree, directory));
     } else if (kind.starts_with("0x02") && node.scope.device.empty() &&
                std::ranges::none_of(node.adapters, is_here)) {
-      node.unused_nics.push_back(read_pci_chain(tree, directory));
+      node.nics_without_device.push_back(read_pci_chain(tree, directory));
     }
   }
   std::erase_if(node.data_direct, [](const PciChain& chain) { return chain.empty(); });
-  std::erase_if(node.unused_nics, [](const PciChain& chain) { return chain.empty(); });
+  std::erase_if(node.nics_without_device, [](const PciChain& chain) { return chain.empty(); });
 }
 
 void number_gpus(NodeSurvey& node) {
@@ -85,10 +85,10 @@ void number_gpus(NodeSurvey& node) {
 
 void survey_gpu_driver(SystemTree& tree, NodeSurvey& node) {
   const auto banner = tree.lines_with("/proc/driver/nvidia/version", {"NVRM"});
-  if (banner && !banner->empty()) node.gpu_module = banner->front();
+  if (banner && !banner->empty()) node.gpu_module_banner = banner->front();
   node.gpu_module_version = tree.text("/sys/module/nvidia/version");
-  for (const std::string& word : split(node.gpu_module, ' ')) {
-    if (node.gpu_module_version.empty() && number_in(word)) node.gpu_module_version = word;
+  for (const std::string& word : split(node.gpu_module_banner, ' ')) {
+    if (node.gpu_module_version.empty() && leading_integer(word)) node.gpu_module_version = word;
   }
   for (const char* module : {"/sys/module/nvidia_peermem", "/sys/module/nv_peer_mem",
                              "/sys/kernel/mm/memory_peers/nv_mem"}) {
@@ -106,7 +106,7 @@ void survey_gpu_driver(SystemTree& tree, NodeSurvey& node) {
   for (const char* log :
        {"/var/log/fabricmanager.log", "/run/nvidia/driver/var/log/fabricmanager.log"}) {
     const auto errors = tree.lines_with(log, {"[ERROR]"});
-    if (errors && !errors->empty()) node.fabric_log = errors->back();
+    if (errors && !errors->empty()) node.fabric_manager_error = errors->back();
   }
 }
 

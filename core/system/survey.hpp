@@ -34,7 +34,7 @@ struct LockedMemory {
   static constexpr std::int64_t kUnlimited = INT64_MAX;
   std::int64_t soft = 0;
   std::int64_t hard = 0;
-  bool exempt = false;  ///< by CAP_IPC_LOCK
+  bool has_ipc_lock = false;  ///< by CAP_IPC_LOCK
 };
 
 struct HugePages {
@@ -51,24 +51,24 @@ struct NodeSurvey {
   std::string guest_evidence;
   bool x86 = false;
   std::optional<LockedMemory> locked_memory;
-  std::optional<HugePages> huge_pages;  ///< of 2 MiB
-  std::set<std::string> modules;        ///< of those that matter, the loaded ones
-  bool sysfs_read = false;
-  bool pci_read = false;
+  std::optional<HugePages> huge_pages;    ///< of 2 MiB
+  std::set<std::string> storage_modules;  ///< of those that matter, the loaded ones
+  bool sysfs_readable = false;
+  bool pci_readable = false;
 
   std::vector<Adapter> adapters;
-  std::vector<PciChain> all_nics;     ///< of the RDMA devices that compete for GPUs
-  std::vector<PciChain> unused_nics;  ///< NVIDIA network cards without an RDMA device
+  std::vector<PciChain> rdma_nics;            ///< of the RDMA devices that compete for GPUs
+  std::vector<PciChain> nics_without_device;  ///< NVIDIA network cards without an RDMA device
   std::vector<GpuCard> gpus;
   std::vector<PciChain> data_direct;  ///< ConnectX-8 DMA functions
   bool nvswitch = false;
 
-  std::string gpu_module;               ///< the first line of /proc/driver/nvidia/version
+  std::string gpu_module_banner;        ///< the first line of /proc/driver/nvidia/version
   std::string gpu_module_version;       ///< empty unless it is loaded
   std::string peermem;                  ///< its name and version; empty unless it is loaded
   std::optional<bool> peer_memory_api;  ///< whether ib_core has OFED's; read only if it matters
-  std::string fabric_log;               ///< an error in Fabric Manager's log
-  bool mofed_directory = false;         ///< the operators have made /run/mellanox/drivers
+  std::string fabric_manager_error;     ///< an error in Fabric Manager's log
+  bool has_mofed_directory = false;     ///< the operators have made /run/mellanox/drivers
   bool mofed_ready = false;
 
   [[nodiscard]] bool in_guest() const { return guest.value_or(false); }

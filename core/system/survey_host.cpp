@@ -26,7 +26,7 @@ Lines words_after(const std::optional<Lines>& lines, std::string_view name) {
 std::optional<std::int64_t> number_after(const std::optional<Lines>& lines, std::string_view name,
                                          int base = 10) {
   const Lines words = words_after(lines, name);
-  return words.empty() ? std::nullopt : number_in(words[0], base);
+  return words.empty() ? std::nullopt : leading_integer(words[0], base);
 }
 
 /// Arm has no `hypervisor` flag, and on x86 those who pass GPUs through often hide it.
@@ -69,7 +69,7 @@ std::optional<LockedMemory> read_locked_memory(SystemTree& tree) {
   const Lines limits = words_after(tree.lines_with("/proc/self/limits", {name}), name);
   if (limits.size() < 2) return std::nullopt;
   const auto limit = [](const std::string& word) {
-    return word == "unlimited" ? LockedMemory::kUnlimited : number_in(word);
+    return word == "unlimited" ? LockedMemory::kUnlimited : leading_integer(word);
   };
   const auto soft = limit(limits[0]);
   const auto hard = limit(limits[1]);
@@ -83,8 +83,8 @@ std::optional<LockedMemory> read_locked_memory(SystemTree& tree) {
 
 std::optional<HugePages> read_huge_pages(SystemTree& tree) {
   const std::string directory = "/sys/kernel/mm/hugepages/hugepages-2048kB/";
-  auto reserved = number_in(tree.text(directory + "nr_hugepages"));
-  auto free = number_in(tree.text(directory + "free_hugepages"));
+  auto reserved = leading_integer(tree.text(directory + "nr_hugepages"));
+  auto free = leading_integer(tree.text(directory + "free_hugepages"));
   if (!reserved || !free) {
     const auto lines = tree.lines_with("/proc/meminfo", {"Huge"});
     if (number_after(lines, "Hugepagesize:").value_or(2048) != 2048) return HugePages{};
@@ -98,14 +98,14 @@ std::optional<HugePages> read_huge_pages(SystemTree& tree) {
 
 void survey_host(SystemTree& tree, NodeSurvey& node) {
   node.kernel = tree.text("/proc/sys/kernel/osrelease");
-  node.sysfs_read = tree.exists("/sys/class");
+  node.sysfs_readable = tree.exists("/sys/class");
   find_hypervisor(tree, node);
   node.locked_memory = read_locked_memory(tree);
   node.huge_pages = read_huge_pages(tree);
   for (const char* name : {"rpcrdma", "ib_isert", "ib_srpt", "nvme_rdma", "nvmet_rdma"}) {
-    if (tree.exists(fmt::format("/sys/module/{}", name))) node.modules.insert(name);
+    if (tree.exists(fmt::format("/sys/module/{}", name))) node.storage_modules.insert(name);
   }
-  node.mofed_directory = tree.exists(kMofedDirectory);
+  node.has_mofed_directory = tree.exists(kMofedDirectory);
   node.mofed_ready = tree.bytes(kMofedMarker).has_value();
 }
 

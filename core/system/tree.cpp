@@ -34,18 +34,18 @@ std::string SystemTree::target_of(const std::string& link) const {
   return (fs::path(link).parent_path() / target).lexically_normal();
 }
 
-const SystemTree::Entry& SystemTree::entry(const std::string& plain_path) {
-  const auto [at, is_new] = entries_.try_emplace(plain_path);
+const SystemTree::Entry& SystemTree::entry(const std::string& resolved_path) {
+  const auto [at, is_new] = entries_.try_emplace(resolved_path);
   if (!is_new) return at->second;
   std::error_code error;
-  const fs::file_type type = fs::symlink_status(root_ + plain_path, error).type();
+  const fs::file_type type = fs::symlink_status(root_ + resolved_path, error).type();
   // A copy should hold /proc/self under that name, and not under our process id.
-  if (type == fs::file_type::directory || (root_.empty() && plain_path == "/proc/self")) {
+  if (type == fs::file_type::directory || (root_.empty() && resolved_path == "/proc/self")) {
     at->second.kind = Kind::kDirectory;
   } else if (type == fs::file_type::regular) {
     at->second.kind = Kind::kFile;
   } else if (type == fs::file_type::symlink) {
-    at->second = {Kind::kLink, target_of(plain_path)};
+    at->second = {Kind::kLink, target_of(resolved_path)};
   }
   return at->second;
 }
@@ -95,12 +95,13 @@ std::optional<SystemTree::Names> SystemTree::list(const std::string& path) {
   return names;
 }
 
-std::optional<std::string> SystemTree::read(const std::string& plain_path, std::size_t max) {
-  if (entry(plain_path).kind != Kind::kFile) return std::nullopt;
-  const FileDescriptor file(open((root_ + plain_path).c_str(), O_RDONLY | O_CLOEXEC));
+std::optional<std::string> SystemTree::read(const std::string& resolved_path,
+                                            std::size_t max_bytes) {
+  if (entry(resolved_path).kind != Kind::kFile) return std::nullopt;
+  const FileDescriptor file(open((root_ + resolved_path).c_str(), O_RDONLY | O_CLOEXEC));
   std::string content;
   std::array<char, 4096> block{};
-  while (content.size() < max) {
+  while (content.size() < max_bytes) {
     const ssize_t count = ::read(file.get(), block.data(), block.size());
     if (count < 0) return std::nullopt;
     if (count == 0) break;
@@ -113,7 +114,7 @@ std::optional<std::string> SystemTree::bytes(const std::string& path) {
   const auto plain = resolve(path);
   if (!plain) return std::nullopt;
   if (const auto known = files_.find(*plain); known != files_.end()) return known->second;
-  auto content = read(*plain, kMaxBytes);
+  auto content = read(*plain, kMaxFileBytes);
   if (content) files_[*plain] = *content;
   return content;
 }
@@ -123,9 +124,9 @@ std::string SystemTree::text(const std::string& path) {
 }
 
 std::optional<SystemTree::Names> SystemTree::lines_with(const std::string& path, const Names& words,
-                                                        std::size_t max) {
+                                                        std::size_t max_bytes) {
   const auto plain = resolve(path);
-  const auto content = plain ? read(*plain, max) : std::nullopt;
+  const auto content = plain ? read(*plain, max_bytes) : std::nullopt;
   if (!plain || !content) return std::nullopt;
   Names lines;
   for (std::string_view rest = *content; !rest.empty();) {

@@ -31,7 +31,7 @@ class SystemTree {
   std::string text(const std::string& path);
   /// The lines that hold one of `words`, within the first `max` bytes. Only they are remembered.
   std::optional<Names> lines_with(const std::string& path, const Names& words,
-                                  std::size_t max = kMaxBytes);
+                                  std::size_t max_bytes = kMaxFileBytes);
 
   /// A file to be saved beside those that were read.
   void add(const std::string& path, std::string bytes) { files_[path] = std::move(bytes); }
@@ -39,17 +39,17 @@ class SystemTree {
   void save(const std::string& directory) const;
 
  private:
-  static constexpr std::size_t kMaxBytes = std::size_t{1} << 20U;
+  static constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20U;
   enum class Kind { kAbsent, kDirectory, kFile, kLink };
   struct Entry {
     Kind kind = Kind::kAbsent;
     std::string target;  ///< of a link, from the top of the tree
   };
 
-  const Entry& entry(const std::string& plain_path);
+  const Entry& entry(const std::string& resolved_path);
   [[nodiscard]] std::string target_of(const std::string& link) const;
   std::optional<std::string> follow(const std::string& path, int& links_left);
-  std::optional<std::string> read(const std::string& plain_path, std::size_t max);
+  std::optional<std::string> read(const std::string& resolved_path, std::size_t max_bytes);
 
   std::string root_;
   std::map<std::string, Entry> entries_;

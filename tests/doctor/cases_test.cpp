@@ -1,5 +1,5 @@
 // Cases that users have reported, each beside its healthy twin. Those on Kubernetes are in live/.
-#include "doctor/made_up_node.hpp"
+#include "doctor/fake_sysfs_node.hpp"
 #include "system/driver_answers.hpp"
 
 namespace rdmabench::test {
@@ -12,7 +12,7 @@ TEST_F(DoctorNode, AHealthyNodeRaisesNothingAndLeavesNothingUnknown) {
   for (const char* id :
        {"rdma.device", "rdma.port", "rdma.mtu", "rdma.memlock", "gpu.driver", "gpu.peermem",
         "gpu.dmabuf", "pci.distance", "pci.link", "pci.iommu", "pci.acs", "host.virtual"}) {
-    EXPECT_EQ(found.grade(id), "pass") << id;
+    EXPECT_EQ(found.status_of(id), "pass") << id;
   }
   EXPECT_EQ(found.pairs("distance") + " " + found.pairs("link"), "PIX Gen5 x16");
 }
@@ -104,17 +104,17 @@ TEST_F(DoctorNode, AnA40InAGuestHasItsCeilingAndLeavesTheRestToTheHost) {
   EXPECT_THAT(found.evidence("pci.distance"),
               AllOf(HasSubstr("cannot be seen"), HasSubstr("NUMA node -1")));
   for (const char* id : {"pci.distance", "pci.acs", "pci.iommu", "pci.payload"}) {
-    EXPECT_EQ(found.grade(id), "unknown") << id;
+    EXPECT_EQ(found.status_of(id), "unknown") << id;
     EXPECT_THAT(found.remedy(id), HasSubstr("on the host")) << id;
   }
   EXPECT_THAT(found.remedy("pci.ats"), HasSubstr("ATS_ENABLED=true  # on the host"));
   EXPECT_THAT(found.all_remedies(), AllOf(Not(HasSubstr("iommu=pt")), Not(HasSubstr("setpci"))));
 
   set_words("0000:0a:00.0", {{kAtsControl, 0x8000}});
-  EXPECT_EQ(diagnose().grade("pci.ats"), "pass");
+  EXPECT_EQ(diagnose().status_of("pci.ats"), "pass");
 }
 
-TEST_F(DoctorNode, ThatGuestsHostKeepsAcsAndTheIommuOn) {
+TEST_F(DoctorNode, AVfioHostIsToldToKeepAcsAndTheIommuOn) {
   remove("sys/class/infiniband");
   for (const char* device : {kNic, kGpu}) {
     link(pci(device, "driver"), "sys/bus/pci/drivers/vfio-pci");

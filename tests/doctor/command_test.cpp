@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "doctor/made_up_node.hpp"
-#include "system/errand.hpp"
+#include "doctor/fake_sysfs_node.hpp"
+#include "system/child_probe.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -26,7 +26,7 @@ TEST_F(DoctorNode, ASnapshotGivesTheSameDiagnosisAndHoldsOnlyWhatWasRead) {
       1);
 }
 
-TEST_F(DoctorNode, ATreeFromAStrangerStaysInsideItselfAndItsTextStaysText) {
+TEST_F(DoctorNode, AnUntrustedSnapshotCannotLinkOutsideItselfOrInjectCommands) {
   const Scratch outside;
   const std::string other = outside.write("other", "outside the tree");
   const std::string state = path("sys/class/infiniband/mlx5_0/ports/1/state");
@@ -35,11 +35,11 @@ TEST_F(DoctorNode, ATreeFromAStrangerStaysInsideItselfAndItsTextStaysText) {
         std::string("state")}) {
     std::filesystem::remove(state);
     std::filesystem::create_symlink(target, state);
-    EXPECT_EQ(diagnose().grade("rdma.port"), "unknown") << target;
+    EXPECT_EQ(diagnose().status_of("rdma.port"), "unknown") << target;
   }
   std::filesystem::remove(state);
   ASSERT_EQ(mkfifo(state.c_str(), 0600), 0);
-  EXPECT_EQ(diagnose().grade("rdma.port"), "unknown");
+  EXPECT_EQ(diagnose().status_of("rdma.port"), "unknown");
 
   std::filesystem::remove(state);
   write_file(state, "1: DOWN\x1b[2J\xff");
@@ -75,14 +75,14 @@ TEST(DoctorLive, CudasComplaintsAndCrashesBecomeFindings) {
     return diagnosed(with_cuda_double() + Words{"CUDA_DOUBLE_FAULT=" + fault, program_file()},
                      options);
   };
-  EXPECT_EQ(with_fault("").grade("gpu.driver"), "pass");
+  EXPECT_EQ(with_fault("").status_of("gpu.driver"), "pass");
   EXPECT_THAT(with_fault("mismatch").evidence("gpu.driver"), HasSubstr("CUDA error 803"));
   EXPECT_THAT(with_fault("crash").evidence("gpu.driver"), HasSubstr("crashed"));
-  EXPECT_EQ(with_fault("no_gpudirect").grade("gpu.support"), "fail");
+  EXPECT_EQ(with_fault("no_gpudirect").status_of("gpu.support"), "fail");
 
   const Scratch ticket;
   const Diagnosis live = with_fault("not_ready", {"--snapshot", ticket.path("saved")});
-  EXPECT_EQ(live.grade("gpu.fabric"), "fail");
+  EXPECT_EQ(live.status_of("gpu.fabric"), "fail");
   EXPECT_EQ(diagnosed({program_file()}, {"--root", ticket.path("saved")}).json, live.json);
 }
 
@@ -97,16 +97,17 @@ TEST(DoctorLive, NvidiaSmiIsAskedForTheFabricState) {
               HasSubstr(R"(0000:ff:00.0) has fabric state "In Progress")"));
 }
 
-TEST(DoctorErrand, OneThatHangsIsGivenUpAndOneThatThrowsKeepsItsAnswers) {
-  EXPECT_THAT(
-      Errand([](const Errand::Tell&) { pause(); }).finish(std::chrono::milliseconds(20)).trouble,
-      HasSubstr("no answer in 20 ms"));
-  const Errand::Outcome thrown = Errand([](const Errand::Tell& tell) {
-                                   tell({{"first", "a=b"}});
-                                   throw CannotRun("second");
-                                 }).finish(std::chrono::minutes(1));
+TEST(DoctorChildProbe, AHangTimesOutAndAThrowKeepsEarlierAnswers) {
+  EXPECT_THAT(ChildProbe([](const ChildProbe::Report&) { pause(); })
+                  .finish(std::chrono::milliseconds(20))
+                  .error,
+              HasSubstr("no answer in 20 ms"));
+  const ChildProbe::Result thrown = ChildProbe([](const ChildProbe::Report& report) {
+                                      report({{"first", "a=b"}});
+                                      throw CannotRun("second");
+                                    }).finish(std::chrono::minutes(1));
   EXPECT_EQ(thrown.answers, (Facts{{"first", "a=b"}}));
-  EXPECT_EQ(thrown.trouble, "second");
+  EXPECT_EQ(thrown.error, "second");
 }
 
 }  // namespace

@@ -8,11 +8,13 @@ namespace rdmabench::test {
 class Diagnosis {
  public:
   explicit Diagnosis(const CommandResult& finished)
-      : status(finished.status), json(Json::parse(finished.out, nullptr, false)) {
+      : exit_status(finished.status), json(Json::parse(finished.out, nullptr, false)) {
     if (!json.is_object()) throw std::runtime_error("the doctor said: " + finished.err);
   }
 
-  [[nodiscard]] std::string grade(const std::string& id) const { return check(id).at("status"); }
+  [[nodiscard]] std::string status_of(const std::string& id) const {
+    return check(id).at("status");
+  }
   [[nodiscard]] std::string evidence(const std::string& id) const {
     return check(id).at("evidence");
   }
@@ -22,9 +24,9 @@ class Diagnosis {
   [[nodiscard]] std::string with(const Words& statuses) const {
     std::string found;
     for (const Json& row : json.at("checks")) {
-      const std::string grade = row.at("status");
-      if (std::ranges::count(statuses, grade) == 0) continue;
-      found += (found.empty() ? "" : " ") + row.at("id").get<std::string>() + "=" + grade;
+      const std::string status = row.at("status");
+      if (std::ranges::count(statuses, status) == 0) continue;
+      found += (found.empty() ? "" : " ") + row.at("id").get<std::string>() + "=" + status;
     }
     return found;
   }
@@ -44,7 +46,7 @@ class Diagnosis {
     return found;
   }
 
-  int status;
+  int exit_status;
   Json json;
 
  private:
@@ -59,7 +61,7 @@ class Diagnosis {
 /// Runs the doctor, and holds it to what is true of every diagnosis.
 inline Diagnosis diagnosed(const Words& before, const Words& options) {
   Diagnosis found(execute(before + Words{"doctor", "--format", "json"} + options));
-  EXPECT_EQ(found.status, found.with({"fail"}).empty() ? 0 : 1);
+  EXPECT_EQ(found.exit_status, found.with({"fail"}).empty() ? 0 : 1);
   for (const Json& row : found.json.at("checks")) {
     EXPECT_NE(row.at("evidence"), "") << row;
     EXPECT_TRUE(!found.remedy(row.at("id")).empty() ||

@@ -1,7 +1,7 @@
 // What a run stores, and which of it a cell points to.
 #include "doctor/relevant_findings.hpp"
 
-#include "doctor/made_up_node.hpp"
+#include "doctor/fake_sysfs_node.hpp"
 #include "doctor/run_facts.hpp"
 
 namespace rdmabench::test {
@@ -9,7 +9,7 @@ namespace {
 
 using testing::StartsWith;
 
-Facts stored_of(const MadeUpNode& node, SurveyScope::Gpus gpus = SurveyScope::Gpus::kNeeded) {
+Facts stored_of(const FakeSysfsNode& node, SurveyScope::Gpus gpus = SurveyScope::Gpus::kNeeded) {
   SystemTree tree(node.path());
   return doctor::facts_to_store(survey_node(tree, {"mlx5_0", 1, std::nullopt, gpus}, {}));
 }
@@ -45,7 +45,7 @@ TEST_F(DoctorNode, ARunStoresThePathAndTheFindings) {
   EXPECT_FALSE(facts.contains("gpu_distance") || facts.contains("pcie_mps"));
 }
 
-TEST_F(DoctorNode, ACellPointsOnlyToTheFindingsThatBearOnIt) {
+TEST_F(DoctorNode, ACellListsOnlyTheFindingsRelevantToIt) {
   ::rdmabench::Run run;
   put_in_group(kNic, "13", "DMA");
   run.client = stored_of(*this);  // has no GPU memory in these cells

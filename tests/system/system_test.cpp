@@ -21,7 +21,7 @@ TEST(HostPort, ReadsEveryForm) {
     EXPECT_THROW(text(bad), InputError) << bad;
 }
 
-TEST(Address, AMappedOneIsIpv4) {
+TEST(Address, AnIpv4MappedAddressBecomesIpv4) {
   const Address address = resolve({"::ffff:127.0.0.1", 99})[0];
   EXPECT_EQ(address.host(), "127.0.0.1");
   EXPECT_EQ(address.port(), 99);

@@ -79,7 +79,7 @@ class DoctorCluster : public testing::Test, public Operators {
   }
 };
 
-TEST_F(DoctorCluster, TheHealthyTwinRaisesNothingAndIsOnlyRead) {
+TEST_F(DoctorCluster, AHealthyClusterRaisesNothingAndIsOnlyRead) {
   driver_pod["status"]["containerStatuses"][1]["restartCount"] = 1;
   install();
   const std::string spy =
@@ -103,7 +103,7 @@ TEST_F(DoctorCluster, TheHealthyTwinRaisesNothingAndIsOnlyRead) {
   EXPECT_THAT(lost.err, AllOf(HasSubstr("cannot read the cluster"), HasSubstr("absent")));
 }
 
-TEST_F(DoctorCluster, ADriverThatBeatMofedGetsItsInitContainerAndOnlyThenARestart) {
+TEST_F(DoctorCluster, ADriverThatStartedBeforeMofedGetsAnInitContainerAndThenARestart) {
   driver_pod = pod_of(driver_set, "2026-01-05T02:01:00Z");
   crash(validator_pod,
         "Failed to allocate device vector A (error code system not yet initialized)!");

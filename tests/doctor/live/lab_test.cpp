@@ -86,8 +86,8 @@ TEST_F(DoctorLab, RootReadsWhatLspciReads) {
   EXPECT_EQ(found.json["pci"]["0000:00:10.0"]["acs"], 0x1D);
   EXPECT_EQ(found.pairs("apparent_distance"), "unknown PHB PXB PIX");
   EXPECT_EQ(found.raised(), "host.virtual=warn");
-  EXPECT_EQ(found.grade("pci.acs"), "unknown");
-  EXPECT_EQ(found.grade("pci.ats"), "pass");
+  EXPECT_EQ(found.status_of("pci.acs"), "unknown");
+  EXPECT_EQ(found.status_of("pci.ats"), "pass");
   EXPECT_EQ(diagnosed({program_file()}, {"--root", scratch.path("saved")}).json, found.json);
 
   const Diagnosis metal = as_bare_metal(scratch.path("saved"), {"--gpu", "1"});
@@ -115,11 +115,11 @@ TEST_F(DoctorLab, AnOrdinaryUserGetsUnknownAndNeverAPass) {
                 function["mps"].is_null());
   }
   EXPECT_EQ(found.json["pci"]["0000:00:11.0"]["max_link"], "Gen3 x8");
-  EXPECT_EQ(found.grade("pci.ats"), "unknown");
+  EXPECT_EQ(found.status_of("pci.ats"), "unknown");
   const Diagnosis metal = as_bare_metal(scratch.path("saved"));
   EXPECT_EQ(metal.pairs("distance"), "unknown PHB PXB PIX");
   for (const char* id : {"pci.acs", "pci.payload", "pci.ordering"}) {
-    EXPECT_EQ(metal.grade(id), "unknown") << id;
+    EXPECT_EQ(metal.status_of(id), "unknown") << id;
     EXPECT_EQ(metal.remedy(id), "sudo rdmabench doctor") << id;
   }
 }
@@ -128,7 +128,7 @@ TEST_F(DoctorLab, TheProbeMovesDataAndSeesWhereItStops) {
   environment = with_cuda_double() + Words{"CUDA_DOUBLE_GPUS=0000:08:00.0"};
   const Diagnosis healthy = diagnose("", {"--probe"});
   for (const char* id : {"probe.host", "probe.peermem", "probe.dmabuf", "pci.chipset"})
-    EXPECT_EQ(healthy.grade(id), "pass") << id;
+    EXPECT_EQ(healthy.status_of(id), "pass") << id;
   EXPECT_THAT(healthy.evidence("probe.copy"),
               testing::ContainsRegex("CUDA test double: [0-9.]+ Gb/s from the host"));
 
@@ -139,7 +139,7 @@ TEST_F(DoctorLab, TheProbeMovesDataAndSeesWhereItStops) {
 
   const Diagnosis lost = diagnose("never_lands", {"--probe", "--snapshot", scratch.path("saved")});
   EXPECT_EQ(lost.with({"fail"}), "probe.peermem=fail probe.dmabuf=fail");
-  EXPECT_EQ(as_bare_metal(scratch.path("saved")).grade("pci.iommu"), "fail");
+  EXPECT_EQ(as_bare_metal(scratch.path("saved")).status_of("pci.iommu"), "fail");
 }
 
 TEST_F(DoctorLab, ARunTakesTheNearestGpuAndStoresBothEndsFindings) {

@@ -13,25 +13,25 @@ namespace rdmabench {
 
 /// Questions asked in a child process, because a broken driver can hang or crash whoever calls it.
 /// Start one only while this process has a single thread.
-class Errand {
+class ChildProbe {
  public:
-  using Tell = std::function<void(const Facts&)>;
-  struct Outcome {
-    Facts answers;        ///< all that it told, even if it did not finish
-    std::string trouble;  ///< empty if it did
+  using Report = std::function<void(const Facts&)>;
+  struct Result {
+    Facts answers;      ///< all that it told, even if it did not finish
+    std::string error;  ///< empty if it did
   };
 
   /// Throws CannotRun.
-  explicit Errand(const std::function<void(const Tell&)>& work);
-  Errand(const Errand&) = delete;
-  Errand& operator=(const Errand&) = delete;
-  ~Errand();
+  explicit ChildProbe(const std::function<void(const Report&)>& work);
+  ChildProbe(const ChildProbe&) = delete;
+  ChildProbe& operator=(const ChildProbe&) = delete;
+  ~ChildProbe();
 
   /// Gives up `patience` after the start.
-  Outcome finish(Nanoseconds patience);
+  Result finish(Nanoseconds timeout);
 
  private:
-  FileDescriptor answers_;
+  FileDescriptor pipe_;
   pid_t child_ = -1;
   Clock::time_point started_ = Clock::now();
 };

@@ -11,7 +11,7 @@ namespace rdmabench::test {
 
 /// A sysfs and procfs tree of hardware that the tests do not have. It starts as a healthy node: a
 /// 400 Gb/s NIC and an H100 under one Gen5 switch, on bare metal.
-class MadeUpNode {
+class FakeSysfsNode {
  public:
   static constexpr const char* kRootPort = "0000:10:01.0";
   static constexpr const char* kNicPort = "0000:12:00.0";
@@ -24,7 +24,7 @@ class MadeUpNode {
   static constexpr std::size_t kAcsControl = 0x146;
   static constexpr std::size_t kAtsControl = 0x186;
 
-  MadeUpNode() {
+  FakeSysfsNode() {
     write("proc/cpuinfo", "processor\t: 0\nflags\t\t: fpu vme sse2\nvmx flags\t: ept");
     write("proc/sys/kernel/osrelease", "6.8.0-45-generic");
     write("proc/kallsyms", "0 T _stext\n0 t ib_register_peer_memory_client\t[ib_core]");
@@ -156,6 +156,6 @@ class MadeUpNode {
 };
 
 /// A fixture that is such a node.
-class DoctorNode : public testing::Test, public MadeUpNode {};
+class DoctorNode : public testing::Test, public FakeSysfsNode {};
 
 }  // namespace rdmabench::test

@@ -1,4 +1,4 @@
-#include "system/errand.hpp"
+#include "system/child_probe.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -18,14 +18,14 @@ namespace rdmabench {
 namespace {
 
 /// The child's last line. Its value is what it threw, if anything.
-constexpr const char* kErrandEnded = "ended";
+constexpr const char* kFinishedKey = "ended";
 
 }  // namespace
 
-Errand::Errand(const std::function<void(const Tell&)>& work) {
+ChildProbe::ChildProbe(const std::function<void(const Report&)>& work) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw CannotRun("pipe: " + errno_text(errno));
-  answers_ = FileDescriptor(ends[0]);
+  pipe_ = FileDescriptor(ends[0]);
   const FileDescriptor writing(ends[1]);
   child_ = fork();
   if (child_ < 0) throw CannotRun("fork: " + errno_text(errno));
@@ -34,46 +34,46 @@ Errand::Errand(const std::function<void(const Tell&)>& work) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // A child that is stuck in a driver must not keep the pipeline that reads our output waiting.
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  const Tell tell = [&](const Facts& answers) {
+  const Report report = [&](const Facts& answers) {
     dprintf(writing.get(), "%s", answers_text(answers).c_str());
   };
   std::string thrown;
   try {
-    work(tell);
+    work(report);
   } catch (const std::exception& error) {
     thrown = error.what();
   }
-  tell({{kErrandEnded, thrown}});
+  report({{kFinishedKey, thrown}});
   _exit(0);
 }
 
-Errand::~Errand() {
+ChildProbe::~ChildProbe() {
   kill(child_, SIGKILL);
   // One that sleeps in a driver may outlast even that, so we do not wait long.
   for (int tries = 0; tries < 100 && waitpid(child_, nullptr, WNOHANG) == 0; ++tries) usleep(1000);
 }
 
-Errand::Outcome Errand::finish(Nanoseconds patience) {
+ChildProbe::Result ChildProbe::finish(Nanoseconds timeout) {
   std::string text;
   std::array<char, 4096> block{};
-  std::string trouble = "no answer in " + format_duration(patience);
-  const auto left = [&] { return std::max(started_ + patience - Clock::now(), Nanoseconds()); };
+  std::string error = "no answer in " + format_duration(timeout);
+  const auto left = [&] { return std::max(started_ + timeout - Clock::now(), Nanoseconds()); };
   for (;;) {
-    if (!wait_until_ready(answers_.get(), POLLIN, left())) {
+    if (!wait_until_ready(pipe_.get(), POLLIN, left())) {
       if (left().count() == 0) break;
       continue;
     }
-    const ssize_t count = read(answers_.get(), block.data(), block.size());
+    const ssize_t count = read(pipe_.get(), block.data(), block.size());
     if (count <= 0) {
-      trouble = "the process that asked crashed";
+      error = "the process that asked crashed";
       break;
     }
     text.append(block.data(), static_cast<std::size_t>(count));
-    if (text.ends_with('\n') && parse_answers(text).contains(kErrandEnded)) break;
+    if (text.ends_with('\n') && parse_answers(text).contains(kFinishedKey)) break;
   }
   Facts answers = parse_answers(text);
-  if (const auto ended = answers.extract(kErrandEnded)) trouble = ended.mapped();
-  return {answers, trouble};
+  if (const auto ended = answers.extract(kFinishedKey)) error = ended.mapped();
+  return {answers, error};
 }
 
 }  // namespace rdmabench
