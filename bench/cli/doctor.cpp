@@ -1,13 +1,15 @@
-#include "cli/doctor.hpp"
+
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/doctor_output.hpp"
 #include "cli/node_options.hpp"
-#include "doctor/node.hpp"
-#include "system/driver_answers.hpp"
+#include "workflow/doctor_cluster.hpp"
+#include "workflow/doctor_node.hpp"
 
 namespace rdmabench {
 namespace doctor {
@@ -38,37 +40,35 @@ ExitStatus print_diagnosis(const std::vector<Check>& checks, const NodeSurvey* n
   return std::ranges::any_of(checks, failed) ? ExitStatus::kFinding : ExitStatus::kOk;
 }
 
-ExitStatus diagnose_node(const Arguments& arguments, bool json) {
-  const NodeOptions options = node_options(arguments);
-  const SurveyScope scope{options.device.name, options.device.port, options.gpu};
-  SystemTree tree =
-      arguments.parsed("root", [](const std::string& root) { return SystemTree(root); })
-          .value_or(SystemTree());
-  const auto snapshot = arguments.parsed("snapshot", [](const std::string& directory) {
+NodeRequest node_request(const Arguments& arguments) {
+  NodeRequest request;
+  request.node = node_options(arguments);
+  request.snapshot =
+      arguments.parsed("root", [](const std::string& root) { return SystemTree(root); });
+  request.probe = arguments.has("probe");
+  request.save_to = arguments.parsed("snapshot", [](const std::string& directory) {
     require_empty_directory(directory);
     return directory;
   });
-
-  NodeSurvey node = survey_node(
-      tree, scope,
-      arguments.has("root") ? parse_answers(tree.text(kAnswersFile)) : query_drivers(scope.device));
-  if (arguments.has("probe"))
-    node.answers.merge(probe_this_node(options, node.answer("cuda.result") == "0"));
-  if (snapshot) {
-    tree.add(kAnswersFile, answers_text(node.answers));
-    tree.save(*snapshot);
-    print_note("Saved what was read. To diagnose it: rdmabench doctor --root " +
-               shell_quoted(*snapshot));
-  }
-  return print_diagnosis(run_checks(node), &node, json);
+  return request;
 }
 
 ExitStatus diagnose(const Arguments& arguments) {
   refuse_operands(arguments);
   refuse_contradictions(arguments);
   const bool json = format_option(arguments, {"text", "json"}) == "json";
-  if (!arguments.has("kubernetes")) return diagnose_node(arguments, json);
-  return print_diagnosis(run_checks(read_cluster(arguments)), nullptr, json);
+  if (arguments.has("kubernetes")) {
+    const ClusterRequest request{arguments.text("kubectl"), arguments.text("context"),
+                                 arguments.all("namespace")};
+    return print_diagnosis(diagnose_cluster(request), nullptr, json);
+  }
+  const NodeRequest request = node_request(arguments);
+  const NodeDiagnosis diagnosis = diagnose_node(request);
+  if (request.save_to) {
+    print_note("Saved what was read. To diagnose it: rdmabench doctor --root " +
+               shell_quoted(*request.save_to));
+  }
+  return print_diagnosis(diagnosis.checks, &diagnosis.survey, json);
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "cli/doctor_output.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "cli/doctor.hpp"
 #include "doctor/pairs.hpp"
 #include "model/json.hpp"
 #include "report/table.hpp"

@@ -1,11 +1,13 @@
-// Reading a cluster through the user's kubectl.
+#include "workflow/doctor_cluster.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <future>
 
+#include "base/errors.hpp"
 #include "base/text.hpp"
-#include "cli/doctor.hpp"
+#include "doctor/cluster.hpp"
 #include "system/process.hpp"
 
 namespace rdmabench::doctor {
@@ -15,17 +17,18 @@ using Invocation = std::vector<std::string>;
 
 class ClusterReader {
  public:
-  explicit ClusterReader(const Arguments& arguments)
-      : kubectl_{arguments.text("kubectl", "kubectl")}, name_spaces_(arguments.all("namespace")) {
+  explicit ClusterReader(const ClusterRequest& request)
+      : kubectl_{request.program.empty() ? "kubectl" : request.program},
+        name_spaces_(request.name_spaces) {
     std::ranges::sort(name_spaces_);
     name_spaces_.erase(std::ranges::unique(name_spaces_).begin(), name_spaces_.end());
-    if (arguments.has("context")) {
-      kubectl_.push_back("--context=" + arguments.text("context"));
-      cluster_.helm += " " + shell_quoted("--kube-context=" + arguments.text("context"));
+    if (!request.context.empty()) {
+      kubectl_.push_back("--context=" + request.context);
+      cluster_.helm += " " + shell_quoted("--kube-context=" + request.context);
     }
     // Alone, so that a plugin that asks for a login asks once.
     ProcessResult nodes = call({"get", "nodes", "-o", "json"});
-    if (nodes.ending == ProcessResult::Ending::kNotInstalled && !arguments.has("kubectl")) {
+    if (nodes.ending == ProcessResult::Ending::kNotInstalled && request.program.empty()) {
       kubectl_[0] = "oc";
       ProcessResult again = call({"get", "nodes", "-o", "json"});
       if (again.ending != ProcessResult::Ending::kNotInstalled) nodes = std::move(again);
@@ -112,6 +115,8 @@ class ClusterReader {
 
 }  // namespace
 
-Cluster read_cluster(const Arguments& arguments) { return ClusterReader(arguments).read(); }
+std::vector<Check> diagnose_cluster(const ClusterRequest& request) {
+  return run_checks(ClusterReader(request).read());
+}
 
 }  // namespace rdmabench::doctor

@@ -1,9 +1,10 @@
-// What the doctor asks of a live node. Drivers are called only in errands, which have deadlines.
+#include "workflow/doctor_probe.hpp"
+
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
-#include "cli/doctor.hpp"
 #include "conductor/client.hpp"
 #include "memory/copy_speed.hpp"
 #include "system/child_probe.hpp"

@@ -1,0 +1,25 @@
+#include "workflow/doctor_node.hpp"
+
+#include "doctor/node.hpp"
+#include "system/driver_answers.hpp"
+#include "workflow/doctor_probe.hpp"
+
+namespace rdmabench::doctor {
+
+NodeDiagnosis diagnose_node(const NodeRequest& request) {
+  const SurveyScope scope{request.node.device.name, request.node.device.port, request.node.gpu};
+  SystemTree tree = request.snapshot.value_or(SystemTree());
+  NodeSurvey survey = survey_node(
+      tree, scope,
+      request.snapshot ? parse_answers(tree.text(kAnswersFile)) : query_drivers(scope.device));
+  if (request.probe)
+    survey.answers.merge(probe_this_node(request.node, survey.answer("cuda.result") == "0"));
+  if (request.save_to) {
+    tree.add(kAnswersFile, answers_text(survey.answers));
+    tree.save(*request.save_to);
+  }
+  std::vector<Check> checks = run_checks(survey);
+  return {std::move(survey), std::move(checks)};
+}
+
+}  // namespace rdmabench::doctor
