@@ -110,8 +110,6 @@ inline constexpr const char* kNicClusterPolicies = "nicclusterpolicies.mellanox.
 /// Adds the output of `kubectl get RESOURCE -o json`, or notes in `unread` that it is no such
 /// thing.
 void add_objects(Cluster& cluster, const std::string& resource, std::string_view json);
-/// A JSON string.
-std::string json_quoted(const std::string& text);
 
 /// The namespaces whose pods the rules need.
 std::vector<std::string> operator_namespaces(const Cluster& cluster);

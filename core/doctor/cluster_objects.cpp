@@ -1,60 +1,21 @@
-// kubectl's JSON as plain data. A field that is absent or of another type is empty.
+// Turns kubectl's JSON into the plain data of cluster.hpp.
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "doctor/cluster.hpp"
 #include "model/json.hpp"
+#include "system/kube_json.hpp"
 
 namespace rdmabench::doctor {
 namespace {
 
-/// `path` has dots between its names.
-const Json& member(const Json& object, std::string_view path) {
-  static const Json nothing;
-  const Json* at = &object;
-  for (const std::string& name : split(path, '.')) {
-    if (!at->is_object() || !at->contains(name)) return nothing;
-    at = &(*at)[name];
-  }
-  return *at;
-}
-
-std::string text_at(const Json& object, std::string_view path) {
-  const Json& value = member(object, path);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
-bool flag_at(const Json& object, std::string_view path, bool otherwise = false) {
-  const Json& value = member(object, path);
-  return value.is_boolean() ? value.get<bool>() : otherwise;
-}
-
-std::int64_t number_at(const Json& object, std::string_view path) {
-  const Json& value = member(object, path);
-  return value.is_number_integer() ? value.get<std::int64_t>() : 0;
-}
-
-const Json& list_at(const Json& object, std::string_view path) {
-  static const Json none = Json::array();
-  const Json& value = member(object, path);
-  return value.is_array() ? value : none;
-}
-
-std::vector<std::string> words_at(const Json& object, std::string_view path) {
-  std::vector<std::string> words;
-  for (const Json& word : list_at(object, path)) {
-    if (word.is_string()) words.push_back(word.get<std::string>());
-  }
-  return words;
-}
-
-Facts labels_at(const Json& object, std::string_view path) {
-  Facts labels;
-  for (const auto& item : member(object, path).items()) {
-    if (item.value().is_string()) labels[item.key()] = item.value().get<std::string>();
-  }
-  return labels;
-}
+using kube::field_at;
+using kube::flag_at;
+using kube::labels_at;
+using kube::list_at;
+using kube::number_at;
+using kube::strings_at;
+using kube::text_at;
 
 void read_metadata(const Json& item, KubeObject& object) {
   object.name_space = text_at(item, "metadata.namespace");
@@ -79,13 +40,12 @@ SchedulingRules scheduling_from(const Json& spec) {
     scheduling.tolerations.push_back(
         {taint_from(item), text_at(item, "operator") == "Exists", json_text(item)});
   const Json& affinity =
-      member(spec, spec.contains("nodeAffinity") ? "nodeAffinity" : "affinity.nodeAffinity");
-  for (const Json& term :
-       list_at(affinity, "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms")) {
+      field_at(spec, spec.contains("nodeAffinity") ? "nodeAffinity" : "affinity.nodeAffinity");
+  for (const Json& term : kube::required_terms(affinity)) {
     auto& requirements = scheduling.affinity.emplace_back();
     for (const Json& item : list_at(term, "matchExpressions"))
       requirements.push_back(
-          {text_at(item, "key"), text_at(item, "operator"), words_at(item, "values")});
+          {text_at(item, "key"), text_at(item, "operator"), strings_at(item, "values")});
   }
   return scheduling;
 }
@@ -114,7 +74,7 @@ std::vector<Container> containers_from(const Json& spec, const Json& status) {
       container.init = init;
       container.image = text_at(item, "image");
       container.command =
-          joined(words_at(item, "command"), " ") + " " + joined(words_at(item, "args"), " ");
+          joined(strings_at(item, "command"), " ") + " " + joined(strings_at(item, "args"), " ");
       for (const Json& state :
            list_at(status, init ? "initContainerStatuses" : "containerStatuses")) {
         if (text_at(state, "name") == container.name) read_status(state, container);
@@ -133,27 +93,25 @@ void read_object(const Json& item, ClusterNode& node) {
 void read_object(const Json& item, Workload& workload) {
   workload.pod_labels = labels_at(item, "spec.selector.matchLabels");
   workload.on_delete = text_at(item, "spec.updateStrategy.type") == "OnDelete";
-  workload.scheduling = scheduling_from(member(item, "spec.template.spec"));
-  workload.containers = containers_from(member(item, "spec.template.spec"), Json());
+  workload.scheduling = scheduling_from(field_at(item, "spec.template.spec"));
+  workload.containers = containers_from(field_at(item, "spec.template.spec"), Json());
 }
 
 void read_object(const Json& item, Pod& pod) {
   pod.node = text_at(item, "spec.nodeName");
-  pod.containers = containers_from(member(item, "spec"), member(item, "status"));
-  for (const Json& condition : list_at(item, "status.conditions")) {
-    if (text_at(condition, "type") != "Ready" || text_at(condition, "status") != "True") continue;
-    pod.ready_since = text_at(condition, "lastTransitionTime");
-    if (pod.ready_since.empty()) pod.ready_since = "0";
-  }
+  pod.containers = containers_from(field_at(item, "spec"), field_at(item, "status"));
+  if (!kube::is_ready(item)) return;
+  pod.ready_since = text_at(kube::condition(item, "Ready"), "lastTransitionTime");
+  if (pod.ready_since.empty()) pod.ready_since = "0";  // sorts before every time
 }
 
 void read_object(const Json& item, Policy& policy) {
-  const Json& spec = member(item, "spec");
+  const Json& spec = field_at(item, "spec");
   policy.kind = text_at(item, "kind");
   const bool is_cluster_policy = policy.kind == "ClusterPolicy";
-  policy.scheduling = scheduling_from(is_cluster_policy ? member(spec, "daemonsets") : spec);
+  policy.scheduling = scheduling_from(is_cluster_policy ? field_at(spec, "daemonsets") : spec);
   if (policy.kind == "NicClusterPolicy") {
-    policy.has_driver = member(spec, "ofedDriver").is_object();
+    policy.has_driver = field_at(spec, "ofedDriver").is_object();
     for (const Json& variable : list_at(spec, "ofedDriver.env")) {
       if (text_at(variable, "name") != "UNLOAD_STORAGE_MODULES") {
         policy.other_variables.push_back(json_text(variable));
@@ -163,14 +121,14 @@ void read_object(const Json& item, Policy& policy) {
     }
     return;
   }
-  const Json& driver = is_cluster_policy ? member(spec, "driver") : spec;
+  const Json& driver = is_cluster_policy ? field_at(spec, "driver") : spec;
   policy.has_driver =
       flag_at(driver, "enabled", true) && text_at(driver, "driverType") != "vgpu-host-manager";
   policy.uses_driver_crd = flag_at(driver, "useNvidiaDriverCRD");
   policy.rdma_enabled = flag_at(driver, "rdma.enabled");
   policy.version = text_at(driver, "version");
   policy.module_type = text_at(driver, "kernelModuleType");
-  if (policy.module_type.empty() && member(driver, "useOpenKernelModules").is_boolean())
+  if (policy.module_type.empty() && field_at(driver, "useOpenKernelModules").is_boolean())
     policy.module_type = flag_at(driver, "useOpenKernelModules") ? "open" : "proprietary";
 }
 
@@ -186,10 +144,9 @@ void read_items(const Json& items, std::vector<Kind>& objects) {
 }  // namespace
 
 void add_objects(Cluster& cluster, const std::string& resource, std::string_view json) {
-  const Json list = parse_untrusted_json(json);
-  const Json& items = member(list, "items");
+  const Json items = kube::parse_items(json);
   if (!items.is_array()) {
-    cluster.read_errors[resource] = "the answer is no JSON list";
+    cluster.read_errors[resource] = "kubectl's output is not a JSON list";
   } else if (resource == "nodes") {
     read_items(items, cluster.nodes);
   } else if (resource == "pods") {
@@ -200,7 +157,5 @@ void add_objects(Cluster& cluster, const std::string& resource, std::string_view
     read_items(items, cluster.policies);
   }
 }
-
-std::string json_quoted(const std::string& text) { return json_text(Json(text)); }
 
 }  // namespace rdmabench::doctor

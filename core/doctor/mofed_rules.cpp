@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "doctor/cluster_rules.hpp"
+#include "model/json.hpp"
 #include "system/survey.hpp"
 
 namespace rdmabench::doctor {
@@ -49,7 +50,7 @@ std::string wait_for_mofed_patch(const Cluster& cluster, const Workload& daemon_
       R"("command":["sh","-c","until [ -e {1} ]; do sleep 5; done"],"securityContext":{{"privileged":true}},)"
       R"("volumeMounts":[{{"name":"mofed-state","mountPath":"{2}","mountPropagation":"HostToContainer"}}]}}],)"
       R"("volumes":[{{"name":"mofed-state","hostPath":{{"path":"{2}","type":"DirectoryOrCreate"}}}}]}}}}}}}})",
-      json_quoted(driver == daemon_set.containers.end() ? "" : driver->image), kMofedMarker,
+      json_string(driver == daemon_set.containers.end() ? "" : driver->image), kMofedMarker,
       kMofedDirectory);
   return fmt::format(
       "{} patch daemonset -n {} {} -p {}  # first, an init container that waits for the "

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "doctor/cluster_rules.hpp"
+#include "model/json.hpp"
 
 namespace rdmabench::doctor {
 namespace {
@@ -90,7 +91,7 @@ std::string tolerations_json(const Tolerations& present, const Taints& taints) {
   for (const auto& entry : taints) {
     const Taint& taint = entry.second;
     const std::string item = fmt::format(R"({{"key":{},"operator":"Exists","effect":{}}})",
-                                         json_quoted(taint.key), json_quoted(taint.effect));
+                                         json_string(taint.key), json_string(taint.effect));
     const auto covers = [&](const Toleration& one) { return tolerates(one, taint); };
     if (std::ranges::none_of(present, covers) && std::ranges::count(items, item) == 0)
       items.push_back(item);

@@ -9,78 +9,74 @@
 #include "fleet/launcher.hpp"
 #include "fleet/names.hpp"
 #include "model/json.hpp"
-#include "system/process.hpp"
+#include "system/kube_json.hpp"
+#include "system/kubectl.hpp"
 
 namespace rdmabench {
 namespace {
 
 struct ServerPod {
   std::string name;
-  HostPort address;  ///< of the first rail
+  HostPort address;  ///< the first rail's; each further rail is on the next port
   std::vector<std::string> rails;
   std::string skip_reason;  ///< empty if it is ready
 };
 
-std::string text_at(const Json& object, const char* pointer) {
-  return object.value(Json::json_pointer(pointer), "");
-}
-
-Json list_at(const Json& object, const char* pointer) {
-  return object.value(Json::json_pointer(pointer), Json::array());
-}
-
-/// A DaemonSet's pod that cannot be placed, as on a node that has lost its RDMA resource, has its
-/// node only in its affinity.
+/// The node that a pod runs on. A DaemonSet's pod that cannot be scheduled, for example because the
+/// node has lost its RDMA resource, names its node only in its affinity.
 std::string node_of(const Json& pod) {
-  const std::string placed = text_at(pod, "/spec/nodeName");
-  return !placed.empty() ? placed
-                         : text_at(pod,
-                                   "/spec/affinity/nodeAffinity/"
-                                   "requiredDuringSchedulingIgnoredDuringExecution/"
-                                   "nodeSelectorTerms/0/matchFields/0/values/0");
-}
-
-/// The value of the server's argument that starts so.
-std::string server_argument(const Json& pod, std::string_view start) {
-  for (const Json& container : list_at(pod, "/spec/containers")) {
-    for (const std::string& word : list_at(container, "/args").get<std::vector<std::string>>()) {
-      if (text_at(container, "/name") == "server" && word.starts_with(start))
-        return word.substr(start.size());
+  if (std::string node = kube::text_at(pod, "spec.nodeName"); !node.empty()) return node;
+  for (const Json& term : kube::required_terms(kube::field_at(pod, "spec.affinity.nodeAffinity"))) {
+    for (const Json& field : kube::list_at(term, "matchFields")) {
+      if (const auto names = kube::strings_at(field, "values"); !names.empty()) return names[0];
     }
   }
   return "";
 }
 
-std::string why_not_ready(const Json& pod) {
-  std::string why = text_at(pod, "/status/phase") + " and not ready";
-  for (const Json& condition : list_at(pod, "/status/conditions")) {
-    if (text_at(condition, "/type") == "Ready" && text_at(condition, "/status") == "True" &&
-        !text_at(pod, "/status/podIP").empty()) {
-      return "";
-    }
-    if (text_at(condition, "/type") == "PodScheduled" && text_at(condition, "/status") == "False")
-      why = "not scheduled: " + text_at(condition, "/message");
-  }
-  for (const char* list : {"/status/containerStatuses", "/status/initContainerStatuses"}) {
-    for (const Json& container : list_at(pod, list)) {
-      const std::string reason = text_at(container, "/state/waiting/reason");
-      if (!container.value("ready", false)) {
-        why = fmt::format("waiting for its container {}{}", text_at(container, "/name"),
-                          reason.empty() ? "" : " (" + reason + ")");
-      }
+/// What follows `prefix`, such as `--port=`, in the arguments of the pod's `server` container.
+std::string server_argument(const Json& pod, std::string_view prefix) {
+  for (const Json& container : kube::list_at(pod, "spec.containers")) {
+    if (kube::text_at(container, "name") != "server") continue;
+    for (const std::string& word : kube::strings_at(container, "args")) {
+      if (word.starts_with(prefix)) return word.substr(prefix.size());
     }
   }
-  return fmt::format("its pod {} is {}", text_at(pod, "/metadata/name"), why);
+  return "";
 }
 
-/// Clients start in the servers' own pods, which hold each node's NICs and GPUs, and the token.
+/// Empty if the pod is ready and has an address.
+std::string why_not_ready(const Json& pod) {
+  if (kube::is_ready(pod) && !kube::text_at(pod, "status.podIP").empty()) return "";
+  std::string why = kube::text_at(pod, "status.phase") + " and not ready";
+  const Json scheduled = kube::condition(pod, "PodScheduled");
+  if (kube::text_at(scheduled, "status") == "False")
+    why = "not scheduled: " + kube::text_at(scheduled, "message");
+  for (const char* list : {"status.containerStatuses", "status.initContainerStatuses"}) {
+    for (const Json& container : kube::list_at(pod, list)) {
+      if (kube::flag_at(container, "ready")) continue;
+      const std::string reason = kube::text_at(container, "state.waiting.reason");
+      why = fmt::format("waiting for its container {}{}", kube::text_at(container, "name"),
+                        reason.empty() ? "" : " (" + reason + ")");
+    }
+  }
+  return fmt::format("its pod {} is {}", kube::text_at(pod, "metadata.name"), why);
+}
+
+Kubectl kubectl_for(const LauncherOptions& options, const PodSearch& search) {
+  Kubectl::Argv words = options.extra_arguments;
+  if (!search.name_space.empty()) words.insert(words.begin(), "--namespace=" + search.name_space);
+  return {"kubectl", words};
+}
+
+/// Starts each client inside the server's pod on that node, because that pod already has the node's
+/// NICs and GPUs, and the token.
 class KubernetesLauncher final : public Launcher {
  public:
   KubernetesLauncher(const LauncherOptions& options, const PodSearch& search)
-      : program_(options.program.empty() ? "rdmabench" : options.program),
+      : kubectl_(kubectl_for(options, search)),
+        program_(options.program.empty() ? "rdmabench" : options.program),
         selector_(search.selector) {
-    if (!search.name_space.empty()) kubectl_.push_back("--namespace=" + search.name_space);
-    kubectl_.insert(kubectl_.end(), options.extra_arguments.begin(), options.extra_arguments.end());
     const auto deadline = Clock::now() + search.wait;
     for (std::string said;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
       list_pods();
@@ -112,10 +108,7 @@ class KubernetesLauncher final : public Launcher {
   }
 
   [[nodiscard]] std::vector<std::string> command(const std::string& node) const override {
-    std::vector<std::string> words = kubectl_;
-    words.insert(words.end(), {"exec", "--stdin", "--container=server", pod_on(node).name, "--",
-                               program_, "fleet", "--agent"});
-    return words;
+    return kubectl_.exec_command(pod_on(node).name, "server", {program_, "fleet", "--agent"});
   }
 
   [[nodiscard]] std::string skip_reason(const std::string& node) const override {
@@ -140,16 +133,15 @@ class KubernetesLauncher final : public Launcher {
   }
 
   void list_pods() {
-    std::vector<std::string> words = kubectl_;
-    words.insert(words.end(), {"get", "pods", "--selector=" + selector_, "--output=json"});
-    const ProcessResult kubectl = run_process(words, {.timeout = std::chrono::minutes(2)});
-    if (!kubectl.ok()) throw CannotRun("cannot list the servers' pods: " + kubectl.error);
+    const KubectlReply reply =
+        kubectl_.get("pods", {"--selector=" + selector_}, std::chrono::minutes(2));
+    if (reply.status != KubectlReply::Status::kOk)
+      throw CannotRun("cannot list the servers' pods: " + reply.error);
+    const Json items = kube::parse_items(reply.json);
+    if (!items.is_array())
+      throw CannotRun("cannot list the servers' pods: kubectl's output is not a JSON list");
     pods_.clear();
-    try {
-      for (const Json& pod : list_at(parse_untrusted_json(kubectl.out), "/items")) add(pod);
-    } catch (const Json::exception& error) {
-      throw CannotRun(fmt::format("kubectl's list of pods makes no sense: {}", error.what()));
-    }
+    for (const Json& pod : items) add(pod);
   }
 
   void add(const Json& pod) {
@@ -159,20 +151,20 @@ class KubernetesLauncher final : public Launcher {
     if (port.empty()) {
       throw CannotRun(fmt::format(
           "the pod {} has no container called server with an argument --port=N; check --selector",
-          text_at(pod, "/metadata/name")));
+          kube::text_at(pod, "metadata.name")));
     }
     const std::string rails = server_argument(pod, "--rails=");
-    ServerPod found{text_at(pod, "/metadata/name"),
-                    {text_at(pod, "/status/podIP"), parse_port(port)},
+    ServerPod found{kube::text_at(pod, "metadata.name"),
+                    {kube::text_at(pod, "status.podIP"), parse_port(port)},
                     rails.empty() ? std::vector<std::string>{""} : expand_names(rails),
                     why_not_ready(pod)};
-    if (!text_at(pod, "/metadata/deletionTimestamp").empty())
+    if (!kube::text_at(pod, "metadata.deletionTimestamp").empty())
       found.skip_reason = fmt::format("its pod {} is being deleted", found.name);
-    // During an update a node can have two.
+    // During a rolling update a node can have two pods. Keep the one that is ready.
     if (!pod_on(node).skip_reason.empty()) pods_[node] = std::move(found);
   }
 
-  std::vector<std::string> kubectl_{"kubectl"};
+  Kubectl kubectl_;
   std::string program_;
   std::string selector_;
   std::map<std::string, ServerPod> pods_;

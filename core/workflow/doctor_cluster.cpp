@@ -1,94 +1,101 @@
 #include "workflow/doctor_cluster.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <array>
 #include <future>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "doctor/cluster.hpp"
-#include "system/process.hpp"
+#include "system/kubectl.hpp"
 
 namespace rdmabench::doctor {
 namespace {
 
-using Invocation = std::vector<std::string>;
+constexpr Nanoseconds kListTimeout = std::chrono::seconds(60);
+constexpr std::array kPolicyResources{kClusterPolicies, kNvidiaDrivers, kNicClusterPolicies};
+
+Kubectl kubectl_named(const std::string& program, const ClusterRequest& request) {
+  return {program, request.context.empty() ? Kubectl::Argv()
+                                           : Kubectl::Argv{"--context=" + request.context}};
+}
+
+std::vector<std::string> namespace_options(const std::vector<std::string>& name_spaces) {
+  std::set<std::string> options;
+  for (const std::string& name : name_spaces) options.insert("--namespace=" + name);
+  return {options.begin(), options.end()};
+}
 
 class ClusterReader {
  public:
   explicit ClusterReader(const ClusterRequest& request)
-      : kubectl_{request.program.empty() ? "kubectl" : request.program},
+      : kubectl_(kubectl_named(request.program.empty() ? "kubectl" : request.program, request)),
         name_spaces_(request.name_spaces) {
-    std::ranges::sort(name_spaces_);
-    name_spaces_.erase(std::ranges::unique(name_spaces_).begin(), name_spaces_.end());
-    if (!request.context.empty()) {
-      kubectl_.push_back("--context=" + request.context);
-      cluster_.helm += " " + shell_quoted("--kube-context=" + request.context);
+    using Reply = KubectlReply::Status;
+    // The first call runs alone, so that a credential plugin asks for a login only once.
+    KubectlReply nodes = kubectl_.get("nodes", {}, kListTimeout);
+    if (nodes.status == Reply::kNotInstalled && request.program.empty()) {
+      kubectl_ = kubectl_named("oc", request);
+      KubectlReply from_oc = kubectl_.get("nodes", {}, kListTimeout);
+      if (from_oc.status != Reply::kNotInstalled) nodes = std::move(from_oc);
     }
-    // Alone, so that a plugin that asks for a login asks once.
-    ProcessResult nodes = call({"get", "nodes", "-o", "json"});
-    if (nodes.ending == ProcessResult::Ending::kNotInstalled && request.program.empty()) {
-      kubectl_[0] = "oc";
-      ProcessResult again = call({"get", "nodes", "-o", "json"});
-      if (again.ending != ProcessResult::Ending::kNotInstalled) nodes = std::move(again);
-    }
-    if (!nodes.ok() && nodes.err.find("(Forbidden)") == std::string::npos)
+    if (nodes.status != Reply::kOk && nodes.status != Reply::kForbidden)
       throw CannotRun("cannot read the cluster: " + nodes.error);
-    take("nodes", nodes);
-    cluster_.kubectl =
-        shell_quoted(kubectl_[0]) + (kubectl_.size() > 1 ? " " + shell_quoted(kubectl_[1]) : "");
+    add_reply("nodes", nodes);
+    cluster_.kubectl = kubectl_.shell_prefix();
+    if (!request.context.empty())
+      cluster_.helm += " " + shell_quoted("--kube-context=" + request.context);
   }
 
   Cluster read() {
-    for (const char* resource : {kClusterPolicies, kNvidiaDrivers, kNicClusterPolicies})
-      ask(resource, {"--all-namespaces"});
+    const std::vector<std::string> everywhere{"--all-namespaces"};
+    for (const char* resource : kPolicyResources) start_listing(resource, everywhere);
     for (const char* resource : {"daemonsets", "deployments"})
-      ask(resource, name_spaces_.empty() ? Invocation{"--all-namespaces"} : within(name_spaces_));
-    collect();
+      start_listing(resource, name_spaces_.empty() ? everywhere : namespace_options(name_spaces_));
+    finish_listings();
     // A large cluster has too many pods to list them all.
-    ask("pods", within(name_spaces_.empty() ? operator_namespaces(cluster_) : name_spaces_));
-    collect();
+    start_listing("pods", namespace_options(name_spaces_.empty() ? operator_namespaces(cluster_)
+                                                                 : name_spaces_));
+    finish_listings();
     read_crash_logs();
     return std::move(cluster_);
   }
 
  private:
-  static Invocation within(Invocation name_spaces) {
-    for (std::string& name_space : name_spaces) name_space.insert(0, "--namespace=");
-    return name_spaces;
-  }
-
-  [[nodiscard]] ProcessResult call(const Invocation& words,
-                                   Nanoseconds timeout = std::chrono::seconds(60)) const {
-    Invocation all = kubectl_;
-    all.insert(all.end(), words.begin(), words.end());
-    return run_process(all, {.timeout = timeout});
-  }
-
-  void ask(const std::string& resource, const Invocation& scopes) {
+  /// Runs one `kubectl get` for each of `scopes`, in parallel.
+  void start_listing(const std::string& resource, const std::vector<std::string>& scopes) {
     for (const std::string& scope : scopes) {
-      asked_.emplace_back(resource, std::async(std::launch::async, [=, this] {
-                            return call({"get", resource, scope, "-o", "json"});
-                          }));
+      listings_.emplace_back(resource, std::async(std::launch::async, [=, this] {
+                               return kubectl_.get(resource, {scope}, kListTimeout);
+                             }));
     }
   }
 
-  void collect() {
-    for (auto& [resource, answer] : asked_) take(resource, answer.get());
-    asked_.clear();
+  void finish_listings() {
+    for (auto& [resource, reply] : listings_) add_reply(resource, reply.get());
+    listings_.clear();
   }
 
-  void take(const std::string& resource, const ProcessResult& result) {
-    if (result.ok()) {
-      add_objects(cluster_, resource, result.out);
-    } else if (resource.find('.') == std::string::npos ||
-               result.err.find("doesn't have a resource type") == std::string::npos) {
-      cluster_.read_errors[resource] = result.err.empty() ? result.error : last_line(result.err);
+  void add_reply(const std::string& resource, const KubectlReply& reply) {
+    switch (reply.status) {
+      case KubectlReply::Status::kOk:
+        add_objects(cluster_, resource, reply.json);
+        return;
+      case KubectlReply::Status::kNoSuchResource:
+        // A policy's resource type exists only where its operator is installed.
+        if (std::ranges::count(kPolicyResources, resource) > 0) return;
+        break;
+      case KubectlReply::Status::kNotInstalled:
+      case KubectlReply::Status::kForbidden:
+      case KubectlReply::Status::kFailed:
+        break;
     }
+    cluster_.read_errors[resource] = reply.reason;
   }
 
-  /// A crashing container says why in its log, and seldom in its status. A few will do.
+  /// A crashing container gives the cause in its log, and seldom in its status. Pods tend to crash
+  /// for the same cause, so only the first few logs are read.
   void read_crash_logs() {
     constexpr std::size_t kMaxLogs = 16;
     std::vector<std::future<void>> logs;
@@ -98,19 +105,16 @@ class ClusterReader {
           logs.size() == kMaxLogs)
         continue;
       logs.push_back(std::async(std::launch::async, [this, &pod, failing] {
-        failing->message += call({"logs", "--namespace=" + pod.name_space, pod.name,
-                                  "--container=" + failing->name, "--tail=50"},
-                                 std::chrono::seconds(10))
-                                .out;
+        failing->message += kubectl_.log_tail(pod.name_space, pod.name, failing->name);
       }));
     }
     for (std::future<void>& log : logs) log.get();
   }
 
-  Invocation kubectl_;
-  Invocation name_spaces_;
+  Kubectl kubectl_;
+  std::vector<std::string> name_spaces_;
   Cluster cluster_;
-  std::vector<std::pair<std::string, std::future<ProcessResult>>> asked_;
+  std::vector<std::pair<std::string, std::future<KubectlReply>>> listings_;
 };
 
 }  // namespace
