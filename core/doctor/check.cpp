@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
+#include "base/enums.hpp"
 #include "base/text.hpp"
 
 namespace rdmabench::doctor {
@@ -19,8 +19,19 @@ void add_once(std::vector<std::string>& lines, const std::string& line) {
 }  // namespace
 
 std::string name_of(CheckStatus status) {
-  constexpr std::array kNames{"not_applicable", "pass", "unknown", "warn", "fail"};
-  return kNames.at(static_cast<std::size_t>(status));
+  switch (status) {
+    case CheckStatus::kNotApplicable:
+      return "not_applicable";
+    case CheckStatus::kPass:
+      return "pass";
+    case CheckStatus::kUnknown:
+      return "unknown";
+    case CheckStatus::kWarn:
+      return "warn";
+    case CheckStatus::kFail:
+      return "fail";
+  }
+  no_such_enumerator();
 }
 
 Observation not_applicable(std::string evidence, Remedy remedy) {

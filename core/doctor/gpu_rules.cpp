@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/enums.hpp"
 #include "base/text.hpp"
 #include "doctor/rules.hpp"
 #include "system/driver_answers.hpp"
@@ -14,24 +15,29 @@ std::string smi_answer(const NodeSurvey& node, const GpuCard& gpu, const char* n
   return node.answer(fmt::format("smi.{}.{}", gpu.address, name));
 }
 
-Remedy cuda_remedy(const std::string& result) {
-  if (result == "803" || result == "804") {
-    return {"ldconfig -p | grep libcuda.so.1; cat /sys/module/nvidia/version  # they must match",
-            "# after an upgrade, reboot; in a container, take cuda/compat off LD_LIBRARY_PATH"};
+Remedy cuda_remedy(CudaInit result) {
+  const char* in_a_container =
+      "# a container needs --gpus all, and a pod needs a limit on nvidia.com/gpu";
+  switch (result) {
+    case CudaInit::kNotAsked:
+    case CudaInit::kOk:
+    case CudaInit::kFabricNotReady:  // gpu.fabric has that remedy
+      return {};
+    case CudaInit::kVersionMismatch:
+      return {"ldconfig -p | grep libcuda.so.1; cat /sys/module/nvidia/version  # they must match",
+              "# after an upgrade, reboot; in a container, take cuda/compat off LD_LIBRARY_PATH"};
+    case CudaInit::kStubLibrary:
+      return {
+          R"sh(export LD_LIBRARY_PATH="$(echo "$LD_LIBRARY_PATH" | tr : '\n' | grep -v stubs | paste -sd:)")sh"};
+    case CudaInit::kNoDevice:
+      return {"unset CUDA_VISIBLE_DEVICES; ls -l /dev/nvidia*", in_a_container};
+    case CudaInit::kNoLibrary:
+      return {"ldconfig -p | grep libcuda.so.1  # it comes with the driver, not with the toolkit",
+              in_a_container};
+    case CudaInit::kOtherError:
+      return {"sudo dmesg | grep -e NVRM -e Xid"};
   }
-  if (result == "34") {
-    return {
-        R"sh(export LD_LIBRARY_PATH="$(echo "$LD_LIBRARY_PATH" | tr : '\n' | grep -v stubs | paste -sd:)")sh"};
-  }
-  if (result == "100") {
-    return {"unset CUDA_VISIBLE_DEVICES; ls -l /dev/nvidia*",
-            "# a container needs --gpus all, and a pod a limit on nvidia.com/gpu"};
-  }
-  if (result == "absent") {
-    return {"ldconfig -p | grep libcuda.so.1  # it comes with the driver, not with the toolkit",
-            "# a container needs --gpus all, and a pod a limit on nvidia.com/gpu"};
-  }
-  return {"sudo dmesg | grep -e NVRM -e Xid"};
+  no_such_enumerator();
 }
 
 /// B200 and B300 set up NVLink through a ConnectX bridge, and so need the NIC's driver first.
@@ -65,10 +71,9 @@ Observation stuck_fabric(const NodeSurvey& node, std::string evidence) {
 }  // namespace
 
 Observations gpu_driver(const NodeSurvey& node) {
-  const std::string result = node.answer("cuda.result");
+  const CudaInit result = cuda_init(node);
   const bool loaded = !node.gpu_module_version.empty();
-  if (!loaded && result != "0" && !node.gpus.empty() &&
-      (result.empty() || result == "absent" || result == "100" || result == "34")) {
+  if (!loaded && !node.gpus.empty() && result != CudaInit::kOk && !cuda_is_broken(node)) {
     const GpuCard& gpu = node.gpus[0];
     if (!gpu.pci.empty() && gpu.pci.back().driver == "nouveau") {
       return {fail(fmt::format("nouveau drives {}, and has no CUDA", gpu.label()),
@@ -79,13 +84,22 @@ Observations gpu_driver(const NodeSurvey& node) {
   }
   const std::string module =
       loaded ? fmt::format("nvidia {} is loaded; ", node.gpu_module_version) : "";
-  if (result.empty()) return {pass(module + "libcuda was not asked")};
-  if (result == "0") {
-    return {pass(fmt::format("{}CUDA {} sees {}", module, node.answer("cuda.version"),
-                             counted(cuda_pci_addresses(node.answers).size(), "GPU")))};
+  switch (result) {
+    case CudaInit::kNotAsked:
+      return {pass(module + "libcuda was not queried")};
+    case CudaInit::kOk:
+      return {pass(fmt::format("{}CUDA {} sees {}", module, node.answer("cuda.version"),
+                               counted(cuda_pci_addresses(node.answers).size(), "GPU")))};
+    case CudaInit::kFabricNotReady:
+      return {unknown(module + "CUDA is waiting for the NVLink fabric: see gpu.fabric")};
+    case CudaInit::kNoLibrary:
+    case CudaInit::kStubLibrary:
+    case CudaInit::kNoDevice:
+    case CudaInit::kVersionMismatch:
+    case CudaInit::kOtherError:
+      return {fail(module + node.answer("cuda.error"), cuda_remedy(result))};
   }
-  if (result == "802") return {unknown(module + "CUDA waits for the fabric: see gpu.fabric")};
-  return {fail(module + node.answer("cuda.error"), cuda_remedy(result))};
+  no_such_enumerator();
 }
 
 Observations gpu_fabric(const NodeSurvey& node) {
@@ -93,8 +107,9 @@ Observations gpu_fabric(const NodeSurvey& node) {
   std::size_t completed = 0;
   std::size_t stuck = 0;
   std::size_t without = 0;
-  const std::string cuda = node.answer("cuda.result");
-  if (cuda == "802") symptoms.emplace_back("CUDA says \"system not yet initialized\" (error 802)");
+  const CudaInit cuda = cuda_init(node);
+  if (cuda == CudaInit::kFabricNotReady)
+    symptoms.emplace_back("CUDA says \"system not yet initialized\" (error 802)");
   for (const GpuCard& gpu : node.gpus) {
     const std::string state = smi_answer(node, gpu, "fabric_state");
     const std::string status = smi_answer(node, gpu, "fabric_status");
@@ -111,9 +126,10 @@ Observations gpu_fabric(const NodeSurvey& node) {
   if (!symptoms.empty()) return {stuck_fabric(node, joined(symptoms, "; "))};
   if (completed > 0) return {pass("the fabric state is Completed on " + counted(completed, "GPU"))};
   const bool switched = node.nvswitch || std::ranges::any_of(node.gpus, needs_mofed_first);
-  if (cuda == "0" && switched)
+  if (cuda == CudaInit::kOk && switched)
     return {pass("CUDA starts, which it does not before the fabric is up")};
-  if (!switched && (cuda == "0" || without > 0)) return {not_applicable("no NVSwitch fabric")};
+  if (!switched && (cuda == CudaInit::kOk || without > 0))
+    return {not_applicable("no NVSwitch fabric")};
   if (!node.fabric_manager_error.empty()) {
     Observation suspect = stuck_fabric(node, "the fabric state was not read");
     suspect.status = CheckStatus::kWarn;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/enums.hpp"
 #include "doctor/rules.hpp"
 
 namespace rdmabench::doctor {
@@ -47,32 +48,58 @@ constexpr std::array<NodeRule, 22> kNodeRules{{
 std::optional<Observation> if_gpu_missing(const NodeSurvey& node, const NodeRule& rule) {
   const auto is_bound_to_vfio = [](const GpuCard& gpu) { return bound_to_vfio(gpu.pci); };
   if (!node.gpus.empty()) {
-    if (rule.subject == Subject::kPair || !std::ranges::all_of(node.gpus, is_bound_to_vfio))
-      return std::nullopt;
+    if (!std::ranges::all_of(node.gpus, is_bound_to_vfio)) return std::nullopt;
     return not_applicable("every GPU is handed to a virtual machine");
   }
-  // CUDA's own complaint says more than an empty bus.
-  const std::string cuda = node.answer("cuda.result");
-  const bool complains = !cuda.empty() && cuda != "absent" && cuda != "100" && cuda != "34";
-  if (complains && (rule.apply == gpu_driver || rule.apply == gpu_fabric)) return std::nullopt;
+  // If CUDA starts or fails in an unusual way, that says more than an empty PCI bus does.
+  const bool cuda_tells = cuda_init(node) == CudaInit::kOk || cuda_is_broken(node);
+  if (cuda_tells && (rule.apply == gpu_driver || rule.apply == gpu_fabric)) return std::nullopt;
   if (!node.pci_readable) return unknown(fmt::format("{} cannot be read", kPciDevices));
   if (node.scope.gpus == SurveyScope::Gpus::kNeeded && rule.apply == gpu_driver)
     return fail("there is no NVIDIA GPU on the PCI bus", {"lspci -d 10de:  # should list one"});
   return not_applicable("no NVIDIA GPU");
 }
 
-/// What to say in place of a rule whose subject is missing.
-std::optional<Observation> if_subject_missing(const NodeSurvey& node, const NodeRule& rule) {
-  if (rule.subject == Subject::kNode) return std::nullopt;
-  if (rule.subject == Subject::kGpu) return if_gpu_missing(node, rule);
-  if (rule.subject == Subject::kPair && node.gpus.empty()) return if_gpu_missing(node, rule);
-  if (rule.subject == Subject::kAdapter ? !node.adapters.empty() : !nics_of(node).empty())
-    return std::nullopt;
-  if (rule.apply == pci_link && !node.gpus.empty()) return std::nullopt;
+Observation without_pci_nic(const NodeSurvey& node) {
   if (node.adapters.empty()) return not_applicable("no RDMA device");
   if (std::ranges::all_of(node.adapters, &Adapter::software))
     return not_applicable("the RDMA device is software, and not on PCI");
   return unknown("sysfs does not show the RDMA device on PCI");
+}
+
+/// What to report instead of running a rule, if the node lacks what the rule examines.
+std::optional<Observation> if_subject_missing(const NodeSurvey& node, const NodeRule& rule) {
+  switch (rule.subject) {
+    case Subject::kNode:
+      return std::nullopt;
+    case Subject::kAdapter:
+      if (node.adapters.empty()) return not_applicable("no RDMA device");
+      return std::nullopt;
+    case Subject::kGpu:
+      return if_gpu_missing(node, rule);
+    case Subject::kPair:
+      if (node.gpus.empty()) return if_gpu_missing(node, rule);
+      [[fallthrough]];
+    case Subject::kNic:
+      // pci.link also examines the GPUs' own links.
+      if (!nics_of(node).empty() || (rule.apply == pci_link && !node.gpus.empty()))
+        return std::nullopt;
+      return without_pci_nic(node);
+  }
+  no_such_enumerator();
+}
+
+bool needs_gpu(Subject subject) {
+  switch (subject) {
+    case Subject::kNode:
+    case Subject::kAdapter:
+    case Subject::kNic:
+      return false;
+    case Subject::kGpu:
+    case Subject::kPair:
+      return true;
+  }
+  no_such_enumerator();
 }
 
 }  // namespace
@@ -88,15 +115,15 @@ Remedy with_kernel_argument(const std::string& argument) {
 std::vector<Check> run_checks(const NodeSurvey& node) {
   std::vector<Check> checks;
   for (const NodeRule& rule : kNodeRules) {
-    if (node.scope.gpus == SurveyScope::Gpus::kIgnore && rule.subject >= Subject::kGpu) continue;
+    if (node.scope.gpus == SurveyScope::Gpus::kIgnore && needs_gpu(rule.subject)) continue;
     const auto instead = if_subject_missing(node, rule);
     checks.push_back(
         combine_observations(rule.id, instead ? Observations{*instead} : rule.apply(node)));
   }
   if (!node.answers.contains("probe.device") && !node.answers.contains("probe.error"))
     return checks;
-  for (const std::string memory : {"host", "peermem", "dmabuf"})
-    checks.push_back(combine_observations("probe." + memory, probe_memory(node, memory)));
+  for (const Memory memory : {Memory::kHost, Memory::kPeermem, Memory::kDmabuf})
+    checks.push_back(combine_observations(probe_check_id(memory), probe_memory(node, memory)));
   checks.push_back(combine_observations("probe.copy", probe_copy(node)));
   return checks;
 }

@@ -10,37 +10,52 @@ namespace {
 
 Observation not_probed(const NodeSurvey& node, bool needs_gpu) {
   if (needs_gpu && node.gpus.empty()) return not_applicable("no NVIDIA GPU");
-  if (needs_gpu && node.answer("cuda.result") != "0")
+  if (needs_gpu && cuda_init(node) != CudaInit::kOk)
     return unknown("not tried, since CUDA does not start: see gpu.driver and gpu.fabric");
   return fail("the probe did not get this far: " + node.answer("probe.error"),
               {"sudo dmesg | tail -n 50  # if the checks above do not say why"});
 }
 
+/// One way to register GPU memory is enough, so this fails only if no other way works.
+Observation not_registered(const NodeSurvey& node, Memory memory, const std::string& where) {
+  const std::string evidence = fmt::format("on {}: {}", where, probe_reason(node, memory));
+  if (on_gpu(memory) &&
+      (probe_registered(node, Memory::kPeermem) || probe_registered(node, Memory::kDmabuf)))
+    return not_applicable(evidence);
+  return fail(evidence, {"# see " + registration_check_id(memory)});
+}
+
+Observation write_failed(const NodeSurvey& node, Memory memory, ProbeDirection direction,
+                         const std::string& where) {
+  return fail(fmt::format("on {}, the RDMA write {} this memory failed: {}", where,
+                          direction == ProbeDirection::kInto ? "into" : "out of",
+                          probe_reason(node, memory, direction)),
+              {on_gpu(memory) ? "sudo dmesg | grep -e DMAR -e AMD-Vi -e smmu -e NVRM  # and see "
+                                "pci.iommu, pci.acs and pci.chipset"
+                              : "sudo dmesg | tail -n 50"});
+}
+
 }  // namespace
 
-Observations probe_memory(const NodeSurvey& node, const std::string& memory) {
-  const std::string key = "probe." + memory;
-  const std::string in = probe_write_outcome(node, memory);
-  const std::string out = node.answer(key + ".out");
-  const std::string where = memory == "host" ? node.answer("probe.device")
-                                             : fmt::format("{} and {}", node.answer("probe.device"),
-                                                           node.answer("probe.gpu_name"));
-  if (in == "refused") {
-    // Whether that matters is for gpu.peermem and gpu.dmabuf to say, since one of them is enough.
-    const std::string reason = fmt::format("on {}: {}", where, node.answer(key + ".in.reason"));
-    if (memory != "host" && probe_registered(node, memory == "peermem" ? "dmabuf" : "peermem"))
-      return {not_applicable(reason)};
-    return {fail(reason, {"# see " + (memory == "host" ? "rdma.memlock" : "gpu." + memory)})};
+Observations probe_memory(const NodeSurvey& node, Memory memory) {
+  std::string where = node.answer("probe.device");
+  if (on_gpu(memory)) where += " and " + node.answer("probe.gpu_name");
+  for (const ProbeDirection direction : {ProbeDirection::kInto, ProbeDirection::kOutOf}) {
+    switch (probe_outcome(node, memory, direction)) {
+      case ProbeOutcome::kOk:
+        break;
+      case ProbeOutcome::kNotTried:
+        return {not_probed(node, on_gpu(memory))};
+      case ProbeOutcome::kNotRegistered:
+        if (direction == ProbeDirection::kInto) return {not_registered(node, memory, where)};
+        [[fallthrough]];
+      case ProbeOutcome::kDataLost:
+      case ProbeOutcome::kFailed:
+        return {write_failed(node, memory, direction, where)};
+    }
   }
-  if (in.empty() || (in == "ok" && out.empty())) return {not_probed(node, memory != "host")};
-  if (in == "ok" && out == "ok")
-    return {
-        pass(fmt::format("on {}: registered; data written into it and out of it arrived", where))};
-  return {fail(fmt::format("on {}, writing {} it: {}", where, in == "ok" ? "out of" : "into",
-                           node.answer(key + (in == "ok" ? ".out.reason" : ".in.reason"))),
-               {memory == "host" ? "sudo dmesg | tail -n 50"
-                                 : "sudo dmesg | grep -e DMAR -e AMD-Vi -e smmu -e NVRM  # and see "
-                                   "pci.iommu, pci.acs and pci.chipset"})};
+  return {
+      pass(fmt::format("on {}: registered; data written into it and out of it arrived", where))};
 }
 
 Observations probe_copy(const NodeSurvey& node) {

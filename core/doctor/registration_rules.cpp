@@ -13,8 +13,9 @@ namespace {
 constexpr const char* kLoadPeermem = "sudo modprobe nvidia-peermem";
 
 bool has_peermem(const NodeSurvey& node) {
-  return probe_write_outcome(node, "peermem").empty() ? !node.peermem.empty()
-                                                      : probe_registered(node, "peermem");
+  return probe_outcome(node, Memory::kPeermem) == ProbeOutcome::kNotTried
+             ? !node.peermem.empty()
+             : probe_registered(node, Memory::kPeermem);
 }
 
 bool before_turing(const GpuCard& gpu) {
@@ -95,16 +96,16 @@ Observations dmabuf_import(const NodeSurvey& node) {
 }
 
 Observations dmabuf_observations(const NodeSurvey& node) {
-  if (probe_registered(node, "dmabuf"))
+  if (probe_registered(node, Memory::kDmabuf))
     return {pass("the probe registered GPU memory as a dma-buf")};
   Observations observations = dmabuf_import(node);
   for (const GpuCard& gpu : node.gpus) {
     if (!bound_to_vfio(gpu.pci) && (gpu.ordinal || !node.gpus[0].ordinal))
       observations.push_back(dmabuf_export(node, gpu));
   }
-  if (probe_write_outcome(node, "dmabuf") == "refused" &&
+  if (probe_outcome(node, Memory::kDmabuf) == ProbeOutcome::kNotRegistered &&
       std::ranges::count(observations, CheckStatus::kFail, &Observation::status) == 0) {
-    observations.push_back(fail("the probe was refused: " + node.answer("probe.dmabuf.in.reason"),
+    observations.push_back(fail("the probe was refused: " + probe_reason(node, Memory::kDmabuf),
                                 {"sudo dmesg | grep -e NVRM -e FORCE_PCIE"}));
   }
   return observations;
@@ -139,14 +140,14 @@ Observations gpu_dmabuf(const NodeSurvey& node) {
 }
 
 Observations gpu_peermem(const NodeSurvey& node) {
-  if (probe_registered(node, "peermem"))
+  if (probe_registered(node, Memory::kPeermem))
     return {pass("the probe registered GPU memory through peermem")};
   if (has_peermem(node)) return {pass(node.peermem + " is loaded")};
   const CheckStatus dmabuf = combine_observations("", dmabuf_observations(node)).result.status;
   if (!node.peermem.empty()) {
     return {(dmabuf == CheckStatus::kPass ? warn : fail)(
         fmt::format("{} is loaded, but the probe failed: {}", node.peermem,
-                    node.answer("probe.peermem.in.reason")),
+                    probe_reason(node, Memory::kPeermem)),
         {"sudo modprobe -r nvidia-peermem && sudo modprobe nvidia-peermem  # after OFED was "
          "reloaded"})};
   }

@@ -6,143 +6,162 @@
 #include <initializer_list>
 
 #include "base/text.hpp"
+#include "doctor/check.hpp"
+#include "doctor/driver_results.hpp"
+#include "doctor/fault_suspects.hpp"
 
 namespace rdmabench {
 namespace {
 
-struct StoredFinding {
+using doctor::CheckStatus;
+using doctor::Suspects;
+using RelevantFindings = std::vector<RelevantFinding>;
+
+/// One end's check, as read back from a run's facts.
+struct StoredCheck {
   End end;
   std::string id;
-  std::string status;
-  std::string line;
+  CheckStatus status;
+  RelevantFinding finding;
 
-  [[nodiscard]] bool raised() const { return status == "warn" || status == "fail"; }
+  [[nodiscard]] bool raised() const { return status >= CheckStatus::kWarn; }
 };
 
 bool one_of(std::string_view id, std::initializer_list<std::string_view> ids) {
   return std::ranges::count(ids, id) > 0;
 }
 
-bool mentions(const CellResult& result, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    return result.fault.text.find(word) != std::string::npos;
-  });
+RelevantFinding make_finding(const std::string& where, const std::string& id, CheckStatus status,
+                             const std::string& evidence, const std::string& remedy) {
+  const std::string title = fmt::format("{} {} ({})", where, id, name_of(status));
+  return {printable(title), printable(fmt::format("{}: {}.{}", title, evidence,
+                                                  remedy.empty() ? "" : " Remedy: " + remedy))};
 }
 
-/// Those that have evidence, the most serious first.
-std::vector<StoredFinding> findings_in(const Run& run) {
+/// The checks that were stored with evidence, the worst first. One that is not applicable to the
+/// node can still be what a cell needs, as huge pages are.
+std::vector<StoredCheck> stored_checks(const Run& run) {
   constexpr std::string_view kPrefix = "check.";
-  std::vector<StoredFinding> findings;
-  for (const char* status : {"fail", "warn", "not_applicable", "unknown"}) {
+  std::vector<StoredCheck> checks;
+  for (const CheckStatus status : {CheckStatus::kFail, CheckStatus::kWarn,
+                                   CheckStatus::kNotApplicable, CheckStatus::kUnknown}) {
+    const std::string status_name = name_of(status);
     for (const End end : {End::kClient, End::kServer}) {
       const Facts& facts = end == End::kClient ? run.client : run.server;
       for (const auto& [key, value] : facts) {
-        if (value != status || !key.starts_with(kPrefix) || !facts.contains(key + ".evidence"))
+        if (value != status_name || !key.starts_with(kPrefix) || !facts.contains(key + ".evidence"))
           continue;
         const std::string id = key.substr(kPrefix.size());
-        const std::string remedy = fact(facts, key + ".remedy");
-        const std::string line =
-            fmt::format("{} {} ({}): {}.{}", name_of(end), id, status,
-                        fact(facts, key + ".evidence"), remedy.empty() ? "" : " Remedy: " + remedy);
-        findings.push_back({end, id, status, printable(line)});
+        checks.push_back({end, id, status,
+                          make_finding(name_of(end), id, status, fact(facts, key + ".evidence"),
+                                       fact(facts, key + ".remedy"))});
       }
     }
   }
-  return findings;
+  return checks;
 }
 
-/// Neither end can see this alone.
-void add_mtu_mismatch(const Run& run, std::vector<std::string>& lines) {
+/// No stored check has this, because it takes both ends' facts to see it.
+void add_mtu_mismatch(const Run& run, RelevantFindings& findings) {
   const std::string client = fact(run.client, "port_mtu");
   const std::string server = fact(run.server, "port_mtu");
   if (client.empty() || server.empty() || client == server) return;
-  lines.push_back(
-      printable(fmt::format("both ends rdma.mtu (warn): the client's port has MTU {} and the "
-                            "server's {}. Remedy: sudo ip "
-                            "link set dev INTERFACE mtu 4200 (at both ends, and on every switch)",
-                            client, server)));
+  findings.push_back(
+      make_finding("both ends", "rdma.mtu", CheckStatus::kWarn,
+                   fmt::format("the client's port has MTU {} and the server's {}", client, server),
+                   "sudo ip link set dev INTERFACE mtu 4200 (at both ends, and on every switch)"));
 }
 
-bool explains_gap(const StoredFinding& finding, const Cell& cell) {
-  if (!on_gpu(cell.memory(finding.end)) || finding.status == "not_applicable") return false;
-  // In a guest these two are unknown and yet the first suspects.
-  if (one_of(finding.id, {"pci.acs", "pci.ats", "pci.distance"})) return true;
-  return finding.raised() &&
-         one_of(finding.id, {"pci.link", "pci.iommu", "pci.payload", "pci.ordering",
-                             "pci.data_direct", "host.virtual"});
+bool explains_gap(const StoredCheck& check, const Cell& cell) {
+  if (!on_gpu(cell.memory(check.end)) || check.status == CheckStatus::kNotApplicable) return false;
+  // These count even when unknown: a guest cannot read them, and they are its likeliest causes.
+  if (one_of(check.id, {"pci.acs", "pci.ats", "pci.distance"})) return true;
+  return check.raised() && one_of(check.id, {"pci.link", "pci.iommu", "pci.payload", "pci.ordering",
+                                             "pci.data_direct", "host.virtual"});
 }
 
-bool explains_gpu_fault(const StoredFinding& finding, const CellResult& result) {
-  const std::string& id = finding.id;
-  const Memory memory = result.cell.memory(finding.end);
-  const bool unregistered = mentions(result, {"ibv_reg", "dma-buf", "GPUDirect"});
-  const bool astray =
-      mentions(result, {"did not land", "completed with", "nothing has completed", "errno 524"});
-  if (id == "gpu.peermem")
-    return memory == Memory::kPeermem && unregistered && finding.status != "unknown";
+/// For an end whose buffer is in GPU memory.
+bool explains_gpu_fault(const StoredCheck& check, const CellResult& result,
+                        const Suspects& suspects) {
+  const std::string& id = check.id;
+  const bool could_not_register =
+      suspects.registration && id == doctor::registration_check_id(result.cell.memory(check.end));
+  // A missing peermem is stored as not applicable if dma-buf works, but a peermem cell needs it.
+  if (id == "gpu.peermem") return could_not_register && check.status != CheckStatus::kUnknown;
   if (one_of(id, {"pci.iommu", "pci.acs", "pci.chipset"}))
-    return astray && finding.status != "not_applicable";
-  if (!finding.raised()) return false;
-  if (one_of(id, {"gpu.driver", "gpu.fabric", "rdma.mofed"}))
-    return mentions(result, {"no GPU", "CUDA error"});
-  if (id == "gpu.dmabuf") return memory == Memory::kDmabuf && unregistered;
-  if (id == "gpu.support") return unregistered;
-  if (id == "gpu.bar1") return result.status == Status::kFailed && unregistered;
-  return astray && one_of(id, {"pci.distance", "pci.data_direct", "host.virtual"});
+    return suspects.pci_path && check.status != CheckStatus::kNotApplicable;
+  if (!check.raised()) return false;
+  if (one_of(id, {"gpu.driver", "gpu.fabric", "rdma.mofed"})) return suspects.gpu_driver;
+  if (one_of(id, {"pci.distance", "pci.data_direct", "host.virtual"})) return suspects.pci_path;
+  if (id == "gpu.support") return suspects.registration;
+  if (id == "gpu.bar1") return suspects.registration && result.status == Status::kFailed;
+  return could_not_register;
 }
 
-bool bears_on_mtu(const CellResult& result) { return mentions(result, {"MTU", "mtu"}); }
-
-bool explains_fault(const StoredFinding& finding, const CellResult& result) {
-  const std::string& id = finding.id;
-  if (id == "host.hugepages") return mentions(result, {"huge pages"});
-  if (id == "rdma.memlock") return finding.raised() && mentions(result, {"locked-memory"});
-  if (id == "rdma.mtu") return finding.raised() && bears_on_mtu(result);
+bool explains_fault(const StoredCheck& check, const CellResult& result, const Suspects& suspects) {
+  const std::string& id = check.id;
+  if (id == "host.hugepages") return suspects.huge_pages;
+  if (id == "rdma.memlock") return check.raised() && suspects.memlock;
+  if (id == "rdma.mtu") return check.raised() && suspects.mtu;
   if (one_of(id, {"rdma.device", "rdma.port"}))
-    return finding.raised() && result.status == Status::kFailed;
-  return on_gpu(result.cell.memory(finding.end)) && explains_gpu_fault(finding, result);
+    return check.raised() && result.status == Status::kFailed;
+  return on_gpu(result.cell.memory(check.end)) && explains_gpu_fault(check, result, suspects);
 }
 
-/// The cell's own part in it: mlx5 uses ATS only for a dma-buf with relaxed ordering.
-void add_cell_settings(const Run& run, const Cell& cell, std::vector<std::string>& lines) {
+/// Causes of a gap that lie in the cell's own settings: mlx5 uses ATS only for a dma-buf that is
+/// registered with relaxed ordering.
+void add_cell_settings(const Run& run, const Cell& cell, RelevantFindings& findings) {
   for (const End end : {End::kClient, End::kServer}) {
     const Facts& facts = end == End::kClient ? run.client : run.server;
     if (!on_gpu(cell.memory(end)) || !facts.contains("check.pci.ordering")) continue;
     if (!cell.has(Axis::kRelaxedOrdering)) {
-      lines.push_back(
-          name_of(end) +
-          " pci.ordering (warn): this cell registers GPU memory with strict ordering, which "
-          "also keeps mlx5 from using ATS. Remedy: --set relaxed_ordering=true");
+      findings.push_back(make_finding(name_of(end), "pci.ordering", CheckStatus::kWarn,
+                                      "this cell registers GPU memory with strict ordering, which "
+                                      "also keeps mlx5 from using ATS",
+                                      "--set relaxed_ordering=true"));
     }
-    if (cell.memory(end) == Memory::kPeermem && fact(facts, "check.host.virtual") == "warn") {
-      lines.push_back(name_of(end) +
-                      " pci.ats (warn): a virtual machine needs ATS, and mlx5 does not use it for "
-                      "peermem. Remedy: --set memory=host,dmabuf");
+    if (cell.memory(end) == Memory::kPeermem &&
+        fact(facts, "check.host.virtual") == name_of(CheckStatus::kWarn)) {
+      findings.push_back(
+          make_finding(name_of(end), "pci.ats", CheckStatus::kWarn,
+                       "a virtual machine needs ATS, and mlx5 does not use it for peermem",
+                       "--set memory=host,dmabuf"));
     }
   }
+}
+
+std::vector<std::string> texts_of(const RelevantFindings& findings) {
+  std::vector<std::string> texts(findings.size());
+  std::ranges::transform(findings, texts.begin(), &RelevantFinding::text);
+  return texts;
 }
 
 }  // namespace
 
-std::vector<std::string> findings_relevant_to(const Run& run, const CellResult& result, bool gap) {
-  std::vector<std::string> lines;
-  if (!gap && result.status == Status::kOk) return lines;
-  for (const StoredFinding& finding : findings_in(run)) {
-    if (gap ? explains_gap(finding, result.cell) : explains_fault(finding, result))
-      lines.push_back(finding.line);
+std::vector<RelevantFinding> relevant_findings(const Run& run, const CellResult& result, bool gap) {
+  RelevantFindings findings;
+  if (!gap && result.status == Status::kOk) return findings;
+  const Suspects suspects = doctor::suspects_of(result.fault);
+  for (const StoredCheck& check : stored_checks(run)) {
+    if (gap ? explains_gap(check, result.cell) : explains_fault(check, result, suspects))
+      findings.push_back(check.finding);
   }
-  if (gap) add_cell_settings(run, result.cell, lines);
-  if (!gap && bears_on_mtu(result)) add_mtu_mismatch(run, lines);
-  return lines;
+  if (gap) add_cell_settings(run, result.cell, findings);
+  if (!gap && suspects.mtu) add_mtu_mismatch(run, findings);
+  return findings;
+}
+
+std::vector<std::string> findings_relevant_to(const Run& run, const CellResult& result, bool gap) {
+  return texts_of(relevant_findings(run, result, gap));
 }
 
 std::vector<std::string> stored_findings(const Run& run) {
-  std::vector<std::string> lines;
-  for (const StoredFinding& finding : findings_in(run)) {
-    if (finding.raised()) lines.push_back(finding.line);
+  RelevantFindings findings;
+  for (const StoredCheck& check : stored_checks(run)) {
+    if (check.raised()) findings.push_back(check.finding);
   }
-  add_mtu_mismatch(run, lines);
-  return lines;
+  add_mtu_mismatch(run, findings);
+  return texts_of(findings);
 }
 
 }  // namespace rdmabench

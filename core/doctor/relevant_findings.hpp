@@ -5,15 +5,22 @@
 
 #include "model/result.hpp"
 
-/// The doctor's findings that a run has stored, each as one line of plain text:
-/// `server gpu.peermem (fail): EVIDENCE. Remedy: COMMAND`.
+/// Picks, from the doctor's checks that a run has stored, those that could explain a cell.
 namespace rdmabench {
 
-/// Those that bear on a skipped or failed cell; or, with `gap`, on a GPU cell that is slower than
-/// its twin. The most serious come first.
+struct RelevantFinding {
+  std::string title;  ///< the end, the check and its status: `server gpu.peermem (fail)`
+  std::string text;   ///< the whole line: `server gpu.peermem (fail): EVIDENCE. Remedy: COMMAND`
+};
+
+/// The findings that could explain why a cell was skipped or failed. With `gap`, those that could
+/// explain why a GPU cell is slower than the same cell in host memory. The worst come first.
+std::vector<RelevantFinding> relevant_findings(const Run& run, const CellResult& result, bool gap);
+
+/// The `text` of each of those.
 std::vector<std::string> findings_relevant_to(const Run& run, const CellResult& result, bool gap);
 
-/// All that warn or fail, at both ends.
+/// A line for every check that warns or fails, at either end.
 std::vector<std::string> stored_findings(const Run& run);
 
 }  // namespace rdmabench

@@ -51,14 +51,14 @@ Observation translating(const NodeSurvey& node, const NicGpuPair& pair, const st
       node, with_kernel_argument(node.x86 || !node.guest ? "iommu=pt" : "iommu.passthrough=1"));
   const bool tried =
       node.answer("probe.device") == pair.nic.name && node.answer("probe.gpu") == pair.gpu->address;
-  const std::array outcomes{probe_write_outcome(node, "peermem"),
-                            probe_write_outcome(node, "dmabuf")};
-  if (tried && std::ranges::count(outcomes, "lost") > 0)
+  const std::array outcomes{probe_outcome(node, Memory::kPeermem),
+                            probe_outcome(node, Memory::kDmabuf)};
+  if (tried && std::ranges::count(outcomes, ProbeOutcome::kDataLost) > 0)
     return fail(evidence +
                     ", and is the suspect: the probe's writes completed, and the GPU's buffer "
                     "never changed",
                 remedy);
-  if (tried && std::ranges::count(outcomes, "ok") > 0)
+  if (tried && std::ranges::count(outcomes, ProbeOutcome::kOk) > 0)
     return warn(evidence + "; the probe's data arrived, but translation can slow it", remedy);
   return warn(evidence + ": writes may complete and never reach the GPU's buffer", remedy);
 }
@@ -228,14 +228,16 @@ Observations pci_data_direct(const NodeSurvey& node) {
 
 Observations pci_chipset(const NodeSurvey& node) {
   Observations observations;
-  for (const std::string memory : {"peermem", "dmabuf"}) {
-    const std::string out = node.answer("probe." + memory + ".out");
-    if (probe_write_outcome(node, memory) != "ok" || out.empty()) continue;
+  for (const Memory memory : {Memory::kPeermem, Memory::kDmabuf}) {
+    const ProbeOutcome out = probe_outcome(node, memory, ProbeDirection::kOutOf);
+    if (probe_outcome(node, memory) != ProbeOutcome::kOk || out == ProbeOutcome::kNotTried)
+      continue;
     observations.push_back(
-        out == "ok" ? pass("the NIC both writes and reads GPU memory")
-                    : fail("the NIC writes GPU memory and cannot read it, as behind a chipset "
-                           "that forwards only peer writes",
-                           {"lspci -tv  # move the NIC and the GPU under one PCIe switch"}));
+        out == ProbeOutcome::kOk
+            ? pass("the NIC both writes and reads GPU memory")
+            : fail("the NIC writes GPU memory and cannot read it, as behind a chipset "
+                   "that forwards only peer writes",
+                   {"lspci -tv  # move the NIC and the GPU under one PCIe switch"}));
   }
   if (!observations.empty()) return observations;
   if (!node.in_guest() && std::ranges::all_of(gpudirect_pairs(node), &NicGpuPair::shares_switch))

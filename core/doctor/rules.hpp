@@ -1,13 +1,12 @@
 #pragma once
 
 #include "doctor/check.hpp"
+#include "doctor/driver_results.hpp"
 #include "doctor/pairs.hpp"
 
 /// The rules on a node, each named after its check. Those on GPUs may assume that there is one,
 /// and those on pairs that there is a pair: node.cpp sees to it.
 namespace rdmabench::doctor {
-
-using Pairs = std::vector<NicGpuPair>;
 
 Observations rdma_device(const NodeSurvey& node);
 Observations rdma_port(const NodeSurvey& node);
@@ -34,18 +33,10 @@ Observations pci_acs(const NodeSurvey& node);
 Observations pci_ats(const NodeSurvey& node);
 Observations pci_data_direct(const NodeSurvey& node);
 
-Observations probe_memory(const NodeSurvey& node, const std::string& memory);
+Observations probe_memory(const NodeSurvey& node, Memory memory);
 Observations probe_copy(const NodeSurvey& node);
 
-/// How the probe's write into this kind of memory ended: `ok`, `refused`, `lost`, `failed`, or
-/// empty if there was none.
-inline std::string probe_write_outcome(const NodeSurvey& node, const std::string& memory) {
-  return node.answer("probe." + memory + ".in");
-}
-/// Whether the probe's GPU memory was registered, whatever became of the data.
-inline bool probe_registered(const NodeSurvey& node, const std::string& memory) {
-  return probe_write_outcome(node, memory) == "ok" || probe_write_outcome(node, memory) == "lost";
-}
+/// Remedies that many rules share.
 
 inline constexpr const char* kRunAsRoot = "sudo rdmabench doctor";
 inline constexpr const char* kRunOnHost = "sudo rdmabench doctor  # on the host, not in this guest";

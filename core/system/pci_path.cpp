@@ -1,7 +1,8 @@
 #include "system/pci_path.hpp"
 
 #include <algorithm>
-#include <array>
+
+#include "base/enums.hpp"
 
 namespace rdmabench {
 namespace {
@@ -15,8 +16,21 @@ std::optional<PcieLink> common_link(const std::optional<PcieLink>& a,
 }  // namespace
 
 std::string name_of(PciDistance distance) {
-  constexpr std::array kNames{"PIX", "PXB", "PHB", "NODE", "unknown", "SYS"};
-  return kNames.at(static_cast<std::size_t>(distance));
+  switch (distance) {
+    case PciDistance::kPix:
+      return "PIX";
+    case PciDistance::kPxb:
+      return "PXB";
+    case PciDistance::kPhb:
+      return "PHB";
+    case PciDistance::kNode:
+      return "NODE";
+    case PciDistance::kUnknown:
+      return "unknown";
+    case PciDistance::kSys:
+      return "SYS";
+  }
+  no_such_enumerator();
 }
 
 std::size_t shared_bridges(const PciChain& a, const PciChain& b) {

@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "conductor/client.hpp"
+#include "doctor/driver_results.hpp"
+#include "doctor/fault_suspects.hpp"
 #include "memory/copy_speed.hpp"
 #include "system/child_probe.hpp"
 #include "system/driver_answers.hpp"
@@ -20,34 +22,41 @@ namespace {
 constexpr Nanoseconds kQueryTimeout = std::chrono::seconds(20);
 constexpr Nanoseconds kProbeTimeout = std::chrono::seconds(90);
 
-/// One RDMA write between two QPs of this node, verified as in any sweep.
-Facts try_write(Client& client, Memory from, Memory to, const std::string& key) {
+ProbeOutcome outcome_of(const RepetitionResult& result) {
+  switch (result.status) {
+    case Status::kOk:
+      return ProbeOutcome::kOk;
+    case Status::kSkipped:
+      return ProbeOutcome::kNotRegistered;
+    case Status::kFailed:
+      if (suspects_of(result.fault).registration) return ProbeOutcome::kNotRegistered;
+      return result.data_missing ? ProbeOutcome::kDataLost : ProbeOutcome::kFailed;
+  }
+  no_such_enumerator();
+}
+
+/// One RDMA write between host memory and `memory`, on two QPs of this node. The data is verified
+/// as in any sweep.
+Facts try_write(Client& client, Memory memory, ProbeDirection direction) {
+  const bool into = direction == ProbeDirection::kInto;
   Cell cell;
   // Exchanging QP numbers needs no IP address, but iWARP connects only through rdma_cm.
   const bool iwarp = fact(client.facts(End::kClient), "fabric") == "iWARP";
   cell[Axis::kConnect] = static_cast<AxisValue>(iwarp ? Connect::kRdmaCm : Connect::kVerbs);
-  cell[Axis::kClientMemory] = static_cast<AxisValue>(from);
-  cell[Axis::kServerMemory] = static_cast<AxisValue>(to);
+  cell[Axis::kClientMemory] = static_cast<AxisValue>(into ? Memory::kHost : memory);
+  cell[Axis::kServerMemory] = static_cast<AxisValue>(into ? memory : Memory::kHost);
   const RunSettings once{
       .repetitions = 1, .warmup = {}, .iterations = 1, .timeout = std::chrono::seconds(10)};
-  const RepetitionResult attempt = client.run_repetition(with_defaults(cell), once, false);
-  if (attempt.outage) throw CannotRun(attempt.fault.text);
-  if (attempt.status == Status::kOk) return {{key, "ok"}};
-  const bool refused =
-      attempt.status == Status::kSkipped || attempt.fault.text.find("ibv_reg") != std::string::npos;
-  // Which end it was means nothing here.
-  const std::string reason = attempt.fault.text.substr(attempt.fault.text.find(": ") + 2);
-  return {{key, refused                ? "refused"
-                : attempt.data_missing ? "lost"
-                                       : "failed"},
-          {key + ".reason", reason}};
+  const RepetitionResult result = client.run_repetition(with_defaults(cell), once, false);
+  if (result.outage) throw CannotRun(result.fault.text);
+  return probe_answers(memory, direction, outcome_of(result), result.cause);
 }
 
 void try_memories(const NodeOptions& node, bool with_gpu, const ChildProbe::Report& report) {
   ClientOptions options;
   options.node = node;
   options.gpu = with_gpu;
-  options.log = [](const std::string& /*nothing waits*/) {};
+  options.log = [](const std::string& /*progress*/) {};
   Client client(options);
   const Facts& facts = client.facts(End::kClient);
   report({{"probe.device", fact(facts, "device")},
@@ -55,10 +64,8 @@ void try_memories(const NodeOptions& node, bool with_gpu, const ChildProbe::Repo
           {"probe.gpu_name", fact(facts, "gpu")}});
   for (const Memory memory : {Memory::kHost, Memory::kDmabuf, Memory::kPeermem}) {
     if (on_gpu(memory) && !with_gpu) continue;
-    const std::string key =
-        "probe." + value_text(Axis::kClientMemory, static_cast<AxisValue>(memory));
-    report(try_write(client, Memory::kHost, memory, key + ".in"));
-    report(try_write(client, memory, Memory::kHost, key + ".out"));
+    report(try_write(client, memory, ProbeDirection::kInto));
+    report(try_write(client, memory, ProbeDirection::kOutOf));
   }
 }
 

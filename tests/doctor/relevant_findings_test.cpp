@@ -1,6 +1,7 @@
-// What a run stores, and which of it a cell points to.
+// The checks that a run stores, and which of them are listed beside a cell.
 #include "doctor/relevant_findings.hpp"
 
+#include "base/text.hpp"
 #include "doctor/fake_sysfs_node.hpp"
 #include "doctor/run_facts.hpp"
 
@@ -14,12 +15,12 @@ Facts stored_of(const FakeSysfsNode& node, SurveyScope::Gpus gpus = SurveyScope:
   return doctor::facts_to_store(survey_node(tree, {"mlx5_0", 1, std::nullopt, gpus}, {}));
 }
 
-CellResult cell_that(Status status, Memory server, const std::string& reason = "") {
+CellResult cell_that(Status status, Memory server, FaultCode code = FaultCode::kOther) {
   CellResult result;
   result.cell[Axis::kServerMemory] = static_cast<AxisValue>(server);
   result.cell = with_defaults(result.cell);
   result.status = status;
-  result.fault.text = reason;
+  result.fault.code = code;
   return result;
 }
 
@@ -53,19 +54,19 @@ TEST_F(DoctorNode, ACellListsOnlyTheFindingsRelevantToIt) {
   write("sys/class/net/net0/mtu", "1500");
   set_words(kNic, {{kDeviceControl, 0x2030}});
   run.server = stored_of(*this);
-  const auto bearing = [&](Status status, Memory memory, const std::string& reason) {
-    return findings_relevant_to(run, cell_that(status, memory, reason), false);
+  const auto relevant = [&](Status status, Memory memory, FaultCode code) {
+    return findings_relevant_to(run, cell_that(status, memory, code), false);
   };
-  EXPECT_THAT(
-      bearing(Status::kSkipped, Memory::kPeermem, "server: ibv_reg_mr of GPU memory: Bad address"),
-      testing::ElementsAre(
-          AllOf(StartsWith("server gpu.peermem (not_applicable): nvidia_peermem is not loaded"),
-                HasSubstr(". Remedy: sudo modprobe nvidia-peermem"))));
-  EXPECT_THAT(bearing(Status::kFailed, Memory::kDmabuf, "the data did not land"),
+  EXPECT_THAT(relevant(Status::kSkipped, Memory::kPeermem, FaultCode::kRegistration),
+              testing::ElementsAre(AllOf(
+                  StartsWith("server gpu.peermem (not_applicable): nvidia_peermem is not loaded"),
+                  HasSubstr(". Remedy: sudo modprobe nvidia-peermem"))));
+  EXPECT_THAT(relevant(Status::kFailed, Memory::kDmabuf, FaultCode::kDataMismatch),
               testing::ElementsAre(StartsWith("server pci.iommu (warn)")));
-  EXPECT_THAT(bearing(Status::kSkipped, Memory::kPeermem, "too many QPs"), testing::IsEmpty());
-  EXPECT_THAT(bearing(Status::kFailed, Memory::kHost, "the data did not land"), testing::IsEmpty());
-  EXPECT_THAT(bearing(Status::kSkipped, Memory::kHost, "too few huge pages"),
+  EXPECT_THAT(relevant(Status::kSkipped, Memory::kPeermem, FaultCode::kOther), testing::IsEmpty());
+  EXPECT_THAT(relevant(Status::kFailed, Memory::kHost, FaultCode::kDataMismatch),
+              testing::IsEmpty());
+  EXPECT_THAT(relevant(Status::kSkipped, Memory::kHost, FaultCode::kHugePages),
               testing::Contains(HasSubstr("nr_hugepages")));
 
   CellResult slow = cell_that(Status::kOk, Memory::kDmabuf);
@@ -78,7 +79,7 @@ TEST_F(DoctorNode, ACellListsOnlyTheFindingsRelevantToIt) {
 
   run.client["port_mtu"] = "4096";
   run.server["port_mtu"] = "1024";
-  EXPECT_THAT(bearing(Status::kSkipped, Memory::kHost, "the path's MTU is 1024"),
+  EXPECT_THAT(relevant(Status::kSkipped, Memory::kHost, FaultCode::kMtu),
               testing::ElementsAre(StartsWith("server rdma.mtu (warn)"),
                                    HasSubstr("4096 and the server's 1024")));
   EXPECT_THAT(stored_findings(run),
@@ -98,6 +99,97 @@ TEST_F(DoctorNode, AGapInAGuestPointsToWhatOnlyTheHostKnows) {
                                    StartsWith("server pci.acs (unknown)"),
                                    StartsWith("server pci.distance (unknown)"),
                                    HasSubstr("does not use it for peermem")));
+}
+
+/// The ids of the checks listed for a failed dma-buf cell, on a server where one check of each kind
+/// has failed.
+std::string checks_listed_for(const Fault& fault) {
+  ::rdmabench::Run run;
+  for (const std::string id :
+       {"gpu.dmabuf", "gpu.driver", "host.hugepages", "pci.iommu", "rdma.memlock", "rdma.mtu"}) {
+    run.server["check." + id] = "fail";
+    run.server["check." + id + ".evidence"] = "evidence";
+  }
+  CellResult result = cell_that(Status::kFailed, Memory::kDmabuf);
+  result.fault = fault;
+  Words ids;
+  for (const RelevantFinding& finding : relevant_findings(run, result, false)) {
+    EXPECT_EQ(finding.text, finding.title + ": evidence.");
+    ids.push_back(split(finding.title, ' ').at(1));
+  }
+  return joined(ids, " ");
+}
+
+TEST(RelevantFindings, DependOnTheCodesOfBothEndsAndNotOnTheText) {
+  EXPECT_EQ(checks_listed_for(fault_with("the data did not land; ibv_reg_mr; no GPU; MTU")), "");
+  Fault fault = fault_with("any wording", FaultCode::kDataMismatch);
+  EXPECT_EQ(checks_listed_for(fault), "pci.iommu");
+  fault.peer_code = FaultCode::kCuda;
+  EXPECT_EQ(checks_listed_for(fault), "gpu.driver pci.iommu");
+}
+
+/// The messages are those of release 0.1.0, word for word. They must not follow later rewording.
+TEST(RelevantFindings, RowsStoredByRelease010KeepTheirDiagnoses) {
+  const std::string memlock =
+      "Cannot allocate memory (errno 12); the locked-memory limit is the usual cause: raise it "
+      "(ulimit -l unlimited; IPC_LOCK in a container), or ask for fewer QPs or smaller messages";
+  const std::string remote_access =
+      "client, during warm-up: QP 17 completed with \"remote access error\" (status 10, vendor "
+      "code 0x88): the peer's NIC could not reach its buffer; for GPU memory check ACS and the "
+      "IOMMU there";
+  const Facts diagnoses{
+      {"server: ibv_reg_dmabuf_mr: errno 524; the NVIDIA driver refuses the PCI path between this "
+       "GPU and NIC, so try another --gpu, and see `dmesg`",
+       "gpu.dmabuf pci.iommu"},
+      {"server, during set-up: ibv_reg_dmabuf_mr: " + memlock, "gpu.dmabuf rdma.memlock"},
+      {"server, during set-up: ibv_create_qp: " + memlock, "rdma.memlock"},
+      {"server: exporting a dma-buf: operation not supported (CUDA error 801)",
+       "gpu.dmabuf gpu.driver"},
+      {"server: mlx5_0 cannot register a dma-buf (errno 95); that needs kernel 5.12, rdma-core 34 "
+       "and a driver with dma-buf, so upgrade or use peermem",
+       "gpu.dmabuf"},
+      {"server: NVIDIA A40 offers no dma-buf; that needs NVIDIA's open kernel module and CUDA 11.7",
+       "gpu.dmabuf"},
+      {"server: ibv_reg_mr of GPU memory: Bad address (errno 14); no peer-memory module claims it, "
+       "so run `modprobe nvidia-peermem`, or use dmabuf",
+       "gpu.dmabuf"},
+      {"server: NVIDIA T500 has no GPUDirect RDMA; that takes a data-centre or workstation GPU",
+       "gpu.dmabuf"},
+      {"server: no GPU 3: CUDA sees 1 GPU; see --gpu", "gpu.driver"},
+      {"server: no GPU: cuInit: system not yet initialized (CUDA error 802); the NVLink fabric is "
+       "not up, so check nvidia-fabricmanager",
+       "gpu.driver"},
+      {"server: cuMemAlloc: out of memory (CUDA error 2); lower size or qps, or free the GPU",
+       "gpu.driver"},
+      {"server, during verification: the data did not land: completions were clean, but the dmabuf "
+       "buffer of QP 1 of 1 never changed; suspect the IOMMU or ACS between NIC and GPU, and ask "
+       "`rdmabench doctor`",
+       "pci.iommu"},
+      {remote_access, "pci.iommu"},
+      {remote_access + ". The server adds: cuMemcpyDtoH: unknown error (CUDA error 999)",
+       "gpu.driver pci.iommu"},
+      {"client, during measurement: QP 17 completed with \"transport retry counter exceeded\" "
+       "(status 12, vendor code 0x81): the peer stopped acknowledging; check the link, and that "
+       "every switch on the path carries this MTU and TOS",
+       "pci.iommu rdma.mtu"},
+      {"client, during warm-up: nothing has completed or arrived for 10 s; check the link, and "
+       "that the path carries this MTU and TOS",
+       "pci.iommu rdma.mtu"},
+      {"client, during warm-up: nothing has completed for 10 s; on a slow link, raise \"timeout\"",
+       "pci.iommu"},
+      {"server: too few huge pages are free (it takes 4 of 2 MiB); reserve them with `sysctl "
+       "vm.nr_hugepages`",
+       "host.hugepages"},
+      {"server: MTU 4096 is above the 1024 active on the port of mlx5_0", "rdma.mtu"},
+      {"client, during connection: the client's QPs have MTU 4096 and the server's 1024",
+       "rdma.mtu"},
+      {"client, during measurement: none of 100 messages arrived; check the link, and that the "
+       "path carries this MTU and TOS",
+       "rdma.mtu"},
+      {"the path's MTU, TOS or SL changed between repetitions", "rdma.mtu"},
+      {"server: mlx5_0 has no atomic operations", ""}};
+  for (const auto& [message, checks] : diagnoses)
+    EXPECT_EQ(checks_listed_for(fault_from_release_0_1(message)), checks) << message;
 }
 
 }  // namespace
