@@ -75,18 +75,19 @@ ExitStatus diagnose(const Arguments& arguments) {
 }  // namespace doctor
 
 Command doctor_command() {
-  return {"doctor",
-          "",
-          "Say why RDMA or GPUDirect is broken or slow here",
-          {{"probe", "", "Also move data through each kind of memory, and time copies to the GPU"},
-           {"snapshot", "DIR", "Save what was read in a new directory, for a support ticket"},
-           {"root", "DIR", "Diagnose such a snapshot, in place of this node"},
-           {"ib-port", "N", "Look only at this port", 'i'},
-           {"kubernetes", "", "Diagnose the GPU and Network Operators of a cluster, reading only"},
-           {"kubectl", "PROGRAM", "For --kubernetes (default: kubectl, else oc)"},
-           {"context", "NAME", "For --kubernetes (default: kubectl's current one)"},
-           {"namespace", "NAME", "For --kubernetes: look only here; may be repeated", 'n'}},
-          doctor::diagnose};
+  return {
+      "doctor",
+      "",
+      "Say why RDMA or GPUDirect is broken or slow here",
+      {{"probe", "", "Also move data through each kind of memory, and time copies to the GPU"},
+       {"snapshot", "DIR", "Save what was read in a new directory, for a support ticket"},
+       {"root", "DIR", "Diagnose a directory saved by --snapshot instead of this node"},
+       {"ib-port", "N", "Look only at this port", 'i'},
+       {"kubernetes", "", "Diagnose a cluster's GPU and Network Operators; changes nothing"},
+       {"kubectl", "PROGRAM", "For --kubernetes: the client to run (default: kubectl, else oc)"},
+       {"context", "NAME", "For --kubernetes: the context (default: kubectl's current one)"},
+       {"namespace", "NAME", "For --kubernetes: look only here; may be repeated", 'n'}},
+      doctor::diagnose};
 }
 
 }  // namespace rdmabench

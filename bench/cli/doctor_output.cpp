@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kCheckIndent = 34;
 
-/// Evidence is folded for a terminal. Commands never are, so that they can be copied.
+/// Wraps evidence to a terminal's width. Remedies are never wrapped, so that they can be copied.
 std::string folded_evidence(const std::string& text) {
   constexpr std::size_t kWidth = 86;
   std::string out;

@@ -10,7 +10,8 @@
 namespace rdmabench::doctor {
 namespace {
 
-/// Text from a snapshot or a cluster must not start a line of its own in a remedy.
+/// Removes control characters, so that a name from a snapshot or a cluster cannot put a line break,
+/// and with it a command of its own, into a remedy.
 void add_once(std::vector<std::string>& lines, const std::string& line) {
   std::string plain = printable(line);
   if (std::ranges::count(lines, plain) == 0) lines.push_back(std::move(plain));
@@ -51,7 +52,7 @@ Observation fail(std::string evidence, Remedy remedy) {
 Check combine_observations(std::string id, Observations observations) {
   constexpr std::size_t kMaxPassesListed = 8;
   if (observations.empty())
-    observations.push_back(not_applicable("there is nothing of the kind here"));
+    observations.push_back(not_applicable("there is nothing here for this check to examine"));
   std::ranges::stable_sort(observations, std::ranges::greater(), &Observation::status);
   Check check{std::move(id), {observations[0].status, "", {}}};
   std::vector<std::string> evidence;

@@ -5,15 +5,15 @@
 
 namespace rdmabench::doctor {
 
-/// From least to most serious. What is broken fails; what is slow, or a suspect, warns.
+/// In order of severity. kFail means broken; kWarn means slow, or a possible cause of a fault.
 enum class CheckStatus { kNotApplicable, kPass, kUnknown, kWarn, kFail };
 
 std::string name_of(CheckStatus status);
 
-/// Lines for a shell, in order. Words that are no command follow a `#`.
+/// Shell commands, to be run in order. Advice that is not a command is written as a `#` comment.
 using Remedy = std::vector<std::string>;
 
-/// What a rule has to say about one device, link, node or pod.
+/// What a rule found on one device, link, node or pod.
 struct Observation {
   CheckStatus status = CheckStatus::kNotApplicable;
   std::string evidence;
@@ -27,15 +27,17 @@ Observation unknown(std::string evidence, Remedy remedy = {});
 Observation warn(std::string evidence, Remedy remedy);
 Observation fail(std::string evidence, Remedy remedy);
 
+/// One line of the doctor's output, such as `pci.acs`.
 struct Check {
   std::string id;
   Observation result;
 };
 
-/// One check from a rule's notes: the worst grade, and what is wrong, the worst first.
+/// Merges a rule's observations into one check, which has the worst of their statuses. If any is
+/// unknown or worse, the check lists only those, the worst first.
 Check combine_observations(std::string id, Observations observations);
 
-/// The steps as a sentence, for where there is only one line.
+/// Joins the commands with semicolons, and puts their comments in parentheses.
 std::string remedy_on_one_line(const Remedy& steps);
 
 }  // namespace rdmabench::doctor

@@ -118,12 +118,12 @@ std::vector<Check> run_checks(const Cluster& cluster) {
     const std::vector<std::string> needs = split(rule.needs, ' ');
     for (const auto& [resource, why] : cluster.read_errors) {
       if (std::ranges::count(needs, resource.substr(0, resource.find('.'))) == 0) continue;
-      observations.push_back(
-          unknown(fmt::format("{} cannot be read: {}", resource, why),
-                  {fmt::format("{} auth can-i list {} --all-namespaces  # if not, see --namespace",
-                               cluster.kubectl, resource)}));
+      observations.push_back(unknown(fmt::format("{} cannot be read: {}", resource, why),
+                                     {fmt::format("{} auth can-i list {} --all-namespaces  # if "
+                                                  "the answer is no, give the doctor --namespace",
+                                                  cluster.kubectl, resource)}));
     }
-    // What could be read may show a fault, but cannot show that there is none.
+    // Run the rule even so: partial data can still show a fault, and `unknown` outranks its pass.
     std::ranges::move(rule.apply(cluster), std::back_inserter(observations));
     checks.push_back(combine_observations(rule.id, std::move(observations)));
   }

@@ -7,7 +7,7 @@
 #include "doctor/check.hpp"
 #include "model/result.hpp"
 
-/// What the rules need of a Kubernetes cluster's objects.
+/// The fields of Kubernetes objects that the cluster rules read.
 namespace rdmabench::doctor {
 
 struct Taint {
@@ -18,8 +18,8 @@ struct Taint {
 
 struct Toleration {
   Taint taint;
-  bool any_value = false;
-  std::string json;
+  bool any_value = false;  ///< its operator is `Exists`
+  std::string json;        ///< as the cluster has it, for a patch that must keep it
 };
 using Tolerations = std::vector<Toleration>;
 
@@ -30,10 +30,10 @@ struct NodeSelectorRequirement {
   std::vector<std::string> values;
 };
 
-/// Which nodes a pod is for, and what it puts up with there.
+/// Which nodes a pod may run on, and which taints it tolerates.
 struct SchedulingRules {
   Facts selector;
-  std::vector<std::vector<NodeSelectorRequirement>> affinity;  ///< all of any one of these
+  std::vector<std::vector<NodeSelectorRequirement>> affinity;  ///< one term must match
   Tolerations tolerations;
 };
 
@@ -42,15 +42,15 @@ struct Container {
   bool init = false;
   std::string image;
   std::string command;
-  // The rest is known only in a pod.
+  // The rest comes from a pod's status, and is empty in a workload's template.
   std::int64_t restarts = 0;
   bool failing = false;  ///< in a crash loop, or ended with an error
-  std::string started;   ///< a time that sorts as text
-  std::string message;   ///< its last words, from its status or its log
+  std::string started;   ///< RFC 3339, so times can be compared as text
+  std::string message;   ///< if it is failing: its termination message and the end of its log
 };
 
 struct KubeObject {
-  std::string name_space;  ///< its namespace
+  std::string name_space;
   std::string name;
   Facts labels;
   Facts annotations;
@@ -66,7 +66,7 @@ struct ClusterNode : KubeObject {
 /// A DaemonSet or a Deployment.
 struct Workload : KubeObject {
   Facts pod_labels;
-  bool on_delete = false;
+  bool on_delete = false;  ///< update strategy OnDelete: old pods stay until someone deletes them
   SchedulingRules scheduling;
   std::vector<Container> containers;
 };
@@ -80,15 +80,14 @@ struct Pod : KubeObject {
 /// A ClusterPolicy, an NVIDIADriver or a NicClusterPolicy.
 struct Policy : KubeObject {
   std::string kind;
-  bool has_driver = false;  ///< whether the operator is to install one
-  bool uses_driver_crd =
-      false;  ///< a ClusterPolicy that leaves the driver to NVIDIADriver resources
+  bool has_driver = false;       ///< whether the operator installs a driver for this policy
+  bool uses_driver_crd = false;  ///< a ClusterPolicy that leaves the driver to NVIDIADrivers
   bool rdma_enabled = false;
   std::string module_type;
   std::string version;
   SchedulingRules scheduling;
   bool unloads_storage_modules = false;
-  std::vector<std::string> other_variables;  ///< of the MOFED container, as JSON
+  std::vector<std::string> other_variables;  ///< the MOFED container's other `env` entries, as JSON
 };
 
 struct Cluster {
@@ -99,23 +98,26 @@ struct Cluster {
   std::vector<Workload> deployments;
   std::vector<Pod> pods;
   std::vector<Policy> policies;
-  Facts read_errors;  ///< why, by resource
+  Facts read_errors;  ///< for each resource that could not be listed, the reason
 };
 
-inline constexpr const char* kClusterPolicies =
-    "clusterpolicies.nvidia.com";  // Kyverno has such too
+/// Full names, because Kyverno also has a resource called `clusterpolicies`.
+inline constexpr const char* kClusterPolicies = "clusterpolicies.nvidia.com";
 inline constexpr const char* kNvidiaDrivers = "nvidiadrivers.nvidia.com";
 inline constexpr const char* kNicClusterPolicies = "nicclusterpolicies.mellanox.com";
 
-/// Adds the output of `kubectl get RESOURCE -o json`, or notes in `unread` that it is no such
-/// thing.
+/// Adds the objects in the output of `kubectl get RESOURCE -o json`. If that output is malformed,
+/// it records so in `read_errors`.
 void add_objects(Cluster& cluster, const std::string& resource, std::string_view json);
 
 /// The namespaces whose pods the rules need.
 std::vector<std::string> operator_namespaces(const Cluster& cluster);
+/// Whether it is one of the GPU Operator's pods that test the driver and CUDA on a node.
 bool is_validator(const Pod& pod);
+/// Whether it is the Network Operator's driver DaemonSet, or one of its pods.
 bool is_mofed(const KubeObject& object);
 
+/// Runs every `k8s.` check, always in the same order.
 std::vector<Check> run_checks(const Cluster& cluster);
 
 }  // namespace rdmabench::doctor

@@ -14,7 +14,7 @@ Observations k8s_module(const Cluster& cluster);
 Observations k8s_taints(const Cluster& cluster);
 
 bool is_gpu_driver(const Workload& daemon_set);
-/// Node Feature Discovery's, whose labels both operators wait for.
+/// Whether it is Node Feature Discovery's worker. Both operators wait for the labels that it sets.
 bool is_nfd_worker(const Workload& daemon_set);
 
 std::vector<const Pod*> pods_of(const Cluster& cluster, const Workload& daemon_set);
@@ -22,10 +22,10 @@ std::vector<const Pod*> pods_of(const Cluster& cluster, const Workload& daemon_s
 const Container* container_named(const std::vector<Container>& containers, std::string_view name);
 const Policy* policy_of_kind(const Cluster& cluster, std::string_view kind);
 
-/// A merge patch that sets one field of the policy's `spec`, given as a path with dots.
+/// The `kubectl patch` command that sets one field of the policy's `spec`, such as `rdma.enabled`.
 std::string patch_command(const Cluster& cluster, const Policy& policy, std::string_view field,
                           const std::string& json);
-/// They must share a namespace.
+/// The `kubectl delete` command for these pods, which must all be in one namespace.
 std::string delete_command(const Cluster& cluster, const std::vector<const Pod*>& pods);
 
 }  // namespace rdmabench::doctor

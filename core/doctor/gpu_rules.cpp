@@ -51,12 +51,14 @@ Observation stuck_fabric(const NodeSurvey& node, std::string evidence) {
   if (!node.fabric_manager_error.empty())
     evidence += "; Fabric Manager has logged: " + node.fabric_manager_error;
   if (std::ranges::none_of(node.gpus, needs_mofed_first)) {
-    return fail(evidence,
-                {"sudo systemctl enable --now nvidia-fabricmanager  # of the driver's version",
-                 "tail /var/log/fabricmanager.log"});
+    return fail(
+        evidence,
+        {"sudo systemctl enable --now nvidia-fabricmanager  # its version must match the driver's",
+         "tail /var/log/fabricmanager.log"});
   }
   evidence += "; on B200 and B300 the usual cause is that the GPU driver started before MOFED";
-  if (node.mofed_ready) evidence += " (its marker exists by now, which does not clear it)";
+  if (node.mofed_ready)
+    evidence += " (MOFED is ready now, but may not have been when the GPU driver started)";
   return fail(
       evidence,
       {fmt::format("rdmabench doctor --kubernetes  # first apply its patch: an init container that "
@@ -122,12 +124,11 @@ Observations gpu_fabric(const NodeSurvey& node) {
           fmt::format("{} has fabric state \"{}\", status {}", gpu.label(), state, status));
     }
   }
-  if (stuck > 1) symptoms.push_back(fmt::format("{} more are not ready", stuck - 1));
+  if (stuck > 1) symptoms.push_back(fmt::format("the fabric is not ready on {} more", stuck - 1));
   if (!symptoms.empty()) return {stuck_fabric(node, joined(symptoms, "; "))};
   if (completed > 0) return {pass("the fabric state is Completed on " + counted(completed, "GPU"))};
   const bool switched = node.nvswitch || std::ranges::any_of(node.gpus, needs_mofed_first);
-  if (cuda == CudaInit::kOk && switched)
-    return {pass("CUDA starts, which it does not before the fabric is up")};
+  if (cuda == CudaInit::kOk && switched) return {pass("CUDA starts, so the NVLink fabric is up")};
   if (!switched && (cuda == CudaInit::kOk || without > 0))
     return {not_applicable("no NVSwitch fabric")};
   if (!node.fabric_manager_error.empty()) {
@@ -148,14 +149,15 @@ Observations gpu_support(const NodeSurvey& node) {
       observations.push_back(
           unknown("this CUDA driver does not say whether a GPU has GPUDirect RDMA", {kRunProbe}));
     } else if (said == "0") {
-      observations.push_back(
-          fail(gpu.label() + " has no GPUDirect RDMA (CUDA attribute 116 is 0)",
-               {"nvidia-smi -L  # it takes a data-centre or workstation (Quadro) GPU"}));
+      observations.push_back(fail(
+          gpu.label() + " has no GPUDirect RDMA (CUDA attribute 116 is 0)",
+          {"nvidia-smi -L  # GPUDirect RDMA needs a data-centre or workstation (Quadro) GPU"}));
     } else {
       observations.push_back(pass(gpu.name + " has GPUDirect RDMA"));
     }
   }
-  if (observations.empty()) return {unknown("only CUDA can say, and it did not answer")};
+  if (observations.empty())
+    return {unknown("CUDA lists no GPU, so GPUDirect RDMA support cannot be checked")};
   return observations;
 }
 

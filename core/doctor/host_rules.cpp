@@ -17,13 +17,15 @@ Observations host_virtual(const NodeSurvey& node) {
 }
 
 Observations host_hugepages(const NodeSurvey& node) {
-  if (!node.huge_pages) return {unknown("neither sysfs nor /proc/meminfo tells of huge pages")};
+  if (!node.huge_pages)
+    return {unknown("neither sysfs nor /proc/meminfo gives the number of huge pages")};
   const auto [reserved, free] = *node.huge_pages;
   const std::string evidence = fmt::format("{} of {} huge pages of 2 MiB are free", free, reserved);
   if (free > 0) return {pass(evidence)};
   const Remedy more{fmt::format("sudo sysctl vm.nr_hugepages={}", reserved + 512)};
   if (reserved > 0) return {warn(evidence, more)};
-  return {not_applicable("none are reserved, and only cells with hugepages need them", more)};
+  return {
+      not_applicable("no huge pages are reserved; only cells that set hugepages need them", more)};
 }
 
 }  // namespace rdmabench::doctor

@@ -15,7 +15,8 @@ Remedy link_remedy(const NodeSurvey& node, const PciFunction& function, const ch
   return {fmt::format("sudo lspci -vv -s {} | grep Lnk  # {}", function.address, advice)};
 }
 
-/// `under_load` is the link as the probe saw it while copying, if it did.
+/// `own` says that the hop is the device's own link, and not a switch's. `probed_link` is that link
+/// as the probe saw it under load, or empty.
 Observation judge_hop(const NodeSurvey& node, const std::string& label, PciHop hop, bool own,
                       const std::string& probed_link) {
   const std::string whose =
@@ -25,7 +26,7 @@ Observation judge_hop(const NodeSurvey& node, const std::string& label, PciHop h
       hop.current = parse_pcie_link(probed_link);
       hop.maybe_idle = false;
     } catch (const InputError&) {
-      return unknown("the probe's answers name no link: " + probed_link);
+      return unknown("the probe recorded a PCIe link that cannot be parsed: " + probed_link);
     }
   }
   if (hop.under_load().raw_gbps() < hop.capable.raw_gbps()) {
@@ -41,8 +42,9 @@ Observation judge_hop(const NodeSurvey& node, const std::string& label, PciHop h
         link_remedy(node, *hop.downstream, "move it to a faster slot"));
   }
   if (hop.maybe_idle) {
-    return unknown(fmt::format("{} is at {} of {}, as an idle GPU is; only load tells", whose,
-                               hop.current.text(), hop.capable.text()),
+    return unknown(fmt::format("{} runs at {} and can do {}; an idle GPU slows its link, so it "
+                               "must be checked under load",
+                               whose, hop.current.text(), hop.capable.text()),
                    {kRunProbe});
   }
   return pass(fmt::format("{} has {}", whose, hop.current.text()));
@@ -63,7 +65,8 @@ void judge_chain(const NodeSurvey& node, const std::string& label, const PciChai
   }
 }
 
-/// A port's rate includes headers that PCIe does not carry.
+/// Whether PCIe is slower than the port. The 5% allows for network headers, which do not cross
+/// PCIe.
 bool limits_port(double ceiling_gbps, const Nic& nic) {
   return ceiling_gbps < 0.95 * static_cast<double>(nic.gbps);
 }
@@ -73,12 +76,13 @@ Observation nic_ordering(const NodeSurvey& node, const Nic& nic) {
   const auto& control = function.config.control;
   if (!control) {
     if (function.config.fully_read) return not_applicable(nic.name + " is not PCI Express");
-    return unknown("a NIC's configuration space takes root to read", {kRunAsRoot});
+    return unknown("only root can read a NIC's configuration space", {kRunAsRoot});
   }
   if (control->relaxed_ordering) return pass(nic.name + " has relaxed ordering enabled");
   if (node.in_guest())
-    return unknown(nic.name + " shows no relaxed ordering, which a guest cannot trust",
-                   {kRunOnHost});
+    return unknown(
+        nic.name + " shows relaxed ordering disabled, but a guest may not see the real setting",
+        {kRunOnHost});
   return warn(
       nic.name + " has relaxed ordering disabled, so IBV_ACCESS_RELAXED_ORDERING does nothing",
       {fmt::format("sudo setpci -s {} CAP_EXP+8.w=0010:0010  # at each boot, before the driver "
@@ -107,8 +111,8 @@ Observations pci_link(const NodeSurvey& node) {
     observations.push_back(
         warn(fmt::format("{} is {} at its narrowest, a ceiling of {:.1f} Gb/s for the {} Gb/s port",
                          pair.label(), pair.link->text(), pair.ceiling_gbps(), pair.nic.gbps),
-             {"rdmabench doctor --probe  # measures that ceiling; judge GPU results by it, for no "
-              "tuning lifts it"}));
+             {"rdmabench doctor --probe  # measures that ceiling; compare GPU results with it, "
+              "since tuning cannot raise it"}));
   }
   return observations;
 }
@@ -116,16 +120,17 @@ Observations pci_link(const NodeSurvey& node) {
 Observations pci_payload(const NodeSurvey& node) {
   constexpr int kBestReadRequest = 4096;
   if (node.in_guest())
-    return {unknown("a guest's MPS and MRRS need not be the hardware's", {kRunOnHost})};
+    return {unknown("a guest may not see the hardware's real MPS and MRRS", {kRunOnHost})};
   Observations observations;
   const auto judge_payload = [&](const std::string& label, const PciChain& chain) {
     const auto payload = payload_bytes(node, chain);
     if (!payload) {
       observations.push_back(unknown(
-          "MPS and MRRS are in configuration space, which takes root to read", {kRunAsRoot}));
+          "MPS and MRRS are in configuration space, which only root can read", {kRunAsRoot}));
     } else if (*payload < kDefaultPayloadBytes) {
       observations.push_back(
-          warn(fmt::format("{} has MPS {}, which costs a tenth against 256", label, *payload),
+          warn(fmt::format("{} has MPS {}, which gives about 10% less bandwidth than MPS 256",
+                           label, *payload),
                with_kernel_argument("pci=pcie_bus_perf")));
     } else {
       observations.push_back(pass(fmt::format("{} has MPS {}", label, *payload)));
@@ -136,7 +141,7 @@ Observations pci_payload(const NodeSurvey& node) {
     const auto& control = nic.pci->back().config.control;
     if (!control || control->read_request_bytes >= kBestReadRequest) continue;
     observations.push_back(
-        warn(fmt::format("{} has MRRS {}, and reads fastest with 4096", nic.name,
+        warn(fmt::format("{} has MRRS {}; its PCIe reads are fastest with 4096", nic.name,
                          control->read_request_bytes),
              {fmt::format("sudo setpci -s {} CAP_EXP+8.w=5000:7000  # at each boot",
                           nic.pci->back().address)}));
@@ -169,16 +174,16 @@ Observations pci_gpu_distance(const NodeSurvey& node) {
       observations.push_back(
           pass(evidence + ", and the GPU shares a switch with a Data Direct function"));
     } else if (pair.distance == PciDistance::kUnknown) {
-      observations.push_back(
-          unknown(pair.label() +
-                      " shares no PCI root, and NUMA node -1 does not say how far apart they are",
-                  {"nvidia-smi topo -m"}));
+      observations.push_back(unknown(
+          pair.label() +
+              " crosses host bridges, and the distance is unknown because sysfs gives NUMA node -1",
+          {"nvidia-smi topo -m"}));
     } else {
       observations.push_back(
           warn(evidence + (pair.distance == PciDistance::kSys
                                ? ": it crosses between sockets, which can halve the bandwidth"
                                : ": it goes through the CPU, where NCCL would not use GPUDirect"),
-               {"rdmabench doctor  # its table has every pair; run with -d for the nearest, and "
+               {"rdmabench doctor  # lists every pair; give -d the NIC nearest to a GPU, and use "
                 "--gpu auto",
                 "# if none is PIX or PXB, move a NIC and a GPU under one PCIe switch"}));
     }

@@ -1,4 +1,4 @@
-// The Network Operator's driver: whether it comes up, and whether the GPU's waits for it.
+// MOFED, the Network Operator's driver: whether it starts, and whether the GPU driver waits for it.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -42,7 +42,8 @@ std::optional<bool> has_blackwell(const Cluster& cluster, const std::string& nam
   return product.empty() ? std::nullopt : std::optional(false);
 }
 
-/// The driver's own image has a shell, and is on the node already.
+/// The command that adds an init container to wait for MOFED. The container uses the GPU driver's
+/// image, which has a shell and is already on the node.
 std::string wait_for_mofed_patch(const Cluster& cluster, const Workload& daemon_set) {
   const auto driver = std::ranges::find(daemon_set.containers, false, &Container::init);
   const std::string patch = fmt::format(
@@ -84,7 +85,8 @@ Validators validators_on(const Cluster& cluster, const std::string& node) {
   return found;
 }
 
-/// A note without a remedy, if it warns or fails, is of a pod that lost the race.
+/// A warning or failure without a remedy means that the driver pod started before MOFED. The caller
+/// adds one remedy for all such pods of a DaemonSet.
 Observation judge_order(const Cluster& cluster, const Pod& driver) {
   const Pod* mofed = mofed_pod_on(cluster, driver.node);
   const Validators validators = validators_on(cluster, driver.node);
@@ -109,7 +111,7 @@ Observation judge_order(const Cluster& cluster, const Pod& driver) {
                             validators.symptom),
                 {});
   if (validators.report_fabric_down) {
-    return fail(fmt::format("on {}, {}: the NVLink fabric is not up, and not for want of MOFED",
+    return fail(fmt::format("on {}, {}: the NVLink fabric is not up, and MOFED is not the cause",
                             driver.node, validators.symptom),
                 {fmt::format("{} exec -n {} {} -- tail /var/log/fabricmanager.log", cluster.kubectl,
                              shell_quoted(driver.name_space), shell_quoted(driver.name))});
@@ -136,7 +138,7 @@ Observation judge_waiting_node(const Cluster& cluster, const ClusterNode& node) 
                 {fmt::format("{} describe node {}", cluster.kubectl, shell_quoted(node.name))});
   }
   if (!crashing(*pod))
-    return warn(fmt::format("{}, and {} is still at work", evidence, pod->name),
+    return warn(fmt::format("{}, and {} has not finished installing MOFED", evidence, pod->name),
                 {logs_command(cluster, *pod)});
   const std::string crash =
       fmt::format("{}, so it offers no GPUs, and {} is crashing", evidence, pod->name);

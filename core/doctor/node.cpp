@@ -11,7 +11,8 @@
 namespace rdmabench::doctor {
 namespace {
 
-/// What a rule is about. kOwnGpu is one that is not handed to a virtual machine.
+/// What a rule examines. kAdapter is any RDMA device, and kNic is one on PCI. kGpu is a GPU that is
+/// not passed through to a virtual machine. kPair is a NIC together with a GPU.
 enum class Subject { kNode, kAdapter, kNic, kGpu, kPair };
 
 struct NodeRule {
@@ -49,7 +50,7 @@ std::optional<Observation> if_gpu_missing(const NodeSurvey& node, const NodeRule
   const auto is_bound_to_vfio = [](const GpuCard& gpu) { return bound_to_vfio(gpu.pci); };
   if (!node.gpus.empty()) {
     if (!std::ranges::all_of(node.gpus, is_bound_to_vfio)) return std::nullopt;
-    return not_applicable("every GPU is handed to a virtual machine");
+    return not_applicable("every GPU is passed through to a virtual machine");
   }
   // If CUDA starts or fails in an unusual way, that says more than an empty PCI bus does.
   const bool cuda_tells = cuda_init(node) == CudaInit::kOk || cuda_is_broken(node);

@@ -7,8 +7,8 @@
 
 namespace rdmabench::doctor {
 
-/// Every check, always in the same order; without those on GPUs if the survey left GPUs out, and
-/// with the `probe.` ones if it holds a probe's answers.
+/// Runs the node's checks, always in the same order. The GPU checks are left out if the survey
+/// ignored GPUs. The `probe.` checks are included only if the probe ran.
 std::vector<Check> run_checks(const NodeSurvey& node);
 
 }  // namespace rdmabench::doctor

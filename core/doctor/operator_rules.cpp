@@ -1,4 +1,4 @@
-// The GPU Operator's driver: whether it is set up as meant, and whether its pods have followed.
+// The GPU Operator's driver: whether its policy is right, and whether its pods match that policy.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,7 +28,8 @@ std::vector<const Workload*> drivers_owned_by(const Cluster& cluster, const Poli
   return owned;
 }
 
-/// Whether the driver follows this policy. Ownership decides; before there is any, the flag does.
+/// Whether this policy is the one that configures the driver. The owner of the driver's DaemonSet
+/// is. Until a DaemonSet exists, the ClusterPolicy's useNvidiaDriverCRD decides.
 bool governs(const Cluster& cluster, const Policy& policy) {
   if (policy.kind == "NicClusterPolicy" || !policy.has_driver) return false;
   if (!drivers_owned_by(cluster, policy).empty()) return true;
@@ -41,7 +42,7 @@ bool governs(const Cluster& cluster, const Policy& policy) {
                          cluster_policy->uses_driver_crd == (policy.kind == "NVIDIADriver"));
 }
 
-/// The patch, and then what makes it take effect.
+/// The patch to the policy, followed by the pod deletions that it needs to take effect.
 Remedy driver_change(const Cluster& cluster, const Policy& policy, const std::string& field,
                      const std::string& json) {
   Remedy steps{patch_command(cluster, policy, driver_field(policy, field), json)};
@@ -93,10 +94,10 @@ Observation judge_module(const Cluster& cluster, const Policy& policy) {
                                                remedy);
   if (policy.module_type == "auto" &&
       leading_integer(policy.version).value_or(0) >= kFirstOpenByDefault)
-    return pass(fmt::format("{}, which with driver {} is open on the GPUs that allow it", evidence,
-                            policy.version));
+    return pass(fmt::format("{}, so driver {} uses the open module on every GPU that supports it",
+                            evidence, policy.version));
   return unknown(evidence + ", so the driver's image decides, and only the open module has dma-buf",
-                 {"rdmabench doctor  # on a GPU node, says which is loaded"});
+                 {"rdmabench doctor  # run on a GPU node, it says which module is loaded"});
 }
 
 Observations for_governing_policies(const Cluster& cluster,

@@ -5,7 +5,7 @@
 
 #include "system/survey.hpp"
 
-/// NICs and GPUs, two by two. Everything here points into a survey.
+/// The PCIe path between each NIC and each GPU. The pointers here point into the survey.
 namespace rdmabench::doctor {
 
 struct Nic {
@@ -17,27 +17,28 @@ struct Nic {
 struct NicGpuPair {
   Nic nic;
   const GpuCard* gpu = nullptr;
-  PciDistance distance = PciDistance::kUnknown;  ///< as it looks from here, even in a guest
+  PciDistance distance = PciDistance::kUnknown;  ///< in a guest, that of the emulated topology
   std::optional<PcieLink> link;                  ///< the narrowest between them
   std::optional<int> payload_bytes;              ///< the smallest MPS between them
-  bool chosen = false;                           ///< by `--gpu auto`, for this NIC
+  bool chosen = false;                           ///< `--gpu auto` picks this GPU for this NIC
 
   [[nodiscard]] bool shares_switch() const { return distance <= PciDistance::kPxb; }
-  /// Needs a `link`.
+  /// The bandwidth that `link` leaves for data; 0 if the link is unknown.
   [[nodiscard]] double ceiling_gbps() const;
   /// `mlx5_0 to GPU 0 (...)`.
   [[nodiscard]] std::string label() const;
 };
 
-/// The RDMA devices on PCI, and the cards that are handed to virtual machines.
+/// The RDMA devices on PCI, and the cards that are passed through to virtual machines.
 std::vector<Nic> nics_of(const NodeSurvey& node);
 
 std::vector<NicGpuPair> all_pairs(const NodeSurvey& node);
-/// Those that share a switch; other NICs are then taken to be for storage or management. Where none
-/// do, each NIC with its nearest GPU.
+/// The pairs that GPUDirect traffic is expected to use: those that share a PCIe switch. Other NICs
+/// are assumed to be for storage or management. If no pair shares a switch, each NIC is paired with
+/// its nearest GPU.
 std::vector<NicGpuPair> gpudirect_pairs(const NodeSurvey& node);
 
-/// The smallest MPS that can be read in a chain. A guest's is not the hardware's.
+/// The smallest MPS that can be read in a chain. Absent in a guest, where it may be emulated.
 std::optional<int> payload_bytes(const NodeSurvey& node, const PciChain& chain);
 
 /// The ConnectX-8 DMA function that shares a switch with this GPU, or null.

@@ -24,12 +24,12 @@ Observation without_device(const NodeSurvey& node) {
   }
   const auto idle = std::ranges::find_if_not(node.nics_without_device, bound_to_vfio);
   if (idle == node.nics_without_device.end())
-    return not_applicable("every NIC is handed to a virtual machine");
+    return not_applicable("every NIC is passed through to a virtual machine");
   return fail(fmt::format("the NIC at {} has no RDMA device", idle->back().address),
               {"sudo modprobe -a mlx5_ib ib_uverbs rdma_ucm"});
 }
 
-/// Why verbs cannot use a device that sysfs shows, if so.
+/// Why libibverbs cannot open a device that sysfs shows. Empty if it can.
 std::string verbs_open_error(const NodeSurvey& node, const Adapter& adapter) {
   if (node.answers.contains("verbs.devices") &&
       std::ranges::count(split(node.answer("verbs.devices"), ','), adapter.name) == 0) {
@@ -67,8 +67,8 @@ Observation port_mtu(const NodeSurvey& node, const Adapter& adapter, const Adapt
   if (mtu >= kLargest) return pass(evidence);
   if (port.netdev.empty())
     return warn(evidence,
-                {"ibv_devinfo  # the subnet manager sets it, by the switch port's limit"});
-  return warn(evidence + ", and 4096 takes 4192 there",
+                {"ibv_devinfo  # the subnet manager sets the MTU, up to the switch port's limit"});
+  return warn(evidence + "; RDMA MTU 4096 needs an interface MTU of at least 4192",
               {fmt::format("sudo ip link set dev {} mtu 4200", shell_quoted(port.netdev)),
                "# the peer and every switch need it too, or large messages will fail"});
 }
@@ -125,7 +125,7 @@ Observations rdma_port(const NodeSurvey& node) {
       }
     }
   }
-  // Beside a port that works, one that is down may just be unused.
+  // If another port is active, one that is down may just be unused, so it only warns.
   if (std::ranges::count(observations, CheckStatus::kPass, &Observation::status) > 0) {
     for (Observation& observation : observations)
       observation.status = std::min(observation.status, CheckStatus::kWarn);
@@ -161,7 +161,7 @@ Observations rdma_memlock(const NodeSurvey& node) {
     return {warn(evidence + "; rdmabench raises it, and other programs do not",
                  {"ulimit -l unlimited"})};
   return {(hard <= kFailingLimit ? fail : warn)(
-      evidence + "; beyond that, making an MR or a QP gives ENOMEM",
+      evidence + "; creating an MR or a QP beyond that limit fails with ENOMEM",
       {"echo '* - memlock unlimited' | sudo tee /etc/security/limits.d/rdma.conf  # then log in "
        "again",
        "# in a container: --ulimit memlock=-1, or the IPC_LOCK capability; in a systemd unit: "
@@ -171,10 +171,10 @@ Observations rdma_memlock(const NodeSurvey& node) {
 Observations rdma_mofed(const NodeSurvey& node) {
   if (node.mofed_ready) return {pass(fmt::format("{} exists", kMofedMarker))};
   if (!node.has_mofed_directory || node.storage_modules.empty())
-    return {not_applicable("no sign of a MOFED container at work")};
+    return {not_applicable("no MOFED container is blocked by storage modules")};
   return {
-      warn(fmt::format("{} is missing while {} is loaded: a MOFED container does not start over "
-                       "storage modules",
+      warn(fmt::format("{} is missing while {} is loaded: a MOFED container cannot start while "
+                       "storage modules are loaded",
                        kMofedMarker, fmt::join(node.storage_modules, ", ")),
            {"rdmabench doctor --kubernetes  # prints the patch for UNLOAD_STORAGE_MODULES=true"})};
 }

@@ -1,4 +1,5 @@
-// The two ways to register GPU memory. One is enough, so each one's grade depends on the other.
+// The two ways to register GPU memory: peermem and dma-buf. A node needs only one of them, so each
+// check is less severe when the other way works.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -24,7 +25,7 @@ bool before_turing(const GpuCard& gpu) {
          gpu.pci.back().device < kFirstTuring;
 }
 
-/// The GPU's half: whether it exports a dma-buf.
+/// Whether the GPU can export its memory as a dma-buf.
 Observation dmabuf_export(const NodeSurvey& node, const GpuCard& gpu) {
   const std::string said =
       gpu.ordinal ? node.answer(fmt::format("cuda.{}.dmabuf", *gpu.ordinal)) : "";
@@ -48,9 +49,9 @@ Observation dmabuf_export(const NodeSurvey& node, const GpuCard& gpu) {
     const std::string evidence = gpu.label() + " exports no dma-buf (CUDA attribute 124 is 0)";
     if (!open)
       return fail(evidence + "; the proprietary kernel module is the usual cause", open_module);
-    return fail(
-        evidence + " though the kernel module is the open one",
-        {"nvidia-smi -L  # it takes a data-centre or workstation GPU, CUDA 11.7 and Linux 5.12"});
+    return fail(evidence + " though the kernel module is the open one",
+                {"nvidia-smi -L  # dma-buf needs a data-centre or workstation GPU, CUDA 11.7 and "
+                 "Linux 5.12"});
   }
   if (open) return pass("the open kernel module is loaded");
   return unknown(
@@ -69,7 +70,7 @@ Observation dmabuf_by_kernel(const NodeSurvey& node) {
       {"rdmabench doctor --probe  # if that fails, upgrade the kernel or use peermem"});
 }
 
-/// The NICs' half: whether they take one. One that does is enough.
+/// Whether the NICs can register a dma-buf. It passes if at least one can.
 Observations dmabuf_import(const NodeSurvey& node) {
   Observations able;
   Observations unable;
@@ -83,7 +84,7 @@ Observations dmabuf_import(const NodeSurvey& node) {
     const auto error = leading_integer(answer);
     if (!error) continue;
     if (*error != EOPNOTSUPP && *error != EPROTONOSUPPORT) {
-      able.push_back(pass(adapter.name + " takes dma-bufs"));
+      able.push_back(pass(adapter.name + " can register a dma-buf"));
       continue;
     }
     unable.push_back(fail(fmt::format("{} cannot register a dma-buf (errno {}) on Linux {}",
@@ -105,8 +106,9 @@ Observations dmabuf_observations(const NodeSurvey& node) {
   }
   if (probe_outcome(node, Memory::kDmabuf) == ProbeOutcome::kNotRegistered &&
       std::ranges::count(observations, CheckStatus::kFail, &Observation::status) == 0) {
-    observations.push_back(fail("the probe was refused: " + probe_reason(node, Memory::kDmabuf),
-                                {"sudo dmesg | grep -e NVRM -e FORCE_PCIE"}));
+    observations.push_back(
+        fail("the probe could not register a dma-buf: " + probe_reason(node, Memory::kDmabuf),
+             {"sudo dmesg | grep -e NVRM -e FORCE_PCIE"}));
   }
   return observations;
 }
@@ -148,13 +150,13 @@ Observations gpu_peermem(const NodeSurvey& node) {
     return {(dmabuf == CheckStatus::kPass ? warn : fail)(
         fmt::format("{} is loaded, but the probe failed: {}", node.peermem,
                     probe_reason(node, Memory::kPeermem)),
-        {"sudo modprobe -r nvidia-peermem && sudo modprobe nvidia-peermem  # after OFED was "
-         "reloaded"})};
+        {"sudo modprobe -r nvidia-peermem && sudo modprobe nvidia-peermem  # needed whenever OFED "
+         "has been reloaded"})};
   }
   Observation observation = missing_peermem(node);
   if (dmabuf == CheckStatus::kPass) {
     observation.status = CheckStatus::kNotApplicable;
-    observation.evidence += "; dma-buf does without it";
+    observation.evidence += "; it is not needed, because dma-buf works";
   } else if (dmabuf == CheckStatus::kUnknown) {
     observation.status = CheckStatus::kWarn;
   }

@@ -1,5 +1,6 @@
-// Whether peer-to-peer traffic gets through, and by which way. What cures bare metal would break a
-// virtual machine, its host, or Data Direct, so each has its own remedy.
+// Whether peer-to-peer traffic arrives, and by which route: the IOMMU, ACS and ATS. The remedy for
+// bare metal (ACS off, IOMMU passthrough) would break a virtual machine, its host, or Data Direct,
+// so each of those has its own.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -24,7 +25,7 @@ Remedy data_direct_remedy() {
           "sudo rdma_topo write-grub-acs  # then reboot; Data Direct needs ACS to stay on"};
 }
 
-/// Where it is unknown whether this is a guest, the remedy for bare metal says so.
+/// Puts a caution before a bare-metal remedy, if this node might be a virtual machine.
 Remedy on_bare_metal(const NodeSurvey& node, Remedy steps) {
   if (!node.guest) steps.insert(steps.begin(), "# only on bare metal: see host.virtual");
   return steps;
@@ -55,7 +56,7 @@ Observation translating(const NodeSurvey& node, const NicGpuPair& pair, const st
                             probe_outcome(node, Memory::kDmabuf)};
   if (tried && std::ranges::count(outcomes, ProbeOutcome::kDataLost) > 0)
     return fail(evidence +
-                    ", and is the suspect: the probe's writes completed, and the GPU's buffer "
+                    ", and is the main suspect: the probe's writes completed, and the GPU's buffer "
                     "never changed",
                 remedy);
   if (tried && std::ranges::count(outcomes, ProbeOutcome::kOk) > 0)
@@ -65,7 +66,7 @@ Observation translating(const NodeSurvey& node, const NicGpuPair& pair, const st
 
 Observation pair_iommu(const NodeSurvey& node, const NicGpuPair& pair) {
   if (passed_through(pair))
-    return not_applicable("devices that are handed to a virtual machine need the IOMMU");
+    return not_applicable("devices that are passed through to a virtual machine need the IOMMU");
   if (data_direct_for(node, *pair.gpu) != nullptr)
     return not_applicable("Data Direct works through the IOMMU: see pci.data_direct");
   if (pair.gpu->pci.empty()) return unknown("sysfs does not show " + pair.gpu->label());
@@ -95,12 +96,14 @@ Observation bridge_acs(const NodeSurvey& node, const NicGpuPair& pair, const Pci
       fmt::format("{} redirects peer traffic to the CPU (ACS {})", bridge.address, acs_text(bits));
   if (passed_through(pair)) {
     if (!pair.shares_switch())
-      return pass("ACS is on, as virtual machines need, and there is no switch to turn round in");
+      return pass(
+          "ACS is on, as virtual machines need, and the NIC and GPU share no switch, so their "
+          "traffic reaches the CPU anyway");
     if ((bits & kAcsDirectTranslated) != 0)
       return pass("ACS is on, as virtual machines need, and lets translated requests go direct");
-    return warn(evidence + ", even what ATS has translated",
-                {fmt::format("sudo setpci -s {} ECAP_ACS+0x6.w=0040:0040  # direct translated; the "
-                             "rest must stay on",
+    return warn(evidence + ", even requests that ATS has translated",
+                {fmt::format("sudo setpci -s {} ECAP_ACS+0x6.w=0040:0040  # sets DirectTrans; the "
+                             "other ACS bits must stay on",
                              bridge.address)});
   }
   if (!node.data_direct.empty()) return warn(evidence, data_direct_remedy());
@@ -113,7 +116,8 @@ Observation bridge_acs(const NodeSurvey& node, const NicGpuPair& pair, const Pci
               bridge.address)}));
 }
 
-/// The bits that rdma-core's rdma_topo asks for: on the root port, and where the ways part.
+/// Checks the ACS bits that rdma-core's rdma_topo sets: on the root port, and on the two switch
+/// ports where the paths to the DMA function and to the GPU divide.
 void data_direct_acs(const PciChain& dma, const PciChain& gpu, Observations& observations) {
   constexpr unsigned kAll = kAcsSourceValidation | kAcsRedirects | kAcsUpstreamForwarding;
   const std::size_t fork = shared_bridges(dma, gpu);
@@ -164,8 +168,8 @@ Observation nic_ats(const NodeSurvey& node, const NicGpuPair& pair) {
 Observations pci_iommu(const NodeSurvey& node) {
   if (node.in_guest()) {
     return {
-        unknown("the host's IOMMU translates for a guest's devices, and must; what that costs "
-                "depends on ATS and ACS",
+        unknown("a guest's devices always go through the host's IOMMU; what that costs depends on "
+                "ATS and ACS",
                 {kRunOnHost})};
   }
   Observations observations;
@@ -176,10 +180,10 @@ Observations pci_iommu(const NodeSurvey& node) {
 
 Observations pci_acs(const NodeSurvey& node) {
   if (node.in_guest()) {
-    return {
-        unknown("the host's bridges are hidden from a guest; there, ACS must stay on, with direct "
-                "translated (DirectTrans+)",
-                {"sudo lspci -vv | grep -e '^[0-9a-f]' -e ACSCtl  # on the host", kRunOnHost})};
+    return {unknown(
+        "the host's bridges are hidden from a guest; on the host, ACS must stay on, with direct "
+        "translated (DirectTrans+)",
+        {"sudo lspci -vv | grep -e '^[0-9a-f]' -e ACSCtl  # on the host", kRunOnHost})};
   }
   Observations observations;
   for (const GpuCard& gpu : node.gpus) {
@@ -241,9 +245,11 @@ Observations pci_chipset(const NodeSurvey& node) {
   }
   if (!observations.empty()) return observations;
   if (!node.in_guest() && std::ranges::all_of(gpudirect_pairs(node), &NicGpuPair::shares_switch))
-    return {not_applicable("NIC and GPU meet in a switch, below the chipset")};
+    return {not_applicable(
+        "the NIC and the GPU share a PCIe switch, so their traffic avoids the chipset")};
   return {
-      unknown("some chipsets forward peer writes and not reads, which only a working probe shows",
+      unknown("some chipsets forward peer-to-peer writes but not reads; only a probe that reaches "
+              "GPU memory can tell",
               {kRunProbe})};
 }
 

@@ -4,8 +4,8 @@
 #include "doctor/driver_results.hpp"
 #include "doctor/pairs.hpp"
 
-/// The rules on a node, each named after its check. Those on GPUs may assume that there is one,
-/// and those on pairs that there is a pair: node.cpp sees to it.
+/// The rules on a node, each named after its check. node.cpp runs a rule only if the node has what
+/// the rule examines, so a rule on GPUs or on NIC-GPU pairs need not handle their absence.
 namespace rdmabench::doctor {
 
 Observations rdma_device(const NodeSurvey& node);
@@ -42,7 +42,7 @@ inline constexpr const char* kRunAsRoot = "sudo rdmabench doctor";
 inline constexpr const char* kRunOnHost = "sudo rdmabench doctor  # on the host, not in this guest";
 inline constexpr const char* kRunProbe = "rdmabench doctor --probe";
 
-/// How to boot with one more word on the kernel's command line.
+/// The commands that add `argument` to the kernel's command line.
 Remedy with_kernel_argument(const std::string& argument);
 
 }  // namespace rdmabench::doctor

@@ -11,7 +11,8 @@ Facts path_facts(const NodeSurvey& node) {
   if (node.adapters.empty()) return facts;
   const Adapter& adapter = node.adapters[0];
   if (!adapter.driver.empty()) facts["driver"] = adapter.driver;
-  // Software copies with the CPU, so PCIe between the card and the GPU is no ceiling of its.
+  // rxe and siw copy with the CPU, so the PCIe path between the card and the GPU does not limit
+  // them.
   if (adapter.software) return facts;
   if (const auto link = narrowest_link(pci_hops(adapter.pci, false, node.in_guest())))
     facts["nic_pcie"] = link->text();

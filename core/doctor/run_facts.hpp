@@ -5,9 +5,11 @@
 
 namespace rdmabench::doctor {
 
-/// What a run keeps of one end, from a survey of its one device and GPU: `driver`, `nic_pcie`,
-/// `gpu_pcie`, `pcie_mps` and `gpu_distance` where known, and each check's status as `check.ID`.
-/// A check that is not fine, or that has a remedy, adds `check.ID.evidence` and `check.ID.remedy`.
+/// The facts that a run stores about one end, from a survey of that end's device and GPU:
+/// - `driver`, `nic_pcie`, `gpu_pcie`, `pcie_mps` and `gpu_distance`, where they are known;
+/// - each check's status, as `check.ID`;
+/// - `check.ID.evidence`, if the check is unknown or worse, or has a remedy;
+/// - `check.ID.remedy`, if it has one.
 Facts facts_to_store(const NodeSurvey& node);
 
 }  // namespace rdmabench::doctor

@@ -1,4 +1,4 @@
-// Nodes that the operators' pods cannot reach.
+// Taints that keep the GPU and Network Operators' pods off a node.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 namespace rdmabench::doctor {
 namespace {
 
-using Taints = std::map<std::string, Taint>;  ///< by their text
+using Taints = std::map<std::string, Taint>;  ///< keyed by `key=value:effect`
 
 struct Operator {
   const char* title;
@@ -61,7 +61,8 @@ bool tolerates(const Toleration& toleration, const Taint& taint) {
                                : ours.key == taint.key && ours.value == taint.value);
 }
 
-/// Those that keep such pods off the node. Kubernetes's own come and go with a node's health.
+/// The node's taints that bar a pod with these tolerations. `node.kubernetes.io/` taints are
+/// ignored, because Kubernetes adds and removes them itself as the node's health changes.
 Taints untolerated_taints(const ClusterNode& node, const Tolerations& tolerations) {
   Taints found;
   for (const Taint& taint : node.taints) {
@@ -83,7 +84,8 @@ std::string taints_text(const Taints& taints) {
   return joined(names, " and ");
 }
 
-/// Helm and merge patches replace a whole list, so it repeats what is there.
+/// The present tolerations plus one for each taint. Helm and merge patches replace a whole list, so
+/// the present ones must be repeated.
 std::string tolerations_json(const Tolerations& present, const Taints& taints) {
   std::vector<std::string> items;
   items.reserve(present.size() + taints.size());
@@ -107,7 +109,7 @@ Tolerations gpu_toleration() {
   return {toleration};
 }
 
-/// One operator's objects, and the nodes that they cannot reach.
+/// Finds the taints that one operator's pods do not tolerate, and builds the remedy.
 class TolerationCheck {
  public:
   TolerationCheck(const Cluster& cluster, const Operator& which)
@@ -147,8 +149,8 @@ class TolerationCheck {
   }
 
  private:
-  void observation(CheckStatus status, const ClusterNode& node, const Taints& taints,
-                   const std::string& pods) {
+  void add_observation(CheckStatus status, const ClusterNode& node, const Taints& taints,
+                       const std::string& pods) {
     if (taints.empty()) return;
     observations_.push_back(
         {status,
@@ -157,7 +159,8 @@ class TolerationCheck {
     taints_.insert(taints.begin(), taints.end());
   }
 
-  /// What its DaemonSets tolerate; before they exist, what its policies would give them.
+  /// The taints that bar the operator's DaemonSets from this node. If no DaemonSet selects the node
+  /// yet, it uses the tolerations that the operator's policies would give one.
   [[nodiscard]] Taints taints_barring_operands(const ClusterNode& node) const {
     Taints found;
     bool selected = false;
@@ -185,13 +188,13 @@ class TolerationCheck {
       return taint.key.starts_with("node-role.kubernetes.io/");
     });
     if (control_plane && !has_gpu(node)) return;
-    observation(CheckStatus::kFail, node, taints_barring_operands(node),
-                fmt::format("the {}'s pods do not tolerate", operator_.title));
+    add_observation(CheckStatus::kFail, node, taints_barring_operands(node),
+                    fmt::format("the {}'s pods do not tolerate", operator_.title));
     const bool labelled = std::ranges::any_of(node.labels, [](const auto& label) {
       return label.first.starts_with("feature.node.kubernetes.io/");
     });
     if (nfd_worker_ == nullptr || labelled || !selects(nfd_worker_->scheduling, node)) return;
-    observation(
+    add_observation(
         has_gpu(node) ? CheckStatus::kFail : CheckStatus::kWarn, node,
         untolerated_taints(node, nfd_worker_->scheduling.tolerations),
         "Node Feature Discovery does not tolerate, so no operator learns of its GPUs or NICs");
@@ -207,9 +210,10 @@ class TolerationCheck {
       if (barred == nullptr || operator_.wants(node)) barred = &node;
     }
     if (barred == nullptr) return;
-    observation(CheckStatus::kFail, *barred, untolerated_taints(*barred, scheduling.tolerations),
-                fmt::format("the {}'s own pod does not tolerate, and no other node takes it",
-                            operator_.title));
+    add_observation(
+        CheckStatus::kFail, *barred, untolerated_taints(*barred, scheduling.tolerations),
+        fmt::format("the {}'s own pod does not tolerate, and it cannot run on any other node",
+                    operator_.title));
   }
 
   [[nodiscard]] std::string for_policy(const Policy* policy) const {

@@ -49,7 +49,7 @@ std::string server_argument(const Json& pod, std::string_view prefix) {
 std::string why_not_ready(const Json& pod) {
   if (kube::is_ready(pod) && !kube::text_at(pod, "status.podIP").empty()) return "";
   std::string why = kube::text_at(pod, "status.phase") + " and not ready";
-  const Json scheduled = kube::condition(pod, "PodScheduled");
+  const Json& scheduled = kube::condition(pod, "PodScheduled");
   if (kube::text_at(scheduled, "status") == "False")
     why = "not scheduled: " + kube::text_at(scheduled, "message");
   for (const char* list : {"status.containerStatuses", "status.initContainerStatuses"}) {

@@ -38,7 +38,7 @@ AdapterPort read_port(SystemTree& tree, const std::string& directory, int number
   return port;
 }
 
-/// The indices of the GPUs that no other is nearer than.
+/// The indices of all the GPUs at the smallest distance from the NIC.
 std::vector<std::size_t> nearest_gpus(const PciChain& nic, const std::vector<PciChain>& gpus) {
   std::vector<std::size_t> nearest;
   PciDistance min_distance = PciDistance::kSys;
@@ -51,7 +51,7 @@ std::vector<std::size_t> nearest_gpus(const PciChain& nic, const std::vector<Pci
   return nearest;
 }
 
-/// A card's ports and virtual functions differ only in what follows the bus.
+/// The domain and bus of a PCI address, which all of a card's ports and virtual functions share.
 std::string card_of(const PciChain& chain) {
   return chain.back().address.substr(0, chain.back().address.rfind(':'));
 }

@@ -6,7 +6,7 @@
 
 #include "system/pci_path.hpp"
 
-/// A node's RDMA devices as sysfs shows them, and which GPU belongs with each.
+/// A node's RDMA devices as sysfs shows them, and the GPU nearest to each.
 namespace rdmabench {
 
 struct AdapterPort {
@@ -21,9 +21,9 @@ struct AdapterPort {
 
 struct Adapter {
   std::string name;
-  std::string driver;  ///< with its version, if it has one of its own
+  std::string driver;  ///< name and version; the kernel's version for an in-tree driver
   bool iwarp = false;
-  bool software = false;  ///< its `pci` is that of the Ethernet card that it runs on
+  bool software = false;  ///< rxe or siw; `pci` is then the Ethernet card that it runs on
   std::vector<AdapterPort> ports;
   PciChain pci;
 };
@@ -32,8 +32,8 @@ inline constexpr const char* kRdmaDevices = "/sys/class/infiniband";
 
 Adapter read_adapter(SystemTree& tree, const std::string& name);
 
-/// The index of the GPU nearest to `nic`; 0 if there is no telling. Where several cards among
-/// `nics` share a switch with several GPUs, each gets a GPU of its own.
+/// The index in `gpus` of the GPU nearest to `nic`, or 0 if that is unknown. `nics` are all of the
+/// node's NICs: where several share a PCIe switch with several GPUs, each gets a different GPU.
 std::size_t nearest_gpu(const PciChain& nic, const std::vector<PciChain>& nics,
                         const std::vector<PciChain>& gpus);
 /// The same, for an RDMA device and the GPUs at these PCI addresses.

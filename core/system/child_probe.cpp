@@ -17,7 +17,7 @@
 namespace rdmabench {
 namespace {
 
-/// The child's last line. Its value is what it threw, if anything.
+/// The key of the child's last line. Its value is the message of the exception, if one was thrown.
 constexpr const char* kFinishedKey = "ended";
 
 }  // namespace
@@ -32,7 +32,8 @@ ChildProbe::ChildProbe(const std::function<void(const Report&)>& work) {
   if (child_ > 0) return;
 
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // A child that is stuck in a driver must not keep the pipeline that reads our output waiting.
+  // Let go of standard output. Otherwise a child that is stuck in a driver would hold the pipe
+  // open, and whatever reads our output would wait for ever.
   dup2(STDERR_FILENO, STDOUT_FILENO);
   const Report report = [&](const Facts& answers) {
     dprintf(writing.get(), "%s", answers_text(answers).c_str());
@@ -49,7 +50,7 @@ ChildProbe::ChildProbe(const std::function<void(const Report&)>& work) {
 
 ChildProbe::~ChildProbe() {
   kill(child_, SIGKILL);
-  // One that sleeps in a driver may outlast even that, so we do not wait long.
+  // A child in uninterruptible sleep inside a driver survives SIGKILL, so wait only briefly.
   for (int tries = 0; tries < 100 && waitpid(child_, nullptr, WNOHANG) == 0; ++tries) usleep(1000);
 }
 
@@ -65,7 +66,7 @@ ChildProbe::Result ChildProbe::finish(Nanoseconds timeout) {
     }
     const ssize_t count = read(pipe_.get(), block.data(), block.size());
     if (count <= 0) {
-      error = "the process that asked crashed";
+      error = "the child process that called the driver crashed";
       break;
     }
     text.append(block.data(), static_cast<std::size_t>(count));

@@ -11,23 +11,24 @@
 
 namespace rdmabench {
 
-/// Questions asked in a child process, because a broken driver can hang or crash whoever calls it.
-/// Start one only while this process has a single thread.
+/// Runs driver calls in a child process, because a broken driver can hang or crash its caller.
+/// It forks, so start one only while this process has a single thread.
 class ChildProbe {
  public:
+  /// Sends answers from the child to the parent. It may be called many times.
   using Report = std::function<void(const Facts&)>;
   struct Result {
-    Facts answers;      ///< all that it told, even if it did not finish
-    std::string error;  ///< empty if it did
+    Facts answers;      ///< everything reported, even if the child then failed
+    std::string error;  ///< what it threw, or that it hung or crashed; empty on success
   };
 
-  /// Throws CannotRun.
+  /// Starts `work` in the child. Throws CannotRun.
   explicit ChildProbe(const std::function<void(const Report&)>& work);
   ChildProbe(const ChildProbe&) = delete;
   ChildProbe& operator=(const ChildProbe&) = delete;
   ~ChildProbe();
 
-  /// Gives up `patience` after the start.
+  /// Waits for the child, until `timeout` after it was started.
   Result finish(Nanoseconds timeout);
 
  private:

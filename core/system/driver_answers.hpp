@@ -6,28 +6,36 @@
 
 #include "model/result.hpp"
 
-/// What only a live node can say, because it takes a call and not a file. It is kept as Facts, so
-/// that a snapshot can hold it. A name is absent where the question was not asked.
+/// What CUDA, libibverbs, nvidia-smi and `doctor --probe` report about a node. Unlike sysfs, these
+/// can be asked only on the live node, so the answers are kept as text that a snapshot can hold.
+/// A key is absent if its question was not asked.
 ///
-///   cuda.result        cuInit's, or `absent` or `silent`; with cuda.error and cuda.version
-///   cuda.N.pci         with .name, .gpudirect and .dmabuf, for CUDA's GPU N
-///   verbs.devices      those that libibverbs lists, with commas between
-///   verbs.NAME.error   why it does not open; else .mtu.PORT
-///   verbs.NAME.dmabuf  the errno of ibv_reg_dmabuf_mr, or `absent` if libibverbs lacks that call
-///   smi.ADDRESS.name   with .fabric_state, .fabric_status, .bar1_total and .bar1_free
-///   probe.MEMORY.in    `ok`, `refused`, `lost` or `failed`, and .in.reason; .out likewise
-///   probe.device       with .gpu, .gpu_name, .error, and .link as it was under load
-///   probe.copy.in      Mb/s from host to GPU; .out; or .error
+///   cuda.result        cuInit's result; `absent` without libcuda; `silent` if it hung or crashed
+///   cuda.error         that result as a message
+///   cuda.version       the CUDA version that the driver supports
+///   cuda.N.pci         the address of CUDA's GPU N; also .name, .gpudirect and .dmabuf (0 or 1)
+///   verbs.devices      the devices that libibverbs lists, separated by commas
+///   verbs.error        set if libibverbs hung or crashed
+///   verbs.NAME.error   why the device does not open
+///   verbs.NAME.mtu.P   the active MTU of its port P
+///   verbs.NAME.dmabuf  the errno of a trial ibv_reg_dmabuf_mr; `absent` if there is no such call
+///   smi.ADDRESS.name   a GPU's model; also .fabric_state, .fabric_status, .bar1_total, .bar1_free
+///   probe.device       the NIC that was probed; .gpu and .gpu_name: the GPU's address and model
+///   probe.error        why the probe stopped early
+///   probe.MEMORY.in    a write into that memory: `ok`, `refused`, `lost` or `failed`, the last
+///                      three with .in.reason; .out is a write out of it
+///   probe.copy.in      Mb/s from the host to the GPU; .out is the reverse; .error if that failed
+///   probe.link         the GPU's PCIe link during those copies
 namespace rdmabench {
 
-/// Where a snapshot keeps them.
+/// The file in a snapshot that holds the answers.
 inline constexpr const char* kAnswersFile = "/rdmabench/answers";
 
-/// A `name=value` line for each.
+/// One `key=value` line for each answer.
 std::string answers_text(const Facts& answers);
 Facts parse_answers(std::string_view text);
 
-/// The PCI addresses of CUDA's GPUs, in its order.
+/// The PCI addresses of CUDA's GPUs, in the order of their ordinals.
 std::vector<std::string> cuda_pci_addresses(const Facts& answers);
 
 /// The `smi.` answers in the output of `nvidia-smi -q`.

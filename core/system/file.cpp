@@ -14,7 +14,7 @@
 namespace rdmabench {
 namespace {
 
-/// Leaves the cause in errno.
+/// On failure, errno has the cause.
 std::optional<std::string> read_all(int fd) {
   if (fd < 0) return std::nullopt;
   std::string bytes;

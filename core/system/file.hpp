@@ -31,7 +31,8 @@ class FileDescriptor {
 
 void make_nonblocking(int fd);
 
-/// A descriptor that one thread makes readable to wake another from poll.
+/// An eventfd with which one thread wakes another from poll. `fd()` is readable from `notify()`
+/// until `clear()`.
 class WakeupFd {
  public:
   WakeupFd();
@@ -45,9 +46,9 @@ class WakeupFd {
 
 std::string errno_text(int error);
 
-/// A file that the user named; `-` is standard input. Throws InputError.
+/// Reads a file that the user named; `-` is standard input. Throws InputError.
 std::string read_file(const std::string& path);
-/// The same in pieces, for files of any size. All but the last piece are 64 KiB.
+/// Like read_file, for files too large to hold in memory. Every chunk but the last is 64 KiB.
 void read_in_chunks(const std::string& path, const std::function<void(std::string_view)>& take);
 /// Throws CannotRun.
 void write_file(const std::string& path, std::string_view bytes);

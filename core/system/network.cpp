@@ -47,7 +47,7 @@ FileDescriptor stream_socket(const Address& address) {
   return FileDescriptor(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
-/// 0, or the errno.
+/// Returns 0 if it connected, and otherwise the errno.
 int connect_within(const FileDescriptor& socket, const Address& address, Nanoseconds timeout) {
   if (!socket) return errno;
   if (connect(socket.get(), address.get(), address.length()) != 0 && errno != EINPROGRESS) {
@@ -219,7 +219,7 @@ FileDescriptor connect_to(const HostPort& where, Nanoseconds timeout) {
   try {
     addresses = resolve(where);
   } catch (const CannotRun& error) {
-    throw Lost(error.what());  // a pod's name appears when the pod does, so it is worth a retry
+    throw Lost(error.what());  // worth a retry: a pod's name resolves only once the pod is up
   }
   int error = 0;
   for (const Address& address : addresses) {

@@ -46,11 +46,11 @@ struct HostPort {
   [[nodiscard]] std::string text() const;
 };
 
-/// `HOST`, `HOST:PORT`, an IPv6 address, or `[IPv6]:PORT`. Throws InputError.
+/// Parses `HOST`, `HOST:PORT`, an IPv6 address, or `[IPv6]:PORT`. Throws InputError.
 HostPort parse_host_port(std::string_view text, std::uint16_t default_port);
 std::uint16_t parse_port(std::string_view text);
 
-/// At least one address. Throws CannotRun.
+/// Looks up the host. Returns at least one address. Throws CannotRun.
 std::vector<Address> resolve(const HostPort& where);
 
 /// The addresses of this node's interfaces that are up, without loopback.
@@ -62,12 +62,13 @@ std::optional<Address> peer_address_of(int socket);
 
 /// An empty host listens on every address, IPv4 and IPv6. Throws CannotRun.
 FileDescriptor listen_on(const HostPort& where);
-/// Empty if no connection is waiting.
+/// Does not block: the result is empty if no connection is waiting.
 FileDescriptor accept_from(int listener);
 /// Throws Lost.
 FileDescriptor connect_to(const HostPort& where, Nanoseconds timeout);
 
-/// Whether `events` (POLLIN, POLLOUT) or an error came in time. A signal ends the wait early.
+/// Waits for `events` (POLLIN, POLLOUT) or an error on `fd`. Returns false on a timeout or a
+/// signal.
 bool wait_until_ready(int fd, short events, Nanoseconds timeout);
 
 }  // namespace rdmabench

@@ -21,7 +21,8 @@ bool is_host_bridge_name(std::string_view name) {
   return name.size() >= 10 && name.starts_with("pci") && only_pci_digits(name.substr(3));
 }
 
-/// `16.0 GT/s PCIe` and `16`. A link that is down or hidden has `Unknown`, and 0 or 255 lanes.
+/// Reads a speed such as `16.0 GT/s PCIe` and a width such as `16`. A link that is down or hidden
+/// has `Unknown`, and 0 or 255 lanes.
 std::optional<PcieLink> read_link(SystemTree& tree, const std::string& prefix) {
   constexpr std::array kGigatransfersByGeneration{2, 5, 8, 16, 32, 64};
   const auto* speed = std::ranges::find(
@@ -32,7 +33,8 @@ std::optional<PcieLink> read_link(SystemTree& tree, const std::string& prefix) {
                   static_cast<int>(lanes)};
 }
 
-/// A GPU's BAR1 is its largest. Its line in `resource` depends on whether BAR0 has 64 bits.
+/// Finds a GPU's BAR1 by its size, because its line in `resource` depends on whether BAR0 is
+/// 64-bit.
 std::uint64_t read_largest_bar(SystemTree& tree, const std::string& directory) {
   constexpr std::size_t kBars = 6;
   std::vector<std::string> lines = split(tree.text(directory + "/resource"), '\n');
@@ -59,7 +61,7 @@ PciFunction read_function(SystemTree& tree, const std::string& directory) {
   function.iommu_group = tree.link_name(directory + "/iommu_group");
   function.iommu_type = tree.text(directory + "/iommu_group/type");
   function.largest_bar_bytes = read_largest_bar(tree, directory);
-  // A virtual function has no link, payload size or ATS setting but that of its physical one.
+  // A virtual function uses the link, payload size and ATS setting of its physical function.
   const std::string physical = tree.resolve(directory + "/physfn").value_or(directory);
   function.link = read_link(tree, physical + "/current");
   function.max_link = read_link(tree, physical + "/max");
@@ -78,7 +80,7 @@ PciChain read_pci_chain(SystemTree& tree, const std::string& path) {
     directory += "/" + name;
     if (is_host_bridge_name(name)) {
       host_bridge = name;
-      chain.clear();  // Intel's VMD has a root of its own below a device
+      chain.clear();  // Intel's VMD puts a second host bridge below a device
     } else if (is_function_name(name)) {
       chain.push_back(read_function(tree, directory));
       chain.back().address = name;

@@ -7,10 +7,10 @@ namespace {
 
 constexpr std::size_t kHeaderBytes = 0x40;
 constexpr std::size_t kLegacyBytes = 0x100;
-/// More than fit, so that a list with a loop ends.
+/// More capabilities than fit in configuration space. It ends the walk of a list that loops.
 constexpr int kMaxCapabilities = 1024;
 
-/// Little-endian, and 0 beyond the end.
+/// The little-endian 16-bit word at `at`, or 0 beyond the end.
 unsigned config_word(std::string_view bytes, std::size_t at) {
   if (at + 2 > bytes.size()) return 0;
   return static_cast<unsigned char>(bytes[at]) + 256U * static_cast<unsigned char>(bytes[at + 1]);
@@ -27,7 +27,7 @@ std::optional<unsigned> capability_word(std::string_view bytes, unsigned id, std
   return std::nullopt;
 }
 
-/// ACS and ATS both have their control register at 6.
+/// The control register of an extended capability. ACS and ATS both have it at offset 6.
 std::optional<unsigned> extended_control(std::string_view bytes, unsigned id) {
   std::size_t at = kLegacyBytes;
   for (int step = 0; step < kMaxCapabilities && at >= kLegacyBytes; ++step) {
@@ -50,7 +50,7 @@ PciConfig parse_pci_config(std::string_view bytes) {
   if (const auto word = capability_word(bytes, kExpress, 8)) {
     config.control = {128 << (*word >> 5U & 7U), 128 << (*word >> 12U & 7U), (*word & 0x10U) != 0};
   }
-  // Conventional PCI ends at 256 bytes. An Express function that ends there has the rest hidden.
+  // Conventional PCI has 256 bytes. PCI Express has 4096, so with only 256 the rest is hidden.
   config.fully_read =
       bytes.size() > kLegacyBytes || (bytes.size() == kLegacyBytes && !config.control);
   config.acs = extended_control(bytes, kAcs);

@@ -21,8 +21,8 @@ struct DeviceControl {
 
 /// What a function's configuration space says.
 struct PciConfig {
-  /// Without CAP_SYS_ADMIN the kernel gives 64 bytes. Unless this is set, an absent `acs` or `ats`
-  /// is unknown, and not off.
+  /// False if part of the space was hidden: without CAP_SYS_ADMIN the kernel gives only 64 bytes.
+  /// An absent `acs` or `ats` then means "unknown" rather than "off".
   bool fully_read = false;
   std::optional<DeviceControl> control;
   std::optional<unsigned> acs;  ///< the control register

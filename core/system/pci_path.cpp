@@ -61,7 +61,7 @@ std::vector<const PciFunction*> bridges_between(const PciChain& a, const PciChai
 std::vector<PciHop> pci_hops(const PciChain& chain, bool is_gpu, bool in_guest) {
   constexpr int kFastestIdleGeneration = 2;
   std::vector<PciHop> hops;
-  // Ports that face down and up take turns, and there is no link inside a switch.
+  // Step by two: a chain alternates downstream and upstream ports, and a switch has no link inside.
   for (std::size_t end = chain.size(); end > 0; end = end > 2 && !in_guest ? end - 2 : 0) {
     const PciFunction& downstream = chain[end - 1];
     const PciFunction& upstream = end > 1 && !in_guest ? chain[end - 2] : downstream;

@@ -6,30 +6,31 @@
 
 #include "system/pci.hpp"
 
-/// The ways between PCI devices. Results point into the chains that they came from.
+/// The PCIe path between two devices. Pointers in the results point into the chains passed in.
 namespace rdmabench {
 
-/// As in `nvidia-smi topo -m`, nearest first. Between two roots without NUMA nodes it is unknown.
+/// The distances of `nvidia-smi topo -m`, nearest first. kUnknown is either kNode or kSys: the
+/// devices are under different host bridges, and sysfs does not give their NUMA nodes.
 enum class PciDistance { kPix, kPxb, kPhb, kNode, kUnknown, kSys };
 
 std::string name_of(PciDistance distance);
 PciDistance pci_distance(const PciChain& a, const PciChain& b);
 
-/// How many functions, from the root down, lie above both.
+/// The number of bridges that are upstream of both devices.
 std::size_t shared_bridges(const PciChain& a, const PciChain& b);
-/// The bridges that traffic between the two passes, up to where it turns round.
+/// The bridges that peer-to-peer traffic crosses: those upstream of one device but not the other.
 std::vector<const PciFunction*> bridges_between(const PciChain& a, const PciChain& b);
 
-/// One link: between a port and the device or switch below it.
+/// One PCIe link, between a port and the device or switch downstream of it.
 struct PciHop {
   const PciFunction* downstream = nullptr;
-  std::size_t depth = 0;  ///< of `lower` in its chain
+  std::size_t depth = 0;  ///< the index of `downstream` in its chain
   PcieLink current;
-  PcieLink capable;  ///< what both ends can do
-  /// A GPU's own link, at a speed that it drops to when it has no work.
+  PcieLink capable;  ///< the fastest link that both ends support
+  /// Set for a GPU's own link at Gen1 or Gen2, which may only mean that the GPU is saving power.
   bool maybe_idle = false;
 
-  /// What traffic would meet.
+  /// The link to expect under traffic, when an idle GPU has returned to full speed.
   [[nodiscard]] PcieLink under_load() const {
     return {maybe_idle ? capable.generation : current.generation, current.lanes};
   }
@@ -39,9 +40,9 @@ struct PciHop {
 /// the device's own link counts.
 std::vector<PciHop> pci_hops(const PciChain& chain, bool is_gpu, bool in_guest);
 
-/// Of the hops at `depth` and below.
+/// The slowest link among the hops at `depth` or further downstream.
 std::optional<PcieLink> narrowest_link(const std::vector<PciHop>& hops, std::size_t depth = 0);
-/// Absent unless both devices' own links can be read.
+/// The slowest link on the path between the two. Absent unless both devices' own links can be read.
 std::optional<PcieLink> narrowest_link_between(const PciChain& nic, const PciChain& gpu,
                                                bool in_guest);
 

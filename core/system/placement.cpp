@@ -22,7 +22,7 @@ hwloc_topology_t load_topology() {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) throw CannotRun("hwloc cannot start");
   hwloc_topology_set_cache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-  // The x86 back end visits every CPU in turn, and Linux's own tables say enough.
+  // Skip hwloc's x86 back end, which is slow because it runs on every CPU in turn. sysfs is enough.
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   if (hwloc_topology_load(topology) != 0) {
     hwloc_topology_destroy(topology);
@@ -37,7 +37,8 @@ hwloc_obj_t node_object(hwloc_topology_t topology, int numa_node) {
              : hwloc_get_numanode_obj_by_os_index(topology, static_cast<unsigned>(numa_node));
 }
 
-/// Starts at the CPU that the scheduler gave us, so that two runs on one node seldom collide.
+/// The CPUs that this process may use, best first. Among equals the order starts at the CPU that we
+/// are running on, so that two runs on one node seldom pick the same ones.
 std::vector<unsigned> ranked_cpus(hwloc_topology_t topology, int numa_node) {
   const Bitmap allowed = empty_bitmap();
   if (hwloc_get_cpubind(topology, allowed.get(), HWLOC_CPUBIND_THREAD) != 0) {
@@ -70,7 +71,7 @@ std::vector<unsigned> parse_cpu_list(std::string_view text) {
     const std::int64_t first = parse_integer(item.substr(0, dash));
     const std::int64_t last = parse_integer(item.substr(dash + 1));
     if (last < first || last >= kMaxCpus) {
-      throw InputError(fmt::format("\"{}\" is no range of CPUs, such as 4-7", item));
+      throw InputError(fmt::format("\"{}\" is not a range of CPUs, such as 4-7", item));
     }
     for (std::int64_t cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<unsigned>(cpu));
   }
@@ -83,7 +84,8 @@ Placement::Placement(int numa_node, std::vector<unsigned> cpus)
       ranked_(std::move(cpus)) {
   for (const unsigned cpu : ranked_) {
     if (hwloc_get_pu_obj_by_os_index(topology_.get(), cpu) == nullptr) {
-      throw InputError(fmt::format("--cpus: CPU {} is absent, or closed to this process", cpu));
+      throw InputError(
+          fmt::format("--cpus: CPU {} does not exist, or this process may not use it", cpu));
     }
   }
   if (ranked_.empty()) ranked_ = ranked_cpus(topology_.get(), numa_node);

@@ -49,7 +49,7 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   return entries;
 }
 
-/// Returns an errno.
+/// Returns 0, or the errno if the program could not start.
 int spawn(pid_t& pid, std::vector<std::string> words, std::vector<std::string> environment,
           const std::array<int, 3>& streams, bool detached) {
   posix_spawn_file_actions_t actions;
@@ -71,7 +71,7 @@ int spawn(pid_t& pid, std::vector<std::string> words, std::vector<std::string> e
   return error;
 }
 
-/// Takes at most what a pipe can hold, so that a program that never pauses still meets its timeout.
+/// Reads at most 1 MiB at a time, so that a program that writes without pause still times out.
 void read_available(FileDescriptor& from, std::string& into) {
   std::array<char, 16384> block{};
   for (int blocks = 0; from && blocks < 64; ++blocks) {
@@ -113,7 +113,7 @@ Subprocess::Subprocess(const std::vector<std::string>& words,
 
 Subprocess::~Subprocess() {
   signal(SIGKILL);
-  // A program that is stuck in a driver cannot even be killed, and must not hold us.
+  // A program that is stuck in a driver survives SIGKILL, so do not wait for it for ever.
   const auto deadline = Clock::now() + std::chrono::seconds(2);
   while (pid_ > 0 && waitpid(pid_, nullptr, WNOHANG) == 0 && Clock::now() < deadline)
     poll(nullptr, 0, 1);
@@ -148,7 +148,7 @@ void Subprocess::pump(Nanoseconds timeout) {
   std::array<pollfd, 3> watched{{{unsent_.empty() ? -1 : input_.get(), POLLOUT, 0},
                                  {outputs_[0].get(), POLLIN, 0},
                                  {outputs_[1].get(), POLLIN, 0}}};
-  // With its outputs closed it is about to end, and nothing would wake us when it does.
+  // A program that has closed its outputs is about to exit, and poll would not wake us for that.
   if (!outputs_[0] && !outputs_[1])
     timeout = std::min<Nanoseconds>(timeout, std::chrono::milliseconds(2));
   poll(watched.data(), watched.size(),
@@ -156,7 +156,8 @@ void Subprocess::pump(Nanoseconds timeout) {
   reap();
 }
 
-/// Goes by the process and not by its pipes, which a child of its own may keep open.
+/// Detects the exit with waitpid and not by end of file, since a grandchild may hold the pipes
+/// open.
 void Subprocess::reap() {
   int status = 0;
   const bool gone = waitpid(pid_, &status, WNOHANG) != 0;

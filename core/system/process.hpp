@@ -11,13 +11,13 @@
 #include "base/units.hpp"
 #include "system/file.hpp"
 
-/// Other programs. No shell is involved, so every word reaches the program as it is.
+/// Runs other programs. No shell is involved, so every word reaches the program as it is.
 namespace rdmabench {
 
 // NOLINTBEGIN(readability-redundant-member-init): without {} GCC warns of each field left out
 struct ProcessOptions {
-  std::string input{};                               ///< standard input, which then ends
-  std::map<std::string, std::string> environment{};  ///< added to ours
+  std::string input{};                               ///< all of its standard input
+  std::map<std::string, std::string> environment{};  ///< added to this process's environment
   Nanoseconds timeout = std::chrono::seconds(30);
 };
 // NOLINTEND(readability-redundant-member-init)
@@ -29,22 +29,24 @@ struct ProcessResult {
   int status = 0;  ///< as a shell gives it: 127 if not installed, 128 and more for a signal
   std::string out;
   std::string err;
-  /// Empty for status 0. Else one line: "kubectl is not installed, or not on PATH", or how it ended
-  /// and the last thing that it said.
+  /// Empty for status 0. Otherwise one line that says why the program did not start, or how it
+  /// ended and the last line of its standard error.
   std::string error;
 
   [[nodiscard]] bool ok() const { return error.empty(); }
 };
 
-/// Runs `words[0]`, found on PATH, to its end or the timeout. Throws Interrupted on a stop signal.
+/// Runs `words[0]`, found on PATH, until it exits or times out. Throws Interrupted on a stop
+/// signal.
 ProcessResult run_process(const std::vector<std::string>& words,
                           const ProcessOptions& options = {});
 
-/// A program that runs beside us, and is killed if it outlives this object.
+/// A program that runs in the background. The destructor kills it if it is still running.
 class Subprocess {
  public:
-  /// A `detached` one has its own session: the terminal's Ctrl-C does not reach it, it cannot
-  /// prompt, and signals go to its children too. One that cannot start has simply ended.
+  /// A `detached` program has its own session: the terminal's Ctrl-C does not reach it, it cannot
+  /// prompt, and signal() reaches its children too. If the program cannot start, nothing is thrown:
+  /// ended() is true at once, and result() says why.
   explicit Subprocess(const std::vector<std::string>& words,
                       const std::map<std::string, std::string>& environment = {},
                       bool detached = false);
@@ -54,9 +56,10 @@ class Subprocess {
 
   /// Queues bytes for its standard input.
   void send(std::string_view bytes) { unsent_ += bytes; }
-  /// Ends its standard input once the queue is empty.
+  /// Closes its standard input once the queue is empty.
   void close_input() { closing_ = true; }
-  /// Moves bytes both ways, waiting at most this long for something to happen.
+  /// Writes queued input, reads output, and notices an exit. Waits at most `timeout` for any of
+  /// them.
   void pump(Nanoseconds timeout);
   /// Removes the next whole line from its output, and returns it without the line end.
   std::optional<std::string> take_line();
@@ -76,7 +79,7 @@ class Subprocess {
   FileDescriptor input_;
   std::array<FileDescriptor, 2> outputs_;
   std::string unsent_;
-  std::size_t sent_ = 0;  ///< of `unsent_`, which is emptied only when all of it has gone
+  std::size_t sent_ = 0;  ///< bytes of `unsent_` already written; it is cleared once all are
   bool closing_ = false;
   ProcessResult result_;
 };

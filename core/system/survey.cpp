@@ -19,7 +19,7 @@ void survey_adapters(SystemTree& tree, NodeSurvey& node) {
   const SurveyScope& scope = node.scope;
   for (const std::string& name : names) {
     const bool wanted = scope.device.empty() || name == scope.device;
-    // The others matter only to which GPU is this one's.
+    // Devices outside the scope are read only if they affect which GPU `--gpu auto` picks.
     if (!wanted && (scope.gpu || scope.gpus != SurveyScope::Gpus::kIfAny)) continue;
     Adapter adapter = read_adapter(tree, name);
     node.rdma_nics.push_back(adapter.pci);

@@ -9,14 +9,16 @@
 #include "model/result.hpp"
 #include "system/adapters.hpp"
 
-/// All that the doctor's rules know about a node. What could not be read is empty.
+/// Everything that the doctor's rules know about a node. A field is empty if it could not be read.
 namespace rdmabench {
 
+/// Which of the node's devices to look at.
 struct SurveyScope {
-  std::string device;  ///< empty for all
-  int port = 0;
-  std::optional<int> gpu;  ///< as CUDA counts; where CUDA has not said, in PCI order
-  /// A sweep that has no GPU cells leaves GPUs out, and one that has must find one.
+  std::string device;      ///< empty for all
+  int port = 0;            ///< 0 for all
+  std::optional<int> gpu;  ///< a CUDA ordinal; without CUDA, an index in PCI order
+  /// kIgnore is for a sweep without GPU cells, kNeeded for one with them (a missing GPU then fails
+  /// a check), and kIfAny for the `doctor` command.
   enum class Gpus { kIgnore, kIfAny, kNeeded } gpus = Gpus::kIfAny;
 };
 
@@ -30,11 +32,12 @@ struct GpuCard {
   [[nodiscard]] std::string label() const;
 };
 
+/// RLIMIT_MEMLOCK, in bytes.
 struct LockedMemory {
   static constexpr std::int64_t kUnlimited = INT64_MAX;
   std::int64_t soft = 0;
   std::int64_t hard = 0;
-  bool has_ipc_lock = false;  ///< by CAP_IPC_LOCK
+  bool has_ipc_lock = false;  ///< CAP_IPC_LOCK, which lifts both limits
 };
 
 struct HugePages {
@@ -44,20 +47,20 @@ struct HugePages {
 
 struct NodeSurvey {
   SurveyScope scope;
-  Facts answers;  ///< see answers.hpp
+  Facts answers;  ///< see driver_answers.hpp
 
   std::string kernel;
-  std::optional<bool> guest;
+  std::optional<bool> guest;  ///< whether this is a virtual machine
   std::string guest_evidence;
   bool x86 = false;
   std::optional<LockedMemory> locked_memory;
   std::optional<HugePages> huge_pages;    ///< of 2 MiB
-  std::set<std::string> storage_modules;  ///< of those that matter, the loaded ones
+  std::set<std::string> storage_modules;  ///< loaded ones that block MOFED, such as rpcrdma
   bool sysfs_readable = false;
   bool pci_readable = false;
 
   std::vector<Adapter> adapters;
-  std::vector<PciChain> rdma_nics;            ///< of the RDMA devices that compete for GPUs
+  std::vector<PciChain> rdma_nics;            ///< even those outside the scope; see nearest_gpu()
   std::vector<PciChain> nics_without_device;  ///< NVIDIA network cards without an RDMA device
   std::vector<GpuCard> gpus;
   std::vector<PciChain> data_direct;  ///< ConnectX-8 DMA functions
@@ -66,22 +69,23 @@ struct NodeSurvey {
   std::string gpu_module_banner;        ///< the first line of /proc/driver/nvidia/version
   std::string gpu_module_version;       ///< empty unless it is loaded
   std::string peermem;                  ///< its name and version; empty unless it is loaded
-  std::optional<bool> peer_memory_api;  ///< whether ib_core has OFED's; read only if it matters
-  std::string fabric_manager_error;     ///< an error in Fabric Manager's log
-  bool has_mofed_directory = false;     ///< the operators have made /run/mellanox/drivers
-  bool mofed_ready = false;
+  std::optional<bool> peer_memory_api;  ///< ib_core has OFED's peer-memory API; read if no peermem
+  std::string fabric_manager_error;     ///< the last one in its log
+  bool has_mofed_directory = false;     ///< kMofedDirectory exists
+  bool mofed_ready = false;             ///< kMofedMarker exists
 
   [[nodiscard]] bool in_guest() const { return guest.value_or(false); }
   [[nodiscard]] std::string answer(const std::string& name) const { return fact(answers, name); }
 };
 
+/// The Network Operator's MOFED container creates the marker here once its drivers are loaded.
 inline constexpr const char* kMofedDirectory = "/run/mellanox/drivers";
 inline constexpr const char* kMofedMarker = "/run/mellanox/drivers/.driver-ready";
 
 /// Throws InputError if the scope names a device, port or GPU that the node is known to lack.
 NodeSurvey survey_node(SystemTree& tree, const SurveyScope& scope, Facts answers);
 
-/// The part of it that is about the operating system.
+/// The part of survey_node() that reads the kernel, the hypervisor, memory limits and modules.
 void survey_host(SystemTree& tree, NodeSurvey& node);
 
 }  // namespace rdmabench

@@ -29,9 +29,10 @@ std::optional<std::int64_t> number_after(const std::optional<Lines>& lines, std:
   return words.empty() ? std::nullopt : leading_integer(words[0], base);
 }
 
-/// Arm has no `hypervisor` flag, and on x86 those who pass GPUs through often hide it.
+/// Checks the firmware's vendor as well as the CPU's `hypervisor` flag, because Arm has no such
+/// flag and x86 hosts that pass GPUs through often hide it.
 void find_hypervisor(SystemTree& tree, NodeSurvey& node) {
-  constexpr std::size_t kFirstCpu = 4096;  // the kernel takes long over hundreds of them
+  constexpr std::size_t kFirstCpu = 4096;  // bytes; reading hundreds of CPUs is slow
   const Lines flags = words_after(tree.lines_with("/proc/cpuinfo", {"flags"}, kFirstCpu), "flags");
   const std::string maker(trimmed(tree.text("/sys/class/dmi/id/sys_vendor") + " " +
                                   tree.text("/sys/class/dmi/id/product_name")));

@@ -39,7 +39,7 @@ const SystemTree::Entry& SystemTree::entry(const std::string& resolved_path) {
   if (!is_new) return at->second;
   std::error_code error;
   const fs::file_type type = fs::symlink_status(root_ + resolved_path, error).type();
-  // A copy should hold /proc/self under that name, and not under our process id.
+  // A snapshot should hold /proc/self under that name, and not under our process id.
   if (type == fs::file_type::directory || (root_.empty() && resolved_path == "/proc/self")) {
     at->second.kind = Kind::kDirectory;
   } else if (type == fs::file_type::regular) {
@@ -88,7 +88,7 @@ std::optional<SystemTree::Names> SystemTree::list(const std::string& path) {
     entry(*plain + "/" + names.back());
   }
   if (error) {
-    entries_[*plain].kind = Kind::kAbsent;  // or a copy would show it as empty
+    entries_[*plain].kind = Kind::kAbsent;  // a snapshot must not show it as an empty directory
     return std::nullopt;
   }
   std::ranges::sort(names);

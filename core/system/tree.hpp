@@ -8,34 +8,36 @@
 
 namespace rdmabench {
 
-/// sysfs and procfs: this node's, or a saved copy. It remembers what was read, and can save that.
-/// Paths are as on a node. A copy comes from someone else, so its links never lead out of it.
+/// Reads sysfs and procfs, either this node's or a snapshot's. It remembers everything that it
+/// reads, and can save that as a new snapshot. Paths are always given as on a live node. A snapshot
+/// is untrusted input, so no symbolic link is followed out of it.
 class SystemTree {
  public:
   using Names = std::vector<std::string>;
 
   SystemTree() = default;
-  /// Throws InputError unless `root` is a directory with `sys` or `proc` in it.
+  /// Reads a snapshot. Throws InputError unless `root` is a directory with `sys` or `proc` in it.
   explicit SystemTree(const std::string& root);
 
-  /// The path without links, if it exists.
+  /// The path with every symbolic link resolved, if it exists.
   std::optional<std::string> resolve(const std::string& path);
   bool exists(const std::string& path) { return resolve(path).has_value(); }
-  /// The last name in a link's target, which need not exist. Empty if it is no link.
+  /// The last component of a link's target, which need not exist. Empty if `path` is not a link.
   std::string link_name(const std::string& path);
-  /// Sorted.
+  /// The names in a directory, sorted.
   std::optional<Names> list(const std::string& path);
 
   std::optional<std::string> bytes(const std::string& path);
-  /// Without the surrounding white space. Empty if it cannot be read.
+  /// A file without its surrounding white space. Empty if it cannot be read.
   std::string text(const std::string& path);
-  /// The lines that hold one of `words`, within the first `max` bytes. Only they are remembered.
+  /// The lines that contain one of `words`, within the first `max_bytes`. A snapshot gets only
+  /// those lines, and not the rest of the file.
   std::optional<Names> lines_with(const std::string& path, const Names& words,
                                   std::size_t max_bytes = kMaxFileBytes);
 
-  /// A file to be saved beside those that were read.
+  /// Adds a file for save() to write besides those that were read.
   void add(const std::string& path, std::string bytes) { files_[path] = std::move(bytes); }
-  /// Throws CannotRun.
+  /// Writes a snapshot. Throws CannotRun.
   void save(const std::string& directory) const;
 
  private:
@@ -43,7 +45,7 @@ class SystemTree {
   enum class Kind { kAbsent, kDirectory, kFile, kLink };
   struct Entry {
     Kind kind = Kind::kAbsent;
-    std::string target;  ///< of a link, from the top of the tree
+    std::string target;  ///< a link's, as an absolute path within the tree
   };
 
   const Entry& entry(const std::string& resolved_path);

@@ -109,7 +109,8 @@ Facts probe_this_node(const NodeOptions& options, bool with_gpu) {
   if (!writes.error.empty()) writes.answers["probe.error"] = writes.error;
   if (!with_gpu) return writes.answers;
 
-  // On its own, so that a NIC that hangs or is missing does not cost us the GPU's figure.
+  // The copies get a child of their own, so that they are timed even if the NIC hangs or is
+  // missing.
   const std::string used = fact(writes.answers, "probe.gpu");
   ChildProbe::Result copies =
       ChildProbe([&](const ChildProbe::Report& report) {

@@ -1,4 +1,5 @@
-// Cases that users have reported, each beside its healthy twin. Those on Kubernetes are in live/.
+// Faults that users have reported, each compared with the same node when healthy. Those on
+// Kubernetes are in live/.
 #include "doctor/fake_sysfs_node.hpp"
 #include "system/driver_answers.hpp"
 
@@ -66,7 +67,7 @@ TEST_F(DoctorNode, MissingPeermemFailsOnlyWithoutDmabuf) {
   remove("sys/module/nvidia_peermem");
   answer("");
   EXPECT_EQ(diagnose().raised(), "");
-  EXPECT_THAT(diagnose().evidence("gpu.peermem"), HasSubstr("dma-buf does without it"));
+  EXPECT_THAT(diagnose().evidence("gpu.peermem"), HasSubstr("not needed, because dma-buf works"));
 
   answer("verbs.mlx5_0.dmabuf=95");
   const Diagnosis found = diagnose();

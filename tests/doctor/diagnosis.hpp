@@ -58,7 +58,8 @@ class Diagnosis {
   }
 };
 
-/// Runs the doctor, and holds it to what is true of every diagnosis.
+/// Runs the doctor, and checks what must hold for every diagnosis: the exit status, evidence for
+/// each check, and a remedy in valid shell syntax for each warning and failure.
 inline Diagnosis diagnosed(const Words& before, const Words& options) {
   Diagnosis found(execute(before + Words{"doctor", "--format", "json"} + options));
   EXPECT_EQ(found.exit_status, found.with({"fail"}).empty() ? 0 : 1);
@@ -69,7 +70,7 @@ inline Diagnosis diagnosed(const Words& before, const Words& options) {
         << row;
   }
   EXPECT_EQ(execute({"sh", "-n", "-c", found.all_remedies()}).err, "")
-      << "a remedy is no shell command";
+      << "a remedy is not valid shell syntax";
   return found;
 }
 

@@ -19,7 +19,7 @@ class FakeSysfsNode {
   static constexpr const char* kNic = "0000:13:00.0";
   static constexpr const char* kGpu = "0000:14:00.0";
   static constexpr const char* kSwitch = "pci0000:10/0000:10:01.0/0000:11:00.0/";
-  /// Where `config` has these registers.
+  /// The offsets of these registers in each function's `config` file.
   static constexpr std::size_t kDeviceControl = 0x68;
   static constexpr std::size_t kAcsControl = 0x146;
   static constexpr std::size_t kAtsControl = 0x186;
@@ -139,7 +139,7 @@ class FakeSysfsNode {
   }
   void make_guest() const { write("proc/cpuinfo", "flags\t\t: fpu vme hypervisor sse2"); }
 
-  /// Lines of a snapshot's answers, after those of a CUDA that works and sees one GPU.
+  /// Writes the snapshot's answers: a working CUDA with one GPU, then `lines`, which override it.
   void answer(const std::string& lines, const std::string& gpu = kGpu) const {
     write("rdmabench/answers",
           fmt::format("cuda.result=0\ncuda.version=13.0\ncuda.0.name=NVIDIA H100\ncuda.0.pci={}\n"

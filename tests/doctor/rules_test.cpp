@@ -101,7 +101,7 @@ INSTANTIATE_TEST_SUITE_P(Node, DoctorFault, testing::ValuesIn(kNodeFaults),
                          testing::PrintToStringParamName());
 
 TEST_F(DoctorNode, WhatOnlyLooksLikeAFaultRaisesNothing) {
-  set_words(kRootPort, {{kAcsControl, 0x1D}});  // above where the traffic turns round
+  set_words(kRootPort, {{kAcsControl, 0x1D}});  // above the switch, so not on the path
   set_words(kNicPort, {{kAcsControl, 0x01}});
   for (const char* end : {kGpu, kGpuPort}) set_link(end, "current", "2.5", 16);  // idle
   add_nic("mlx5_1", "pci0000:80/0000:80:01.0/0000:81:00.0", 1);                  // for storage

@@ -12,7 +12,7 @@ namespace {
 class DoctorCluster : public testing::Test, public Operators {
  protected:
   void SetUp() override {
-    // Never the cluster of whoever runs the tests.
+    // Refuse to touch any cluster but the one that with-cluster has started.
     const char* config = std::getenv("KUBECONFIG");
     ASSERT_THAT(config != nullptr ? config : "", HasSubstr("rdmabench-cluster."))
         << "run this with ctest";
@@ -47,7 +47,8 @@ class DoctorCluster : public testing::Test, public Operators {
     kubectl({"replace", "--subresource=status", "--validate=false", "-f", file_of(pods)});
   }
 
-  /// With no kubelet to see a pod off, deleting one must not wait for that.
+  /// Runs a remedy. Deletions are forced, because there is no kubelet to confirm that a pod has
+  /// stopped.
   static void follow(const std::string& remedy) {
     const CommandResult shell = execute({"sh", "-ec", R"(helm() { :; }
       kubectl() { if [ "$1" = delete ]; then command kubectl "$@" --force; else command kubectl "$@"; fi; }

@@ -16,7 +16,7 @@ constexpr const char* kLabGpus =
 class DoctorLab : public ProgramTest {
  protected:
   void SetUp() override {
-    setenv("PATH", "/usr/bin:/usr/sbin", 1);  // each miss is a round trip to the host
+    setenv("PATH", "/usr/bin:/usr/sbin", 1);  // short, as each failed lookup goes to the host
     environment = with_cuda_double() + Words{kLabGpus};
   }
 
@@ -132,7 +132,8 @@ TEST_F(DoctorLab, TheProbeMovesDataAndSeesWhereItStops) {
   EXPECT_THAT(healthy.evidence("probe.copy"),
               testing::ContainsRegex("CUDA test double: [0-9.]+ Gb/s from the host"));
 
-  // EFAULT is no failure, since dma-buf registers; that the NIC cannot read it is one.
+  // peermem's EFAULT is not a failure, since dma-buf registers. That the NIC cannot read GPU memory
+  // is.
   const Diagnosis one_way = diagnose("no_peermem,never_leaves", {"--probe"});
   EXPECT_EQ(one_way.with({"fail"}), "pci.chipset=fail probe.dmabuf=fail");
   EXPECT_THAT(one_way.evidence("probe.peermem"), HasSubstr("errno 14"));
