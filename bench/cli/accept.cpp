@@ -1,49 +1,33 @@
+#include "workflow/accept.hpp"
+
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "analysis/expectations.hpp"
 #include "base/text.hpp"
-#include "cli/judging.hpp"
+#include "cli/command.hpp"
 #include "report/tables.hpp"
-#include "scenario/plan.hpp"
 
 namespace rdmabench {
 namespace {
 
-bool departs_from_baseline(const Judgement& judgement) {
-  constexpr double kUnlikely = 0.05;
-  if (judgement.verdict != Verdict::kNoHistory) return judgement.verdict != Verdict::kOk;
-  return judgement.value && judgement.p.value_or(1) <= kUnlikely;
-}
-
-ExitStatus accept_run(const Arguments& arguments) {
-  const std::string note(trimmed(to_utf8(arguments.text("note", "no note"))));
-  if (note.empty()) throw InputError("--note: say why the new figures are right");
+ExitStatus accept_main(const Arguments& arguments) {
+  workflow::AcceptOptions options;
+  options.note = std::string(trimmed(to_utf8(arguments.text("note", options.note))));
+  if (options.note.empty()) throw InputError("--note: say why the new figures are right");
+  options.run = run_operand(arguments);
+  options.where = arguments.all("where");
   Store store(database_path(arguments), Store::Access::kRead);
-  const JudgedRun judged = judge_run(store, store.find(run_operand(arguments)));
+  const workflow::AcceptResult result = workflow::accept_run(store, options);
 
-  // A cell that agrees with its baseline keeps it, and with it the power of its test.
-  std::vector<bool> departs(judged.run.cells.size());
-  for (const Judgement& judgement : judged.judgements)
-    departs[judgement.position] = departs[judgement.position] || departs_from_baseline(judgement);
-  std::vector<CellResult> chosen = judged.run.cells;
-  for (std::size_t i = 0; i < chosen.size(); ++i) {
-    if (departs[i] || !chosen[i].accepted.empty()) chosen[i].accepted = note;
+  const std::size_t unchanged = result.unchanged_cells;
+  print_result(fmt::format("{}: a new baseline starts for {}.{}\n", run_heading(result.run),
+                           counted(result.accepted_cells, "cell"),
+                           unchanged == 0 ? ""
+                                          : fmt::format(" The old baseline stays for {}.",
+                                                        counted(unchanged, "unchanged cell"))));
+  if (result.expect_rules_fail) {
+    print_note(
+        "Some \"expect\" rules still fail. Accepting does not change them; edit the scenario.");
   }
-  for (const std::string& selector : arguments.all("where")) filter_cells(selector, chosen);
-  const std::size_t kept =
-      std::erase_if(chosen, [](const CellResult& result) { return result.accepted.empty(); });
-  store.accept(judged.run.id, chosen);
-  advance_gates(store, {&judged.run, 1});
-
-  print_result(
-      fmt::format("{}: a new baseline starts for {}{}.\n", run_heading(judged.run),
-                  counted(chosen.size(), "cell"),
-                  kept == 0 ? "" : fmt::format("; it stays for the {} in line with it", kept)));
-  if (std::ranges::any_of(expectation_findings(judged.run, {}),
-                          [](const Finding& finding) { return finding.fails && finding.value; }))
-    print_note("Some \"expect\" rules still fail; those are changed in the scenario.");
   return ExitStatus::kOk;
 }
 
@@ -52,9 +36,9 @@ ExitStatus accept_run(const Arguments& arguments) {
 Command accept_command() {
   return {"accept",
           "[RUN]",
-          "Take a run's figures for the new baseline",
-          {{"note", "TEXT", "Why they are right", 'm'}, kWhereOption},
-          accept_run};
+          "Make a run's figures the new baseline for check",
+          {{"note", "TEXT", "Why the new figures are right", 'm'}, kWhereOption},
+          accept_main};
 }
 
 }  // namespace rdmabench

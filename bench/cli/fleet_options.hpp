@@ -1,21 +1,22 @@
 #pragma once
 
-#include "cli/command.hpp"
-#include "fleet/pair.hpp"
-#include "model/fleet_plan.hpp"
+#include <memory>
 
-/// The command line of `fleet`. Each function throws InputError.
+#include "cli/command.hpp"
+#include "workflow/fleet.hpp"
+#include "workflow/fleet_plan.hpp"
+
+/// The command line of `fleet`.
 namespace rdmabench {
 
 std::vector<Option> fleet_options();
 
-/// For Kubernetes this asks the cluster for its pods.
-std::unique_ptr<Launcher> chosen_launcher(const Arguments& arguments);
+struct FleetRequest {
+  workflow::FleetSweep fleet;
+  std::unique_ptr<Launcher> launcher;
+};
 
-FleetPlan fleet_plan(const Arguments& arguments, const Launcher& launcher);
-PairSettings pair_settings(const Arguments& arguments);
-
-/// The most pairs at once.
-std::size_t parallel_pairs(const Arguments& arguments);
+/// For Kubernetes this asks the cluster for its pods. Throws InputError and CannotRun.
+FleetRequest parse_fleet_request(const Arguments& arguments);
 
 }  // namespace rdmabench

@@ -3,53 +3,43 @@
 #include <span>
 #include <vector>
 
-#include "analysis/gate.hpp"
-#include "analysis/history.hpp"
 #include "cli/command.hpp"
-#include "scenario/scenario.hpp"
-#include "store/store.hpp"
+#include "workflow/compare.hpp"
+#include "workflow/selection.hpp"
 
-/// What the commands that judge runs share: the way from the store to the analysis, and on to the
-/// user.
+/// The options and the output that `compare`, `check`, `history` and `report` share.
 namespace rdmabench {
 
-struct JudgedRun {
-  Run run;
-  std::vector<Judgement> judgements;
-  std::optional<Run> previous;  ///< on its testbed, without cells
-};
-
-/// A run, and the gate's word on it after all the testbed's runs before it.
-JudgedRun judge_run(Store& store, std::int64_t id);
-
-/// Saves the gate's state for each of these runs' testbeds, so that the next `check` replays
-/// nothing.
-void advance_gates(Store& store, std::span<const Run> runs);
-
-/// A testbed's last runs, up to the one with the id `until` if that is not 0.
-History read_history(HistoryReader& reader, const std::map<std::int64_t, Cell>& configurations,
-                     const std::string& testbed, std::size_t last, std::int64_t until = 0);
-
-/// For a fleet's verdict, which needs no repetitions: a large fleet's would fill the memory.
-Run without_details(Run run);
-
-/// The RUN operands, or the runs with every --tag; with neither, the latest.
-std::vector<std::int64_t> chosen_runs(Store& store, const Arguments& arguments);
-/// The files given with --expect.
-std::vector<Scenario> expected_scenarios(const Arguments& arguments);
-/// The value of --last, or no limit.
-std::size_t last_option(const Arguments& arguments);
-
-/// Fails before any work is done, if --format is not one of these commands'.
-std::string assessment_format(const Arguments& arguments);
-ExitStatus print_assessments(std::span<const Assessment> all, const Arguments& arguments);
-
+constexpr Option kThresholdOption{"threshold", "PERCENT",
+                                  "Report a cell that is worse by more than this (default 10)"};
 constexpr Option kExpectOption{
     "expect", "SCENARIO",
-    "Apply this file's \"expect\" rules in place of the run's own; may be repeated"};
+    "Use this file's \"expect\" rules instead of the run's own; may be repeated"};
 constexpr Option kTaggedOption{"tag", "KEY=VALUE",
-                               "In place of RUN, all the runs with this tag; may be repeated"};
-constexpr Option kAllRowsOption{"all", "", "List every row"};
-constexpr Option kLastOption{"last", "N", "Look at a testbed's last N runs (default: all)"};
+                               "Take every run with this tag instead of RUN; may be repeated"};
+constexpr Option kAllRowsOption{"all", "", "List every row, including those that are fine"};
+constexpr Option kLastOption{"last", "N", "Use only a testbed's last N runs (default: all)"};
+
+/// The RUN operands and --tag.
+workflow::RunSelection run_selection(const Arguments& arguments);
+/// The files given with --expect. Each must have `expect` rules.
+std::vector<Scenario> expect_option(const Arguments& arguments);
+/// --threshold and --expect.
+workflow::GapLimits gap_limits(const Arguments& arguments);
+/// The value of --last, or SIZE_MAX.
+std::size_t last_option(const Arguments& arguments);
+
+/// Prints the findings of `compare` and `check`. Make it first, so that a wrong --format is refused
+/// before any work is done.
+class AssessmentPrinter {
+ public:
+  explicit AssessmentPrinter(const Arguments& arguments);
+  /// Returns the exit status that the findings call for.
+  [[nodiscard]] ExitStatus print(std::span<const Assessment> all) const;
+
+ private:
+  std::string format_;
+  bool every_row_;
+};
 
 }  // namespace rdmabench

@@ -6,21 +6,16 @@
 #include "import/perftest/command_line.hpp"
 #include "node/node.hpp"
 
-/// What a perftest command line means to us. All of these throw InputError.
+/// The command line of `rdmabench perftest`. Each function throws InputError.
 namespace rdmabench {
 
-/// `words` start with the program's name. Refuses, by name, each flag that we lack.
-PerftestCommand accepted_command(std::vector<std::string> words);
+/// `words` start with a name such as `ib_write_bw`. The error names each unsupported flag.
+PerftestCommand parse_perftest_command(std::vector<std::string> words);
 
-/// The scenario file for the test, with these memories.
-std::string scenario_for(const PerftestCommand& command, Memory client, Memory server);
-
-/// The options of `run` and `serve` that say the same about this node.
+/// The flags about this node as options of `run` and `serve`: `-x 3` gives `--gid-index 3`.
 std::vector<std::string> node_words(const PerftestCommand& command);
+/// Those options, parsed.
 NodeOptions node_options_for(const PerftestCommand& command);
-
-/// Whether the flag is about the test, and not about one end's node or output.
-bool shapes_the_test(const std::string& flag);
 
 std::string perftest_help();
 

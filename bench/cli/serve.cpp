@@ -1,6 +1,6 @@
-#include <fmt/format.h>
+#include "workflow/serve.hpp"
 
-#include <future>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "cli/node_options.hpp"
@@ -13,7 +13,8 @@
 namespace rdmabench {
 namespace {
 
-/// A rail that is missing does not stop the others: its clients get the error, and so name the NIC.
+/// A missing rail is still served, so that the other rails work and a fleet sweep can report the
+/// error against that NIC.
 NodeOptions node_options_on_rail(Arguments arguments, const std::string& rail, const Log& log) {
   try {
     const auto [name, value] = option_for_rail(rail);
@@ -36,34 +37,23 @@ std::vector<std::string> rails_to_serve(const Arguments& arguments, std::uint16_
   return rails;
 }
 
-/// The first rail takes the listener, and each of the others the next port.
-void serve_rails(const Arguments& arguments, const std::vector<std::string>& rails, HostPort where,
-                 FileDescriptor first, const ServerOptions& shared) {
-  std::vector<FileDescriptor> listeners(rails.size());
-  std::vector<ServerOptions> options(rails.size(), shared);
-  listeners[0] = std::move(first);
+/// The first rail takes over `first`, which listens at `where`. Each other rail gets the next port.
+std::vector<workflow::RailServer> listen_for_rails(const Arguments& arguments,
+                                                   const std::vector<std::string>& rails,
+                                                   HostPort where, FileDescriptor first,
+                                                   const ServerOptions& shared) {
+  std::vector<workflow::RailServer> servers(rails.size());
+  servers[0].listener = std::move(first);
   for (std::size_t i = 0; i < rails.size(); ++i, ++where.port) {
-    if (i > 0) listeners[i] = listen_on(where);
-    options[i].node = node_options_on_rail(arguments, rails[i], shared.log);
+    if (i > 0) servers[i].listener = listen_on(where);
+    servers[i].options = shared;
+    servers[i].options.node = node_options_on_rail(arguments, rails[i], shared.log);
     shared.log(fmt::format("{} is on port {}", rails[i], where.port));
   }
-  std::stop_source stop;
-  std::vector<std::future<void>> servers;
-  servers.reserve(rails.size());
-  for (std::size_t i = 0; i < rails.size(); ++i) {
-    servers.push_back(std::async(std::launch::async, [&, i] {
-      try {
-        serve(listeners[i], options[i], stop.get_token());
-      } catch (const std::exception&) {
-        stop.request_stop();
-        throw;
-      }
-    }));
-  }
-  for (std::future<void>& server : servers) server.get();
+  return servers;
 }
 
-ExitStatus serve_sweeps(const Arguments& arguments) {
+ExitStatus serve_main(const Arguments& arguments) {
   refuse_operands(arguments);
   const auto log = [](const std::string& line) {
     print_note(format_timestamp(std::chrono::system_clock::now()) + " " + line);
@@ -94,7 +84,7 @@ ExitStatus serve_sweeps(const Arguments& arguments) {
   } else if (options.token.empty() && !bound.loopback()) {
     options.token = random_hex();
     options.trust_loopback = true;
-    // To standard output, which is for the user, and not to the log.
+    // On standard output, so that the token stays out of the log.
     print_result(fmt::format(
         "On the client, run:\n  RDMABENCH_TOKEN={} rdmabench run SCENARIO --server {}\n",
         options.token, shell_quoted(reachable.text())));
@@ -102,7 +92,8 @@ ExitStatus serve_sweeps(const Arguments& arguments) {
   if (rails.empty()) {
     serve(listener, options);
   } else {
-    serve_rails(arguments, rails, {where.host, bound.port()}, std::move(listener), options);
+    workflow::serve_rails(listen_for_rails(arguments, rails, {where.host, bound.port()},
+                                           std::move(listener), options));
   }
   return ExitStatus::kOk;
 }
@@ -110,14 +101,14 @@ ExitStatus serve_sweeps(const Arguments& arguments) {
 }  // namespace
 
 Command serve_command() {
-  return {"serve", "", "Serve sweep after sweep",
+  return {"serve", "", "Be the server end for runs started on other nodes",
           with_node_options(
-              {{"bind", "ADDRESS", "Where to listen for clients (default: everywhere)"},
+              {{"bind", "ADDRESS", "The address to listen on (default: all)"},
                {"port", "N", "The TCP port (default 18600; 0 picks a free one)", 'p'},
-               {"rails", "LIST", "Serve each of these devices or interfaces, on ports in a row"},
-               {"once", "", "Exit after one sweep"},
-               {"no-auth", "", "Let clients in without a token"}}),
-          serve_sweeps};
+               {"rails", "LIST", "Serve these devices or interfaces, on consecutive ports"},
+               {"once", "", "Exit after serving one run"},
+               {"no-auth", "", "Accept clients that have no token"}}),
+          serve_main};
 }
 
 }  // namespace rdmabench

@@ -40,7 +40,7 @@ TEST_F(Nightly, AcceptingTakesASelectorAndANoteAndTravelsWithExports) {
   import_nights(0, 21);
   const std::string before = scratch.write("before.jsonl", rdmabench({"export"}).out);
   EXPECT_THAT(rdmabench({"accept", "--where", "qps=16", "--note", "new firmware"}).out,
-              HasSubstr("starts for 1 cell; it stays for the 3"));
+              HasSubstr("starts for 1 cell. The old baseline stays for 3 unchanged cells."));
   EXPECT_EQ(checked(), "1: 1 regression");
   EXPECT_EQ(rdmabench({"accept", "--where", "qps=3"}).status, 2);
   EXPECT_EQ(rdmabench({"accept", "--note", "all of it"}).status, 0);
@@ -77,7 +77,8 @@ TEST_F(Nightly, ASkippedRowThatKnowsNoMtuIsStillMissing) {
     return night == 1 && gpu ? R"("mtu": null, "status": "skipped")" : R"("mtu": 4096, )" + gbps(9);
   });
   EXPECT_EQ(checked(), "1: 4 missing 4 no_history");
-  EXPECT_THAT(rdmabench({"accept"}).out, HasSubstr("starts for 4 cells; it stays for the 4"));
+  EXPECT_THAT(rdmabench({"accept"}).out,
+              HasSubstr("starts for 4 cells. The old baseline stays for 4 unchanged cells."));
   EXPECT_EQ(checked(), "0: 4 no_history");
   EXPECT_EQ(Json::parse(rdmabench({"compare", "a0", "--where", "memory=dmabuf", "--where", "qps=1",
                                    "--format", "json"})

@@ -1,30 +1,13 @@
-#include "cli/command.hpp"
+#include "cli/common_options.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdio>
 
-#include "analysis/finding.hpp"
 #include "base/text.hpp"
-#include "report/exports.hpp"
-#include "report/terminal.hpp"
-#include "scenario/plan.hpp"
-#include "system/file.hpp"
+#include "workflow/run.hpp"
 
 namespace rdmabench {
-
-void print_result(std::string_view text) {
-  const bool written =
-      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
-  // A reader that has seen enough, such as `head`, is no error.
-  if (!written && errno != EPIPE)
-    throw CannotRun("cannot write to standard output: " + errno_text(errno));
-}
-
-void print_progress(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
-
-void print_note(const std::string& line) { print_progress(printable(line) + "\n"); }
 
 std::string database_path(const Arguments& arguments) {
   const char* variable = std::getenv("RDMABENCH_DB");
@@ -76,41 +59,20 @@ Facts tags_option(const Arguments& arguments) {
   return tags;
 }
 
-double threshold_option(const Arguments& arguments) {
-  return arguments.parsed("threshold", parse_percent).value_or(kDefaultThresholdPct);
+std::optional<double> threshold_option(const Arguments& arguments) {
+  return arguments.parsed("threshold", parse_percent);
 }
 
 Run planned_run(const Arguments& arguments) {
   if (arguments.operands().empty())
     throw InputError("name a scenario file, such as scenarios/smoke.json");
-  std::vector<Scenario> scenarios;
-  for (const std::string& path : arguments.operands())
-    scenarios.push_back(parse_scenario(read_file(path), path));
-  return plan_run(scenarios, {arguments.all("set"), arguments.all("where")});
+  return workflow::plan_from_files(arguments.operands(),
+                                   {arguments.all("set"), arguments.all("where")});
 }
 
-RunPrinter::RunPrinter(std::string format) : format_(std::move(format)) {
-  if (format_ == "csv") print_result(csv_header());
-  if (format_ == "json") print_result(R"({"cells":[)");
-}
-
-void RunPrinter::print(const Run& run) {
-  if (format_ == "text") {
-    print_result(run_text(run, true));
-  } else if (format_ == "csv") {
-    print_result(csv_rows(run));
-  } else {
-    std::string text;
-    for (const std::string& row : export_rows(run)) {
-      text +=
-          format_ == "jsonl" ? row + "\n" : (std::exchange(first_row_, false) ? "\n" : ",\n") + row;
-    }
-    print_result(text);
-  }
-}
-
-void RunPrinter::finish() const {
-  if (format_ == "json") print_result("\n]}\n");
+Nanoseconds parse_timeout(std::string_view text) {
+  const bool has_unit = text.find_first_not_of("0123456789.") != std::string_view::npos;
+  return parse_duration(std::string(text) + (has_unit ? "" : "s"));
 }
 
 }  // namespace rdmabench

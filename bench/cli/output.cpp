@@ -1,0 +1,49 @@
+#include "cli/output.hpp"
+
+#include <cstdio>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "report/exports.hpp"
+#include "report/terminal.hpp"
+#include "system/file.hpp"
+
+namespace rdmabench {
+
+void print_result(std::string_view text) {
+  const bool written =
+      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  // EPIPE is not an error: a reader such as `head` has closed the pipe on purpose.
+  if (!written && errno != EPIPE)
+    throw CannotRun("cannot write to standard output: " + errno_text(errno));
+}
+
+void print_progress(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void print_note(const std::string& line) { print_progress(printable(line) + "\n"); }
+
+RunPrinter::RunPrinter(std::string format) : format_(std::move(format)) {
+  if (format_ == "csv") print_result(csv_header());
+  if (format_ == "json") print_result(R"({"cells":[)");
+}
+
+void RunPrinter::print(const Run& run) {
+  if (format_ == "text") {
+    print_result(run_text(run, true));
+  } else if (format_ == "csv") {
+    print_result(csv_rows(run));
+  } else {
+    std::string text;
+    for (const std::string& row : export_rows(run)) {
+      text +=
+          format_ == "jsonl" ? row + "\n" : (std::exchange(first_row_, false) ? "\n" : ",\n") + row;
+    }
+    print_result(text);
+  }
+}
+
+void RunPrinter::finish() const {
+  if (format_ == "json") print_result("\n]}\n");
+}
+
+}  // namespace rdmabench

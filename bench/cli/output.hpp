@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/result.hpp"
+
+/// Results go to standard output, and everything else to standard error.
+namespace rdmabench {
+
+/// To standard output. Throws CannotRun if that cannot be written.
+void print_result(std::string_view text);
+/// To standard error, unchanged.
+void print_progress(std::string_view text);
+/// To standard error as one line, with control characters replaced.
+void print_note(const std::string& line);
+
+/// Prints runs as `text`, `json`, `jsonl` or `csv`, one after another.
+class RunPrinter {
+ public:
+  explicit RunPrinter(std::string format);
+  void print(const Run& run);
+  /// Call after the last run.
+  void finish() const;
+
+ private:
+  std::string format_;
+  bool first_row_ = true;
+};
+
+}  // namespace rdmabench

@@ -1,0 +1,83 @@
+#include "workflow/fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "fleet/fleet_sweep.hpp"
+#include "model/fleet_tags.hpp"
+#include "protocol/secrets.hpp"
+#include "report/fleet.hpp"
+
+namespace rdmabench::workflow {
+namespace {
+
+Run without_repetitions(Run run) {
+  run.scenarios.clear();
+  for (CellResult& result : run.cells) {
+    result.samples = std::vector<Sample>();
+    result.method.clear();
+  }
+  return run;
+}
+
+std::vector<Run> load_without_repetitions(Store& store, const std::vector<std::int64_t>& ids) {
+  std::vector<Run> runs;
+  runs.reserve(ids.size());
+  for (const std::int64_t id : ids) runs.push_back(without_repetitions(store.load(id)));
+  return runs;
+}
+
+std::vector<std::int64_t> run_ids_of_sweep(Store& store, std::string id) {
+  std::vector<RunListing> listings = store.list();
+  std::erase_if(listings, [](const RunListing& listing) { return !is_fleet_run(listing.run); });
+  if (same_name(id, "latest") && !listings.empty()) id = fact(listings.back().run.tags, kFleetTag);
+  std::vector<std::int64_t> ids;
+  for (const RunListing& listing : listings) {
+    if (fact(listing.run.tags, kFleetTag) == id) ids.push_back(listing.run.id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+std::string new_fleet_id() {
+  std::string now = format_timestamp(std::chrono::system_clock::now());
+  std::erase_if(now, [](char c) { return c == '-' || c == ':'; });
+  return now + "-" + random_hex().substr(0, 4);
+}
+
+std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& launcher,
+                               const FleetHooks& hooks) {
+  const std::string id = fact(fleet.settings.plan.tags, kFleetTag);
+  if (std::ranges::any_of(store.runs_with_tags({{kFleetTag, id}}),
+                          [&](std::int64_t run) { return is_fleet_run(store.load_metadata(run)); }))
+    throw InputError(fmt::format(R"(--id: the database already has a fleet sweep "{}")", id));
+
+  hooks.log(fmt::format("fleet {}: {}, {}", id, counted(fleet.plan.nodes.size(), "node"),
+                        counted(fleet.plan.pair_count(), "pair")));
+  launcher.prepare(fleet.plan.nodes, fleet.settings.timeout, hooks.log);
+  std::vector<Run> runs;
+  FleetSweepHooks on_event;
+  on_event.log = hooks.log;
+  on_event.store_runs = [&](std::vector<Run>& ended) {
+    for (Run& run : ended) run.uid = random_hex() + "@" + run.started;
+    store.merge(ended);
+    for (Run& run : ended) runs.push_back(without_repetitions(std::move(run)));
+    hooks.stored(runs.size());
+  };
+  run_fleet_sweep(fleet.plan, launcher, fleet.settings, fleet.max_parallel, on_event);
+  return runs;
+}
+
+std::vector<Run> load_fleet_pairs(Store& store, const std::string& id) {
+  return load_without_repetitions(store, store.runs_with_tags({{kFleetTag, id}}));
+}
+
+std::vector<Run> find_fleet_sweep(Store& store, const std::string& id) {
+  return load_without_repetitions(store, run_ids_of_sweep(store, id));
+}
+
+}  // namespace rdmabench::workflow

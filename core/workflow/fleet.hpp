@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fleet/pair.hpp"
+#include "model/fleet_plan.hpp"
+#include "store/store.hpp"
+
+/// A fleet sweep measures the same cells on many pairs of nodes. Each pair is stored as a run whose
+/// `fleet` tag is the sweep's id. The runs returned here lack their repetitions: the fleet's
+/// verdict does not need them, and those of a large fleet would fill the memory.
+namespace rdmabench::workflow {
+
+/// The current time and a random suffix, such as `20260105T020000Z-3f9a`.
+std::string new_fleet_id();
+
+struct FleetSweep {
+  FleetPlan plan;
+  PairSettings settings;         ///< the tags of its run include the sweep's id
+  std::size_t max_parallel = 1;  ///< pairs at once
+};
+
+struct FleetHooks {
+  std::function<void(const std::string& line)> log = [](const std::string& /*line*/) {};
+  /// Told how many pairs are in the database so far.
+  std::function<void(std::size_t pairs)> stored = [](std::size_t /*pairs*/) {};
+};
+
+/// Measures each pair, and stores it as soon as it ends. Throws InputError if the sweep's id is
+/// taken, and CannotRun and Interrupted.
+std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& launcher,
+                               const FleetHooks& hooks = {});
+
+/// The runs tagged with this sweep's id, oldest first. Empty if there are none.
+std::vector<Run> load_fleet_pairs(Store& store, const std::string& id);
+
+/// The same for an id that the user gave, where `latest` is the sweep whose pair started last.
+std::vector<Run> find_fleet_sweep(Store& store, const std::string& id);
+
+}  // namespace rdmabench::workflow

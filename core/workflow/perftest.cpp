@@ -1,0 +1,151 @@
+#include "workflow/perftest.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "conductor/client.hpp"
+#include "conductor/sweep.hpp"
+#include "import/export_reader.hpp"
+#include "report/exports.hpp"
+#include "system/host.hpp"
+#include "workflow/perftest_plan.hpp"
+
+namespace rdmabench::workflow {
+namespace {
+
+/// Scripts start both ends at once, so the client may be first.
+constexpr Nanoseconds kServerStartTimeout = std::chrono::seconds(5);
+/// The server sends its command line among its facts: the program under this name, and each flag
+/// under this name followed by the flag's.
+constexpr std::string_view kCommandFact = "perftest.";
+
+Facts command_as_facts(const PerftestCommand& command) {
+  Facts facts{{std::string(kCommandFact), command.program}};
+  for (const auto& [flag, value] : command.flags) {
+    if (is_test_flag(flag) || flag.starts_with("use_cuda"))
+      facts[std::string(kCommandFact) + flag] = value;
+  }
+  return facts;
+}
+
+/// Removes the server's command line from its facts. A plain `rdmabench serve` has no flags.
+PerftestCommand take_server_command(const PerftestCommand& client, Facts& facts) {
+  if (const std::string program = fact(facts, std::string(kCommandFact));
+      !program.empty() && program != client.program) {
+    throw InputError(
+        fmt::format("the server was started as {} and this client as {}; use the same "
+                    "program at both ends",
+                    printable(program), client.program));
+  }
+  PerftestCommand server(client.program, {});
+  for (const auto& [name, value] : facts) {
+    if (name.starts_with(kCommandFact) && name != kCommandFact)
+      server.flags[name.substr(kCommandFact.size())] = value;
+  }
+  std::erase_if(facts, [](const auto& entry) { return entry.first.starts_with(kCommandFact); });
+  return server;
+}
+
+void warn_of_differing_flags(const PerftestCommand& client, const PerftestCommand& server,
+                             const Log& warn) {
+  for (const auto& [flag, value] : server.flags) {
+    if (!is_test_flag(flag) || (client.has(flag) && fact(client.flags, flag) == value)) continue;
+    warn(fmt::format(
+        "Warning: the server has {}{}, and the client does not; the client's flags are used",
+        perftest_flag_name(flag), value.empty() ? "" : " " + value));
+  }
+}
+
+/// A UD message is one packet, so under -a the sizes end at the smaller of the two ports' MTUs.
+void drop_sizes_above_mtu(Run& run) {
+  const auto mtu = std::min(parse_integer(fact(run.client, "port_mtu")),
+                            parse_integer(fact(run.server, "port_mtu")));
+  std::erase_if(run.cells,
+                [&](const CellResult& result) { return result.cell[Axis::kSize] > mtu; });
+}
+
+bool run_perftest_server(const PerftestCommand& command, const PerftestOptions& options,
+                         const PerftestHooks& hooks) {
+  require_device(options.node.device.name);
+  const FileDescriptor listener = listen_on({"", options.port});
+  hooks.listening();
+
+  bool reached_last_size = false;
+  ServerHooks server_hooks;
+  server_hooks.gpu = on_gpu(command.memory());
+  server_hooks.extra_facts = command_as_facts(command);
+  // The client sends each size's result as a row of an export.
+  server_hooks.on_result_text = [&](const std::string& row) {
+    ImportOptions names;
+    names.label = options.label;
+    names.testbed = options.testbed;
+    ExportReader reader(names);
+    reader.read(row, "the client's result");
+    std::vector<Run> runs = reader.take();
+    for (const CellResult& result : runs.at(0).cells) hooks.result(runs[0], result);
+    if (options.store != nullptr) options.store->merge(runs);
+    reached_last_size = !runs[0].finished.empty();
+  };
+  ServerOptions server;
+  server.node = options.node;
+  server.token = options.token;
+  server.once = true;
+  server.log = hooks.warn;
+  serve(listener, server, {}, server_hooks);
+  check_for_stop_signal();
+  return reached_last_size;
+}
+
+bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& options,
+                         const PerftestHooks& hooks) {
+  ClientOptions connection;
+  connection.node = options.node;
+  connection.server = parse_host_port(command.operands[0], options.port);
+  connection.token = options.token;
+  connection.wait = kServerStartTimeout;
+  connection.gpu = on_gpu(command.memory());
+  connection.log = [](const std::string& /*a retry; the last error is thrown*/) {};
+  Client client(connection);
+
+  Facts server_facts = client.facts(End::kServer);
+  const PerftestCommand server = take_server_command(command, server_facts);
+  warn_of_differing_flags(command, server, hooks.warn);
+  Run run = plan_perftest(command, server.memory());
+  run.label = options.label;
+  run.testbed = options.testbed;
+  client.begin_run(run);
+  run.server = server_facts;
+  if (run.cells[0].cell.transport() == Transport::kUd && command.has("all"))
+    drop_sizes_above_mtu(run);
+  Store* const store = options.store;
+  if (store != nullptr) store->add(run);
+
+  // One sweep for each size, since perftest prints the sizes in order and stops at a failure.
+  const std::vector<CellResult> cells = std::exchange(run.cells, {});
+  bool all_ok = true;
+  for (std::size_t position = 0; position < cells.size() && all_ok; ++position) {
+    run.cells = {cells[position]};
+    sweep(run, client, [&](std::size_t /*always 0*/, const CellResult& result, bool measured) {
+      if (store != nullptr) store->update_cell(run.id, position, result, measured);
+      if (!std::exchange(all_ok, measured)) return;
+      if (position + 1 == cells.size())
+        run.finished = format_timestamp(std::chrono::system_clock::now());
+      hooks.result(run, result);
+      client.send_result_text(export_rows(run).at(0));
+    });
+  }
+  if (store != nullptr && all_ok) store->finish(run);
+  return all_ok;
+}
+
+}  // namespace
+
+bool run_perftest(const PerftestCommand& command, const PerftestOptions& options,
+                  const PerftestHooks& hooks) {
+  return command.end() == End::kServer ? run_perftest_server(command, options, hooks)
+                                       : run_perftest_client(command, options, hooks);
+}
+
+}  // namespace rdmabench::workflow

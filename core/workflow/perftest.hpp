@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "import/perftest/command_line.hpp"
+#include "node/server.hpp"
+#include "store/store.hpp"
+
+/// One test in perftest's manner: both ends are started with a perftest command line, and both show
+/// the results. The client's flags decide what is measured, except for the server's memory type.
+namespace rdmabench::workflow {
+
+struct PerftestOptions {
+  NodeOptions node;
+  std::uint16_t port = 18515;  ///< the server's TCP port; perftest's default
+  std::string token;
+  std::string label;
+  std::string testbed;
+  Store* store = nullptr;  ///< null to store nothing
+};
+
+struct PerftestHooks {
+  std::function<void()> listening;  ///< only the server calls it
+  /// Called for each message size in turn, and for none after one that is not ok.
+  std::function<void(const Run& run, const CellResult& result)> result;
+  Log warn;
+};
+
+/// Runs the end that the command names: a client if it has a server's address, else a server for
+/// one test. Returns whether the test reached its last size. Throws InputError, CannotRun and
+/// Interrupted.
+bool run_perftest(const PerftestCommand& command, const PerftestOptions& options,
+                  const PerftestHooks& hooks);
+
+}  // namespace rdmabench::workflow

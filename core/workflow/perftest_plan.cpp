@@ -1,0 +1,108 @@
+#include "workflow/perftest_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "scenario/plan.hpp"
+
+namespace rdmabench::workflow {
+namespace {
+
+constexpr std::array kTestFlags{"all",
+                                "bidirectional",
+                                "connection",
+                                "size",
+                                "iters",
+                                "duration",
+                                "margin",
+                                "qp",
+                                "mtu",
+                                "rdma_cm",
+                                "tos",
+                                "tclass",
+                                "sl",
+                                "tx-depth",
+                                "post_list",
+                                "cq-mod",
+                                "inline_size",
+                                "outs",
+                                "atomic_type",
+                                "write_with_imm",
+                                "use_hugepages",
+                                "use-srq",
+                                "disable_pcie_relaxed"};
+
+std::int64_t count_flag(const PerftestCommand& command, const std::string& flag, std::int64_t min,
+                        std::int64_t max, std::int64_t fallback) {
+  try {
+    return command.has(flag) ? parse_integer_between(fact(command.flags, flag), min, max)
+                             : fallback;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", perftest_flag_name(flag), error.what()));
+  }
+}
+
+/// The members of "run". Under -D, perftest leaves out a margin at each end of the duration. The
+/// first margin becomes our warm-up, and the time between the two our window.
+std::string run_section(const PerftestCommand& command, const Cell& cell) {
+  if (!command.has("duration")) {
+    const bool writes = !cell.latency() && (cell.op() == Op::kWrite || cell.op() == Op::kWriteImm);
+    return fmt::format(R"("iterations": {})",
+                       count_flag(command, "iters", 1, 1'000'000'000, writes ? 5000 : 1000));
+  }
+  const std::int64_t seconds = count_flag(command, "duration", 1, 86400, 0);
+  const std::int64_t margin = count_flag(command, "margin", 0, (seconds - 1) / 2, seconds / 4);
+  return fmt::format(R"({}"duration": "{}s")",
+                     margin == 0 ? "" : fmt::format(R"("warmup": "{}s", )", margin),
+                     seconds - 2 * margin);
+}
+
+std::string scenario_text(const PerftestCommand& command, Memory client, Memory server) {
+  Cell cell = command.axes(false);
+  cell[Axis::kClientMemory] = static_cast<AxisValue>(client);
+  cell[Axis::kServerMemory] = static_cast<AxisValue>(server);
+  const Cell defaults = with_defaults(cell);
+  std::string size = std::to_string(defaults[Axis::kSize]);
+  if (command.has("all")) {
+    const AxisValue mtu = cell[Axis::kMtu] == kUnset ? kMtus.back() : cell[Axis::kMtu];
+    size = fmt::format(R"({{"from": 2, "to": {}, "factor": 2}})",
+                       defaults.transport() == Transport::kUd ? mtu : AxisValue{8} << 20U);
+    // Under -a, perftest uses the CQ moderation of the smallest size for every size.
+    Cell smallest = cell;
+    smallest[Axis::kSize] = 2;
+    cell[Axis::kCqMod] = with_defaults(smallest)[Axis::kCqMod];
+  }
+  if (!defaults.latency())
+    cell[Axis::kCqMod] = std::min(cell[Axis::kCqMod], defaults[Axis::kTxDepth]);
+  std::vector<std::string> members;
+  for (const AxisInfo& row : all_axes()) {
+    const std::string text = value_text(row.axis, cell[row.axis]);
+    if (row.axis != Axis::kSize && cell[row.axis] == kUnset) continue;
+    members.push_back(fmt::format(R"(    "{}": {})", row.name,
+                                  row.axis == Axis::kSize         ? size
+                                  : row.type == AxisType::kChoice ? '"' + text + '"'
+                                                                  : text));
+  }
+  return fmt::format(
+      "{{\n  \"name\": \"{}\",\n  \"run\": {{\"repetitions\": 1, {}}},\n  \"matrix\": {{\n{}\n  "
+      "}}\n}}\n",
+      command.program, run_section(command, cell), joined(members, ",\n"));
+}
+
+}  // namespace
+
+bool is_test_flag(const std::string& flag) { return std::ranges::count(kTestFlags, flag) != 0; }
+
+Run plan_perftest(const PerftestCommand& command, Memory server_memory) {
+  const std::string text = scenario_text(command, command.memory(), server_memory);
+  Run run = plan_run({parse_scenario(text, command.program)}, {});
+  for (const CellResult& result : run.cells) {
+    if (!result.pending) throw InputError(result.fault.text);
+  }
+  return run;
+}
+
+}  // namespace rdmabench::workflow

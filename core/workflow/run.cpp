@@ -1,0 +1,71 @@
+#include "workflow/run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "conductor/sweep.hpp"
+#include "system/file.hpp"
+#include "workflow/judge.hpp"
+
+namespace rdmabench::workflow {
+namespace {
+
+void require_same_testbed(const Run& run, const Client& client) {
+  const std::string before = testbed_of(run.client, run.server);
+  const std::string now = testbed_of(client.facts(End::kClient), client.facts(End::kServer));
+  if (before == now) return;
+  throw InputError(
+      fmt::format("run {} was measured on {}, so it cannot be resumed on {}; start a new run",
+                  run.name(), before, now));
+}
+
+}  // namespace
+
+Run plan_from_files(const std::vector<std::string>& paths, const PlanOptions& adjustments) {
+  std::vector<Scenario> scenarios;
+  scenarios.reserve(paths.size());
+  for (const std::string& path : paths) scenarios.push_back(parse_scenario(read_file(path), path));
+  return plan_run(scenarios, adjustments);
+}
+
+Run load_run_to_resume(Store& store, const std::string& name) {
+  Run run = store.load(store.find(name));
+  if (std::ranges::any_of(run.cells, [&](const CellResult& result) {
+        return result.scenario >= run.scenarios.size();
+      })) {
+    throw InputError(fmt::format(
+        "run {} was imported without its scenario, so it cannot be resumed", run.name()));
+  }
+  return run;
+}
+
+bool same_plan(const Run& a, const Run& b) {
+  return std::ranges::equal(a.cells, b.cells, {}, &CellResult::cell, &CellResult::cell) &&
+         std::ranges::equal(a.scenarios, b.scenarios, {}, &ScenarioRecord::settings,
+                            &ScenarioRecord::settings);
+}
+
+void measure_run(Store& store, Run& run, ClientOptions options, const RunHooks& hooks) {
+  options.gpu = std::ranges::any_of(
+      run.cells, [](const CellResult& result) { return result.cell.uses_gpu(); });
+  {
+    Client client(std::move(options));
+    if (run.id == 0) {
+      client.begin_run(run);
+      store.add(run);
+    } else {
+      require_same_testbed(run, client);
+    }
+    hooks.started();
+    sweep(run, client, [&](std::size_t position, const CellResult& result, bool measured) {
+      store.update_cell(run.id, position, result, measured);
+      hooks.cell_changed(position, result);
+    });
+    run.finished = format_timestamp(std::chrono::system_clock::now());
+    store.finish(run);
+  }  // The server is free for its next client from here on.
+  update_gate_cache(store, {&run, 1});
+}
+
+}  // namespace rdmabench::workflow

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "conductor/client.hpp"
+#include "scenario/plan.hpp"
+#include "store/store.hpp"
+
+/// Planning a run, measuring it into the database, and resuming one that was cut short.
+namespace rdmabench::workflow {
+
+/// The cells of these scenario files, as a run that has not started. Throws InputError.
+Run plan_from_files(const std::vector<std::string>& paths, const PlanOptions& adjustments);
+
+/// A stored run, by id, label or `latest`, for `measure_run` to go on with. Throws InputError if it
+/// was imported without its scenario.
+Run load_run_to_resume(Store& store, const std::string& name);
+
+/// Whether two runs have the same cells, in the same order, and the same settings.
+bool same_plan(const Run& a, const Run& b);
+
+struct RunHooks {
+  /// Both ends are connected, and the run is in the database with its id.
+  std::function<void()> started = [] {};
+  /// A cell has had a repetition, or was skipped, or failed; and that is stored.
+  std::function<void(std::size_t position, const CellResult& result)> cell_changed =
+      [](std::size_t /*position*/, const CellResult& /*result*/) {};
+};
+
+/// Connects to the server and measures the run's pending cells, storing each repetition as it ends.
+/// A run without an id is stored as a new one. One with an id is resumed, and both ends must be the
+/// same as before. Throws InputError, CannotRun and Interrupted.
+void measure_run(Store& store, Run& run, ClientOptions options, const RunHooks& hooks = {});
+
+}  // namespace rdmabench::workflow

@@ -1,1 +1,0 @@
-// The use cases, which may see both the store and the analysis.
