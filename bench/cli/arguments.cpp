@@ -11,12 +11,12 @@
 namespace rdmabench {
 namespace {
 
-bool optional_value(const Option& option) { return option.value.starts_with('['); }
+bool value_is_optional(const Option& option) { return option.value.starts_with('['); }
 
 /// Puts every long option in the form `--name=value`. cxxopts would take the next word for a value
 /// even if it is an option, and never take it where the value is optional.
-std::vector<std::string> spelled_out(std::span<const Option> options,
-                                     const std::vector<std::string>& words) {
+std::vector<std::string> normalised_words(std::span<const Option> options,
+                                          const std::vector<std::string>& words) {
   std::vector<std::string> names;
   for (const Option& option : options) names.push_back("--" + std::string(option.name));
   std::vector<std::string> out{"rdmabench"};
@@ -37,7 +37,7 @@ std::vector<std::string> spelled_out(std::span<const Option> options,
     const Option& option = options[static_cast<std::size_t>(known - names.begin())];
     if (name != word || option.value.empty()) continue;
     const std::string next = i + 1 < words.size() ? words[i + 1] : "--";
-    if (optional_value(option)) {
+    if (value_is_optional(option)) {
       const bool number =
           next.find_first_of("0123456789") == 0 && next.find(".json") == std::string::npos;
       out.back() += "=" + (number ? words[++i] : "");
@@ -59,10 +59,10 @@ Arguments::Arguments(std::span<const Option> options, const std::vector<std::str
         "", option.letter == '\0' ? "" : std::string(1, option.letter), std::string(option.name),
         "", option.value.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>(), "");
   }
-  const std::vector<std::string> spelled = spelled_out(options, words);
+  const std::vector<std::string> normalised = normalised_words(options, words);
   std::vector<const char*> argv;
-  argv.reserve(spelled.size());
-  for (const std::string& word : spelled) argv.push_back(word.c_str());
+  argv.reserve(normalised.size());
+  for (const std::string& word : normalised) argv.push_back(word.c_str());
   try {
     const cxxopts::ParseResult result = parser.parse(static_cast<int>(argv.size()), argv.data());
     operands_ = result.unmatched();
@@ -80,8 +80,8 @@ std::vector<std::string> Arguments::all(std::string_view name) const {
   return found == values_.end() ? std::vector<std::string>() : found->second;
 }
 
-std::string Arguments::text(std::string_view name, std::string_view otherwise) const {
-  return has(name) ? all(name).back() : std::string(otherwise);
+std::string Arguments::text(std::string_view name, std::string_view fallback) const {
+  return has(name) ? all(name).back() : std::string(fallback);
 }
 
 std::string options_help(std::span<const Option> options) {

@@ -28,8 +28,8 @@ class Arguments {
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
   /// Every value given, in order.
   [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
-  /// The last value given, or else `otherwise`.
-  [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise = "") const;
+  /// The last value given, or else `fallback`.
+  [[nodiscard]] std::string text(std::string_view name, std::string_view fallback = "") const;
 
   /// Gives the option this value, unless it has one.
   void set_default(const std::string& name, const std::string& value) {

@@ -8,7 +8,7 @@ namespace rdmabench {
 namespace {
 
 template <class T>
-auto between(std::int64_t min, std::int64_t max) {
+auto integer_parser(std::int64_t min, std::int64_t max) {
   return
       [=](std::string_view text) { return static_cast<T>(parse_integer_between(text, min, max)); };
 }
@@ -16,7 +16,7 @@ auto between(std::int64_t min, std::int64_t max) {
 std::optional<int> parse_gpu(std::string_view text) {
   if (same_name(text, "auto")) return std::nullopt;
   try {
-    return between<int>(0, 1023)(text);
+    return integer_parser<int>(0, 1023)(text);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}; or say auto, for the GPU nearest the NIC", error.what()));
   }
@@ -49,7 +49,7 @@ std::optional<Address> address_option(const Arguments& arguments, std::string_vi
 }
 
 NodeOptions node_options(const Arguments& arguments) {
-  const auto port_number = between<std::uint8_t>(1, 255);
+  const auto port_number = integer_parser<std::uint8_t>(1, 255);
   NodeOptions options;
   options.device = arguments
                        .parsed("device",
@@ -62,15 +62,16 @@ NodeOptions node_options(const Arguments& arguments) {
                                })
                        .value_or(DeviceChoice());
   options.device.port = arguments.parsed("ib-port", port_number).value_or(options.device.port);
-  options.device.gid_index = arguments.parsed("gid-index", between<int>(0, 255));
+  options.device.gid_index = arguments.parsed("gid-index", integer_parser<int>(0, 255));
   options.device.source = address_option(arguments, "source");
   options.gpu = arguments.parsed("gpu", parse_gpu).value_or(std::nullopt);
   options.cpus = arguments.parsed("cpus", parse_cpu_list).value_or(std::vector<unsigned>());
   if (!options.cpus.empty()) Placement(-1, options.cpus);  // found now, not when a client comes
   if (const auto bytes = arguments.parsed("max-memory", parse_size))
     options.max_memory = static_cast<std::uint64_t>(*bytes);
-  options.max_qps = arguments.parsed("max-qps", between<std::uint32_t>(1, info(Axis::kQps).max))
-                        .value_or(options.max_qps);
+  options.max_qps =
+      arguments.parsed("max-qps", integer_parser<std::uint32_t>(1, info(Axis::kQps).max))
+          .value_or(options.max_qps);
   options.classic_verbs = arguments.has("classic-verbs");
   return options;
 }

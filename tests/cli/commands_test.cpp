@@ -48,7 +48,7 @@ TEST_F(Commands, TheH200FallsBehindFromEightKibibytes) {
   EXPECT_THAT(gaps, testing::ElementsAre(8192, 16384, 32768, 65536));
 }
 
-TEST_F(Commands, PublishedRowsAgreeWithThemselvesAndCarryTheirCredit) {
+TEST_F(Commands, PublishedBandwidthsMatchTheirMessageRatesAndCarryTheirCredit) {
   import_published("a40-bluefield3.jsonl");
   import_published("h200-gke.jsonl");
   EXPECT_EQ(sql("SELECT count(*), max(abs(bw_avg_gbps - size * msg_rate_mpps * 8 / 1000)) < 0.04 "
@@ -59,7 +59,7 @@ TEST_F(Commands, PublishedRowsAgreeWithThemselvesAndCarryTheirCredit) {
       "2");
 }
 
-TEST_F(Commands, AnExportImportsIntoTheSameExportAndOnlyOnce) {
+TEST_F(Commands, AnExportSurvivesImportUnchangedAndASecondImportAddsNothing) {
   import_published("h200-gke.jsonl");
   const std::string exported = rdmabench({"export"}).out;
   database = scratch.path("second.db");

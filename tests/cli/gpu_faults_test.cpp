@@ -10,7 +10,7 @@ using testing::ElementsAre;
 /// Both ends are in one process and have the same fault, so the cells put the GPU at one of them.
 class GpuFaults : public ProgramTest {
  protected:
-  void have_fault(const std::string& fault) {
+  void inject_fault(const std::string& fault) {
     environment = on_emulator_with_cuda_double() + Words{"CUDA_DOUBLE_FAULT=" + fault};
   }
 
@@ -22,7 +22,7 @@ class GpuFaults : public ProgramTest {
 };
 
 TEST_F(GpuFaults, DataThatNeverLandsFailsTheCellAndLeavesNoFigure) {
-  have_fault("never_lands");
+  inject_fault("never_lands");
   const auto cells =
       sweep(scenario(R"({"memory": ["host", "dmabuf:host", "host:peermem", "host:dmabuf"]},
       {"memory": "host:dmabuf", "op": ["read", "send", "write_imm", "fetch_add", "cmp_swap"]},
@@ -46,24 +46,24 @@ TEST_F(GpuFaults, DataThatNeverLandsFailsTheCellAndLeavesNoFigure) {
   EXPECT_EQ(unchecked.at(0)["verified"], nullptr);
 }
 
-TEST_F(GpuFaults, AMissingLayerSkipsItsCellsByNameAndSparesTheOthers) {
+TEST_F(GpuFaults, AMissingDriverFeatureIsNamedAndSkipsOnlyTheCellsThatNeedIt) {
   const std::string file = scenario(R"("memory": ["host", "host:peermem", "host:dmabuf"])");
   const auto skipped = [](const char* why) {
     return EndedAs("skipped", AllOf(testing::StartsWith("server: "), HasSubstr(why)));
   };
-  have_fault("no_peermem");
+  inject_fault("no_peermem");
   EXPECT_THAT(sweep(file), ElementsAre(IsOkAndVerified(), skipped("modprobe nvidia-peermem"),
                                        IsOkAndVerified()));
-  have_fault("no_dmabuf");
+  inject_fault("no_dmabuf");
   EXPECT_THAT(sweep(file),
               ElementsAre(IsOkAndVerified(), IsOkAndVerified(), skipped("open kernel module")));
   environment = on_emulator_with_cuda_double("basic");
   EXPECT_THAT(sweep(file), ElementsAre(IsOkAndVerified(), IsOkAndVerified(),
                                        skipped("mlx5_emu0 cannot register a dma-buf")));
-  have_fault("no_device");
+  inject_fault("no_device");
   EXPECT_THAT(sweep(file),
               ElementsAre(IsOkAndVerified(), skipped("CUDA_VISIBLE_DEVICES"), skipped("no GPU")));
-  have_fault("");
+  inject_fault("");
   EXPECT_THAT(sweep(scenario(R"("memory": ["host", "peermem"])"), {"--gpu", "3"}).at(1),
               EndedAs("skipped", HasSubstr("client: no GPU 3")));
 }

@@ -15,10 +15,10 @@ using Nightly = NightsTest;
 
 TEST_F(Nightly, VerdictsFollowFromTheStoredRunsAlone) {
   import_nights(0, 22);
-  EXPECT_EQ(checked({"a3"}), "0: 8 no_history");
-  EXPECT_EQ(checked({"a19"}), "0:");
-  EXPECT_EQ(checked({"a20"}), "0: 2 suspect");
-  EXPECT_EQ(checked(), "1: 2 regression");
+  EXPECT_EQ(check_summary({"a3"}), "0: 8 no_history");
+  EXPECT_EQ(check_summary({"a19"}), "0:");
+  EXPECT_EQ(check_summary({"a20"}), "0: 2 suspect");
+  EXPECT_EQ(check_summary(), "1: 2 regression");
   const std::string at_once = rdmabench({"check"}).out;
   EXPECT_THAT(at_once, HasSubstr("regression: both dmabuf cells of 64 KiB: bandwidth -9."));
   EXPECT_EQ(sql("SELECT runs FROM gate_states; DELETE FROM gate_states"), "22");
@@ -27,59 +27,61 @@ TEST_F(Nightly, VerdictsFollowFromTheStoredRunsAlone) {
   // Out of order, with checks between, and beside another testbed that is twice as fast.
   database = scratch.path("piecemeal.db");
   import_nights(21, 22);
-  EXPECT_EQ(checked(), "0: 8 no_history");
+  EXPECT_EQ(check_summary(), "0: 8 no_history");
   import_nights(
       0, 21, [](int, bool, int) { return gbps(200); }, "b");
   import_nights(0, 20);
-  EXPECT_EQ(checked(), "1: 2 regression");
+  EXPECT_EQ(check_summary(), "1: 2 regression");
   ASSERT_EQ(sql("PRAGMA foreign_keys = ON; DELETE FROM runs WHERE label IN ('a20', 'a21')"), "");
-  EXPECT_EQ(checked(), "0: 2 suspect");
+  EXPECT_EQ(check_summary(), "0: 2 suspect");
 }
 
-TEST_F(Nightly, AcceptingTakesASelectorAndANoteAndTravelsWithExports) {
+TEST_F(Nightly, AcceptTakesASelectorAndANoteAndSurvivesExportAndImport) {
   import_nights(0, 21);
   const std::string before = scratch.write("before.jsonl", rdmabench({"export"}).out);
   EXPECT_THAT(rdmabench({"accept", "--where", "qps=16", "--note", "new firmware"}).out,
               HasSubstr("starts for 1 cell. The old baseline stays for 3 unchanged cells."));
-  EXPECT_EQ(checked(), "1: 1 regression");
+  EXPECT_EQ(check_summary(), "1: 1 regression");
   EXPECT_EQ(rdmabench({"accept", "--where", "qps=3"}).status, 2);
   EXPECT_EQ(rdmabench({"accept", "--note", "all of it"}).status, 0);
-  EXPECT_EQ(checked(), "0:");
+  EXPECT_EQ(check_summary(), "0:");
   import_nights(22, 22);
-  EXPECT_EQ(checked(), "0: 2 no_history");
+  EXPECT_EQ(check_summary(), "0: 2 no_history");
 
   const std::string after = scratch.write("after.jsonl", rdmabench({"export"}).out);
   database = scratch.path("merged.db");
   for (const std::string& file : {before, after, before})
     ASSERT_EQ(rdmabench({"import", file}).status, 0);
   EXPECT_EQ(sql("SELECT count(*), count(accepted) FROM results"), "184|2");
-  EXPECT_EQ(checked(), "0: 2 no_history");
+  EXPECT_EQ(check_summary(), "0: 2 no_history");
 }
 
-TEST_F(Nightly, ALostCellFailsAndAnUnplannedOneDoesNot) {
+TEST_F(Nightly, ASkippedCellFailsTheCheckAndOneLeftOutOfThePlanDoesNot) {
   import_nights(0, 9);
-  import_nights(
-      10, 10, [](int night, bool gpu, int size) { return gpu ? "" : dropping(night, gpu, size); });
-  EXPECT_EQ(checked(), "0:");
-  import_nights(11, 12, [](int night, bool gpu, int size) {
-    return gpu ? R"("status": "skipped", "reason": "no peermem")" : dropping(night, gpu, size);
+  import_nights(10, 10, [](int night, bool gpu, int size) {
+    return gpu ? "" : gpu_drop_at_night_20(night, gpu, size);
   });
-  EXPECT_EQ(checked(), "1: 4 missing");
+  EXPECT_EQ(check_summary(), "0:");
+  import_nights(11, 12, [](int night, bool gpu, int size) {
+    return gpu ? R"("status": "skipped", "reason": "no peermem")"
+               : gpu_drop_at_night_20(night, gpu, size);
+  });
+  EXPECT_EQ(check_summary(), "1: 4 missing");
   EXPECT_THAT(rdmabench({"check"}).out,
               HasSubstr("missing: all 4 dmabuf cells: for each, it is skipped: no peermem"));
   import_nights(
       0, 0, [](int, bool, int) { return R"("status": "skipped")"; }, "b");
-  EXPECT_EQ(checked({"b0"}), "3: 8 no_history");
+  EXPECT_EQ(check_summary({"b0"}), "3: 8 no_history");
 }
 
-TEST_F(Nightly, ASkippedRowThatKnowsNoMtuIsStillMissing) {
+TEST_F(Nightly, ASkippedCellWithoutAnMtuIsStillReportedMissing) {
   import_nights(0, 1, [](int night, bool gpu, int) {
     return night == 1 && gpu ? R"("mtu": null, "status": "skipped")" : R"("mtu": 4096, )" + gbps(9);
   });
-  EXPECT_EQ(checked(), "1: 4 missing 4 no_history");
+  EXPECT_EQ(check_summary(), "1: 4 missing 4 no_history");
   EXPECT_THAT(rdmabench({"accept"}).out,
               HasSubstr("starts for 4 cells. The old baseline stays for 4 unchanged cells."));
-  EXPECT_EQ(checked(), "0: 4 no_history");
+  EXPECT_EQ(check_summary(), "0: 4 no_history");
   EXPECT_EQ(Json::parse(rdmabench({"compare", "a0", "--where", "memory=dmabuf", "--where", "qps=1",
                                    "--format", "json"})
                             .out)["summaries"]
@@ -95,7 +97,7 @@ TEST_F(Nightly, ExpectationsAreAppliedFirst) {
       "expect": [{"metric": "bandwidth", "min": "1 Mb/s"}, {"where": {"size": 64}, "metric": "message_rate", "min": 1e6},
                  {"metric": "latency", "max": "1ns"}]})");
   ASSERT_EQ(rdmabench({"run", file}).status, 0);
-  EXPECT_EQ(checked(), "1: 2 no_history 1 regression");
+  EXPECT_EQ(check_summary(), "1: 2 no_history 1 regression");
   EXPECT_THAT(
       rdmabench({"check"}).out,
       AllOf(HasSubstr("expected message_rate at least 1e+06 Mpps"), HasSubstr("emulated NIC")));
@@ -104,7 +106,7 @@ TEST_F(Nightly, ExpectationsAreAppliedFirst) {
   const std::string ratio = scratch.write(
       "r.json",
       R"({"matrix": {}, "expect": {"metric": "bandwidth", "relative_to": {"memory": "host"}, "min_ratio": "95%"}})");
-  EXPECT_EQ(checked({"a20", "--expect", ratio}), "1: 2 gap 8 no_history");
+  EXPECT_EQ(check_summary({"a20", "--expect", ratio}), "1: 2 gap 8 no_history");
 }
 
 TEST_F(Nightly, HistoryGroupsChangePointsByRunWithWhatChangedThere) {
@@ -137,10 +139,11 @@ TEST_F(Nightly, HistoryFindsTheDropInEachOfManyCells) {
   EXPECT_EQ(points.size(), 60U) << points;
 }
 
-TEST_F(Nightly, TheReportWorksInABrowserWithNothingBesideIt) {
+TEST_F(Nightly, TheReportWorksInABrowserWithoutOtherFiles) {
   import_nights(0, 33);
   import_nights(34, 34, [](int night, bool gpu, int size) {
-    return dropping(night, gpu, size) + R"(, "tags": {"t": )" + json_string(kAwkwardText) + "}";
+    return gpu_drop_at_night_20(night, gpu, size) + R"(, "tags": {"t": )" +
+           json_string(kAwkwardText) + "}";
   });
   ASSERT_EQ(rdmabench({"report", "--out", scratch.path("report")}).status, 0);
   const std::string probe = R"(<script>onload = () => {

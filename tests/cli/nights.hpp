@@ -12,21 +12,21 @@ namespace rdmabench::test {
 class NightsTest : public ProgramTest {
  protected:
   /// Gives a cell's members after its axes; empty leaves the cell out.
-  using Outcome = std::function<std::string(int night, bool gpu, int size)>;
+  using CellFields = std::function<std::string(int night, bool gpu, int size)>;
 
   static std::string gbps(double value) { return fmt::format(R"("bw_avg_gbps": {})", value); }
   /// From night 20 on, the large GPU cells are 10% slower.
-  static std::string dropping(int night, bool gpu, int size) {
+  static std::string gpu_drop_at_night_20(int night, bool gpu, int size) {
     return gbps((100 + (night * 7 % 5) * 0.3) * (night >= 20 && gpu && size > 4096 ? 0.9 : 1));
   }
 
-  void import_nights(int first, int last, const Outcome& outcome = dropping,
+  void import_nights(int first, int last, const CellFields& fields = gpu_drop_at_night_20,
                      const std::string& testbed = "a") {
     std::string text;
     for (int night = first; night <= last; ++night) {
       for (unsigned cell = 0; cell < 8; ++cell) {
         const int size = (cell & 1U) != 0 ? 65536 : 4096;
-        const std::string members = outcome(night, (cell & 2U) != 0, size);
+        const std::string members = fields(night, (cell & 2U) != 0, size);
         if (members.empty()) continue;
         text += fmt::format(
             R"({{"run": "{0}{1}", "started": "2026-{2:02}-{3:02}", "testbed": "{0}", "op": "write", "kind": "bw", )"
@@ -42,7 +42,7 @@ class NightsTest : public ProgramTest {
 
   /// The exit status, then how many findings have each verdict: `1: 2 regression`. Those that are
   /// ok are left out.
-  [[nodiscard]] std::string checked(const Words& arguments = {}) const {
+  [[nodiscard]] std::string check_summary(const Words& arguments = {}) const {
     const CommandResult end = rdmabench(Words{"check", "--format", "json"} + arguments);
     std::map<std::string, int> counts;
     const Json output = Json::parse(end.out);

@@ -11,7 +11,7 @@ class PerftestFlags : public ProgramTest {
   static CommandResult perftest(const std::string& line) {
     return execute(Words{program_file(), "perftest"} + split(line, ' '));
   }
-  static auto emitted(const std::string& line) {
+  static auto emitted_plan(const std::string& line) {
     const CommandResult end = perftest(line + " --emit-scenario");
     EXPECT_EQ(end.status, 0) << end.err;
     return plan_from_json(end.out);
@@ -19,7 +19,7 @@ class PerftestFlags : public ProgramTest {
 };
 
 TEST_F(PerftestFlags, BecomeTheMatchingScenario) {
-  const auto run = emitted(
+  const auto run = emitted_plan(
       "ib_write_bw -R -T 41 -s 65536 -F -x 3 -m 4096 --report_gbits -q 16 -D 60 -d mlx5_0 "
       "-p 10000 --source_ip 192.0.2.1 --use_cuda=0 --use_cuda_dmabuf");
   EXPECT_EQ(describe(run.cells.at(0).cell), "write bw 64 KiB qps=16 mtu=4096 tos=41 memory=dmabuf");
@@ -34,16 +34,16 @@ TEST_F(PerftestFlags, BecomeTheMatchingScenario) {
            {"ib_read_lat -zR -o 4 --use_cuda 1", "read lat 2 B outstanding=4 memory=peermem"},
            {"ib_atomic_bw -A CMP_AND_SWAP", "cmp_swap bw 8 B connect=verbs"},
            {"ib_write_lat -R --write_with_imm", "write_imm lat 2 B"}}) {
-    EXPECT_EQ(describe(emitted(line).cells.at(0).cell), cell);
+    EXPECT_EQ(describe(emitted_plan(line).cells.at(0).cell), cell);
   }
-  const auto all = emitted("ib_write_bw -a");
+  const auto all = emitted_plan("ib_write_bw -a");
   EXPECT_EQ(all.cells.size(), 23U);
   EXPECT_EQ(all.cells.back().cell.cq_mod(), 100U);
   EXPECT_EQ(all.scenarios[0].settings.iterations, 5000U);
-  EXPECT_EQ(emitted("ib_read_bw").scenarios[0].settings.iterations, 1000U);
+  EXPECT_EQ(emitted_plan("ib_read_bw").scenarios[0].settings.iterations, 1000U);
 }
 
-TEST_F(PerftestFlags, ThatWeLackOrThatAreWrongAreRefusedByName) {
+TEST_F(PerftestFlags, ThatAreUnsupportedOrWrongAreRefusedByName) {
   for (const auto& [line, message] : std::vector<std::pair<std::string, std::string>>{
            {"ib_write_bw -Fe --odp b", "-e (--events), --odp"},
            {"ib_write_bw --use_rocm=0", "--use_rocm"},

@@ -47,7 +47,7 @@ TEST_F(RunCommand, AWindowTooShortForItsMessagesGrows) {
   EXPECT_EQ(sql("SELECT messages FROM samples ORDER BY cell_id"), "16\n24");
 }
 
-TEST_F(RunCommand, QueuesNeverOverflowAndCountsAreExactOnBothPaths) {
+TEST_F(RunCommand, QueuesNeverOverflowAndCountsAreExactWithBothPostingApis) {
   const std::string file = scenario(
       R"("size": 64, "qps": [1, 3], "tx_depth": [12, 13, 128], "post_list": [1, 2, 6, 12], "cq_mod": [1, 2, 6, 12])",
       R"("repetitions": 1, "warmup": "200us", "iterations": 1001)");

@@ -75,8 +75,8 @@ void Process::signal(int number) const {
 std::string Process::out() const { return read_file(files_.path("out")); }
 std::string Process::err() const { return read_file(files_.path("err")); }
 
-bool Process::wait_for_stderr(std::string_view text, Nanoseconds patience) const {
-  return eventually([&] { return err().find(text) != std::string::npos; }, patience);
+bool Process::wait_for_stderr(std::string_view text, Nanoseconds timeout) const {
+  return eventually([&] { return err().find(text) != std::string::npos; }, timeout);
 }
 
 CommandResult Process::wait() {
@@ -89,11 +89,11 @@ CommandResult Process::wait() {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), err()};
 }
 
-bool eventually(const std::function<bool()>& condition, Nanoseconds patience) {
+bool eventually(const std::function<bool()>& condition, Nanoseconds timeout) {
   const auto begin = Clock::now();
   while (!condition()) {
     const Nanoseconds waited = Clock::now() - begin;
-    if (waited > patience) return false;
+    if (waited > timeout) return false;
     std::this_thread::sleep_for(std::clamp<Nanoseconds>(waited / 8, std::chrono::milliseconds(2),
                                                         std::chrono::milliseconds(150)));
   }

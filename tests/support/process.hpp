@@ -51,9 +51,9 @@ class Process {
   void signal(int number) const;
   [[nodiscard]] std::string out() const;
   [[nodiscard]] std::string err() const;
-  /// Whether standard error has shown this text within `patience`.
+  /// Whether standard error has shown this text within `timeout`.
   [[nodiscard]] bool wait_for_stderr(std::string_view text,
-                                     Nanoseconds patience = std::chrono::seconds(60)) const;
+                                     Nanoseconds timeout = std::chrono::seconds(60)) const;
   /// Kills it if it takes more than a few minutes.
   CommandResult wait();
 
@@ -65,6 +65,6 @@ class Process {
 inline CommandResult execute(const Words& command) { return Process(command).wait(); }
 
 bool eventually(const std::function<bool()>& condition,
-                Nanoseconds patience = std::chrono::seconds(60));
+                Nanoseconds timeout = std::chrono::seconds(60));
 
 }  // namespace rdmabench::test
