@@ -1,19 +1,12 @@
 #pragma once
 
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
 #include <nlohmann/json.hpp>
 
-#include "base/errors.hpp"
 #include "model/json.hpp"
+#include "support/assertions.hpp"
 #include "support/process.hpp"
 
 namespace rdmabench::test {
-
-using testing::AllOf;
-using testing::HasSubstr;
-using testing::Not;
 
 inline std::string source_file(std::string_view path) {
   return RDMABENCH_SOURCE_DIR "/" + std::string(path);
@@ -24,28 +17,17 @@ inline std::string built_file(std::string_view path) {
 /// The rdmabench under test: the one built here, unless RDMABENCH_UNDER_TEST names another.
 std::string program_file();
 
-// Words to put before a command.
+// These give environment settings, as NAME=VALUE words to put before a command.
 
-/// The setting of LD_LIBRARY_PATH that the others come with.
+/// LD_LIBRARY_PATH, with the emulator and the CUDA double on it. The settings below include it.
 std::string library_path_setting();
-/// `options` are the words of MLX5_EMULATOR.
+/// Runs the command on the mlx5 emulator. `options` is the value of MLX5_EMULATOR.
 Words on_emulator(std::string_view options = "");
 Words on_emulator_with_cuda_double(std::string_view options = "");
-/// For Soft-RoCE, or no device at all.
+/// The CUDA double without the emulator: for Soft-RoCE, or for no device at all.
 Words with_cuda_double();
 
 std::vector<Json> json_lines(const std::string& text);
-
-/// The message of the error that `work` throws.
-template <class Error = InputError, class Work>
-std::string error_of(const Work& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "(nothing was thrown)";
-}
 
 /// Runs rdmabench as a user would, with a database of its own.
 class ProgramTest : public testing::Test {
@@ -57,7 +39,7 @@ class ProgramTest : public testing::Test {
     return execute(command(arguments));
   }
 
-  /// A scenario file with these members of "matrix" and of "run".
+  /// Writes a scenario file with these members of "matrix" and of "run", and returns its path.
   std::string scenario(std::string_view matrix, std::string_view run = kShortRun);
   /// The cells of the latest run, as exported.
   [[nodiscard]] std::vector<Json> rows() const {
@@ -73,7 +55,7 @@ class ProgramTest : public testing::Test {
 
   Scratch scratch;
   std::string database = scratch.path("results.db");
-  Words environment;
+  Words environment;  ///< put before every command
 
  private:
   int scenarios_ = 0;

@@ -1,7 +1,8 @@
 #include "workflow/fleet_plan.hpp"
 
+#include "support/assertions.hpp"
 #include "support/cells.hpp"
-#include "support/program.hpp"
+#include "support/process.hpp"
 
 namespace rdmabench::test {
 namespace {

@@ -3,7 +3,8 @@
 
 #include <filesystem>
 
-#include "support/program.hpp"
+#include "support/assertions.hpp"
+#include "support/process.hpp"
 #include "workflow/accept.hpp"
 #include "workflow/check.hpp"
 #include "workflow/compare.hpp"
