@@ -13,8 +13,8 @@ namespace {
 
 bool value_is_optional(const Option& option) { return option.value.starts_with('['); }
 
-/// Puts every long option in the form `--name=value`. cxxopts would take the next word for a value
-/// even if it is an option, and never take it where the value is optional.
+/// Puts every long option in the form `--name=value`. Given `--name value`, cxxopts takes the next
+/// word as the value even if it is another option, and never takes it if the value is optional.
 std::vector<std::string> normalised_words(std::span<const Option> options,
                                           const std::vector<std::string>& words) {
   std::vector<std::string> names;
@@ -38,6 +38,7 @@ std::vector<std::string> normalised_words(std::span<const Option> options,
     if (name != word || option.value.empty()) continue;
     const std::string next = i + 1 < words.size() ? words[i + 1] : "--";
     if (value_is_optional(option)) {
+      // `--wait 30` has a value, and `--wait 1st.json` does not.
       const bool number =
           next.find_first_of("0123456789") == 0 && next.find(".json") == std::string::npos;
       out.back() += "=" + (number ? words[++i] : "");

@@ -13,9 +13,9 @@ namespace rdmabench {
 
 struct Option {
   std::string_view name;
-  std::string_view value;  ///< its name in the help; empty for a flag
+  std::string_view value;  ///< `FILE`, or `[TIME]` if it is optional; empty for a flag
   std::string_view help;
-  char letter = '\0';
+  char letter = '\0';  ///< the short form, if there is one
 };
 
 /// A parsed command line.
@@ -31,12 +31,13 @@ class Arguments {
   /// The last value given, or else `fallback`.
   [[nodiscard]] std::string text(std::string_view name, std::string_view fallback = "") const;
 
-  /// Gives the option this value, unless it has one.
+  /// Gives the option this value, unless the command line gave it one.
   void set_default(const std::string& name, const std::string& value) {
     values_.try_emplace(name, 1, value);
   }
 
-  /// `parser(value)` if the option is given, with its name put before any complaint.
+  /// `parser(value)` if the option is given. An InputError from the parser gets the option's name
+  /// as a prefix.
   template <class Parser>
   auto parsed(std::string_view name, Parser parser) const -> std::optional<decltype(parser(""))> {
     try {
@@ -51,6 +52,7 @@ class Arguments {
   std::vector<std::string> operands_;
 };
 
+/// One line for each option.
 std::string options_help(std::span<const Option> options);
 
 }  // namespace rdmabench

@@ -6,7 +6,7 @@ namespace rdmabench {
 Command export_command() {
   return {"export",
           "[RUN...]",
-          "Write runs, or all of them, as JSON Lines or CSV",
+          "Print runs as JSON Lines, CSV or JSON (default: all runs)",
           {},
           [](const Arguments& arguments) {
             const std::string format = format_option(arguments, {"jsonl", "csv", "json"});

@@ -18,8 +18,10 @@ constexpr std::array<Option, 5> kCommonOptions{{
     {"format", "FORMAT",
      "text or json; for results also jsonl and csv; for findings also markdown and junit"},
     {"device", "NAME[:PORT]",
-     "This node's RDMA device (default: by route, else the first that is up)", 'd'},
-    {"gpu", "N|auto", "This node's GPU, as CUDA counts (default auto: nearest the NIC)"},
+     "This node's RDMA device (default: the one routed to the peer, else the first that is up)",
+     'd'},
+    {"gpu", "N|auto",
+     "This node's GPU, by CUDA's numbering (default auto: the one nearest the NIC)"},
     {"help", "", "Print this help", 'h'},
 }};
 
@@ -30,9 +32,13 @@ std::string overview(const std::vector<Command>& commands) {
                         command.summary);
   }
   return text +
-         "\nRUN is an id, a label or \"latest\". `rdmabench COMMAND --help` lists a command's "
+         "\nA cell is one combination of settings, such as a verb, a message size and a memory "
+         "type.\n"
+         "RUN is a stored run's id or label, or \"latest\". `rdmabench COMMAND --help` lists a "
+         "command's "
          "options.\n"
-         "Exit status: 0 fine, 1 a finding, 2 bad usage or input, 3 could not run.\n";
+         "Exit status: 0 fine, 1 a gap, regression or failure, 2 bad usage or input, 3 could not "
+         "run.\n";
 }
 
 ExitStatus dispatch(std::vector<std::string> words) {
@@ -73,7 +79,8 @@ ExitStatus dispatch(std::vector<std::string> words) {
   }
   words.erase(words.begin() + static_cast<std::ptrdiff_t>(at));
   if (command->run_unparsed != nullptr) {
-    std::ranges::rotate(words, words.begin() + static_cast<std::ptrdiff_t>(at));  // options last
+    std::ranges::rotate(words,
+                        words.begin() + static_cast<std::ptrdiff_t>(at));  // common options go last
     return command->run_unparsed(words);
   }
   std::vector<Option> options = command->options;
@@ -95,18 +102,20 @@ int report_error(const std::exception& error, int status) {
 
 int main(int argc, char** argv) {
   using namespace rdmabench;
-  // Both are better met as an error from write.
+  // With these ignored, a closed pipe or a file size limit makes `write` fail, and we can report
+  // it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // mlx5 would deliver small payloads in the completion and memcpy them, which crashes on a GPU
-  // address. It is off for host memory too, so that twins differ in memory alone.
+  // With scatter-to-CQE, libmlx5 copies a small payload out of the completion with memcpy, which
+  // crashes on a GPU address. It is off for host memory too, so that a host cell and a GPU cell
+  // differ only in their memory.
   setenv("MLX5_SCATTER_TO_CQE", "0", 1);
-  // hwloc's plugins find I/O devices, which we do not ask it for. In a release, where hwloc is
-  // linked in, those of the node would also be of another version.
+  // hwloc's plugins only discover I/O devices, which we do not need. A release also links hwloc
+  // statically, so the node's plugins would belong to another version of it.
   setenv("HWLOC_PLUGINS_PATH", "", 1);
   try {
     std::vector<std::string> words(argv + 1, argv + argc);
-    // A link with the name of one of perftest's programs stands in for it.
+    // Started through a link named `ib_write_bw`, we act as `rdmabench perftest ib_write_bw`.
     const std::string_view path = argv[0];
     if (const std::string name(path.substr(path.rfind('/') + 1)); is_perftest_program(name))
       words.insert(words.begin(), {"perftest", name});

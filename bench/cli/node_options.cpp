@@ -13,6 +13,19 @@ auto integer_parser(std::int64_t min, std::int64_t max) {
       [=](std::string_view text) { return static_cast<T>(parse_integer_between(text, min, max)); };
 }
 
+std::uint8_t parse_device_port(std::string_view text) {
+  return integer_parser<std::uint8_t>(1, 255)(text);
+}
+
+/// `NAME` or `NAME:PORT`.
+DeviceChoice parse_device(std::string_view text) {
+  DeviceChoice choice;
+  const auto colon = text.find(':');
+  choice.name = text.substr(0, colon);
+  if (colon != std::string_view::npos) choice.port = parse_device_port(text.substr(colon + 1));
+  return choice;
+}
+
 std::optional<int> parse_gpu(std::string_view text) {
   if (same_name(text, "auto")) return std::nullopt;
   try {
@@ -27,13 +40,14 @@ std::optional<int> parse_gpu(std::string_view text) {
 std::vector<Option> with_node_options(std::vector<Option> options) {
   options.insert(
       options.end(),
-      {{"token-file", "FILE", "The shared token (default: RDMABENCH_TOKEN)"},
-       {"ib-port", "N", "The device's port (default: by route, else the first that is up)", 'i'},
+      {{"token-file", "FILE", "Read the shared token from here (default: RDMABENCH_TOKEN)"},
+       {"ib-port", "N",
+        "The device's port (default: the one routed to the peer, else the first that is up)", 'i'},
        {"source", "ADDRESS", "This node's IP address on the RDMA network"},
-       {"gid-index", "N", "This node's GID (default: RoCE v2 for its address)", 'x'},
+       {"gid-index", "N", "This node's GID index (default: the RoCE v2 GID of its address)", 'x'},
        {"cpus", "LIST", "CPUs for the traffic threads, such as 2,4-7 (default: near the NIC)"},
-       {"max-memory", "SIZE", "The most buffer memory for a cell (default 16GiB)"},
-       {"max-qps", "N", "The most QPs for a cell (default 16384)"},
+       {"max-memory", "SIZE", "Skip a cell that needs more buffer memory (default 16GiB)"},
+       {"max-qps", "N", "Skip a cell that needs more QPs (default 16384)"},
        {"classic-verbs", "", "Use ibv_post_send and ibv_poll_cq even where faster calls exist"}});
   return options;
 }
@@ -49,24 +63,17 @@ std::optional<Address> address_option(const Arguments& arguments, std::string_vi
 }
 
 NodeOptions node_options(const Arguments& arguments) {
-  const auto port_number = integer_parser<std::uint8_t>(1, 255);
   NodeOptions options;
-  options.device = arguments
-                       .parsed("device",
-                               [&](std::string_view text) {
-                                 DeviceChoice choice;
-                                 choice.name = text.substr(0, text.find(':'));
-                                 if (choice.name.size() < text.size())
-                                   choice.port = port_number(text.substr(choice.name.size() + 1));
-                                 return choice;
-                               })
-                       .value_or(DeviceChoice());
-  options.device.port = arguments.parsed("ib-port", port_number).value_or(options.device.port);
+  options.device = arguments.parsed("device", parse_device).value_or(DeviceChoice());
+  options.device.port =
+      arguments.parsed("ib-port", parse_device_port).value_or(options.device.port);
   options.device.gid_index = arguments.parsed("gid-index", integer_parser<int>(0, 255));
   options.device.source = address_option(arguments, "source");
   options.gpu = arguments.parsed("gpu", parse_gpu).value_or(std::nullopt);
   options.cpus = arguments.parsed("cpus", parse_cpu_list).value_or(std::vector<unsigned>());
-  if (!options.cpus.empty()) Placement(-1, options.cpus);  // found now, not when a client comes
+  // This throws for a CPU that the node lacks, so that a server fails at once and not at its first
+  // client.
+  if (!options.cpus.empty()) Placement(-1, options.cpus);
   if (const auto bytes = arguments.parsed("max-memory", parse_size))
     options.max_memory = static_cast<std::uint64_t>(*bytes);
   options.max_qps =

@@ -3,10 +3,10 @@
 #include "cli/command.hpp"
 #include "node/node.hpp"
 
-/// The options that `run` and `serve` share: each end's say about its own node.
+/// The options with which `run` and `serve` choose their own node's device, GPU, CPUs and limits.
 namespace rdmabench {
 
-/// `options`, followed by the shared ones.
+/// `options`, followed by the node options.
 std::vector<Option> with_node_options(std::vector<Option> options);
 
 NodeOptions node_options(const Arguments& arguments);
@@ -14,6 +14,7 @@ NodeOptions node_options(const Arguments& arguments);
 /// From --token-file or RDMABENCH_TOKEN; empty if there is none.
 std::string token_option(const Arguments& arguments);
 
+/// The IP address that the option gives, as such or as a host name.
 std::optional<Address> address_option(const Arguments& arguments, std::string_view name);
 
 }  // namespace rdmabench

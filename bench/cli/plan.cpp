@@ -9,7 +9,7 @@ namespace rdmabench {
 Command plan_command() {
   return {"plan",
           "SCENARIO...",
-          "Validate scenarios, and list their cells and the expected time",
+          "Validate scenarios, list their cells, and estimate how long they take",
           {kSetOption, kWhereOption},
           [](const Arguments& arguments) {
             const bool json = format_option(arguments, {"text", "json"}) == "json";

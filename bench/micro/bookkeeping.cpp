@@ -10,6 +10,7 @@
 namespace rdmabench {
 namespace {
 
+/// A run of 100 × `hundreds` cells.
 Run plan_of(std::int64_t hundreds) {
   const std::string text =
       R"({"matrix": {"size": {"from": 1, "to": 50, "step": 1}, "memory": ["host", "dmabuf"],

@@ -7,7 +7,8 @@ namespace {
 
 using testing::ElementsAre;
 
-/// Both ends are in one process and have the same fault, so the cells put the GPU at one of them.
+/// Both ends run in one process and share the injected fault. To test one end, a cell uses GPU
+/// memory at that end only.
 class GpuFaults : public ProgramTest {
  protected:
   void inject_fault(const std::string& fault) {

@@ -24,7 +24,8 @@ TEST_F(Nightly, VerdictsFollowFromTheStoredRunsAlone) {
   EXPECT_EQ(sql("SELECT runs FROM gate_states; DELETE FROM gate_states"), "22");
   EXPECT_EQ(rdmabench({"check"}).out, at_once);
 
-  // Out of order, with checks between, and beside another testbed that is twice as fast.
+  // The verdicts are the same if the runs are imported out of order, with checks in between, and
+  // the database also holds a testbed that is twice as fast.
   database = scratch.path("piecemeal.db");
   import_nights(21, 22);
   EXPECT_EQ(check_summary(), "0: 8 no_history");

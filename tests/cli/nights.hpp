@@ -8,10 +8,10 @@
 
 namespace rdmabench::test {
 
-/// Imports made-up nights, each with host and dmabuf cells of two sizes and two QP counts.
+/// Imports made-up nightly runs, each with host and dmabuf cells of two sizes and two QP counts.
 class NightsTest : public ProgramTest {
  protected:
-  /// Gives a cell's members after its axes; empty leaves the cell out.
+  /// Gives the JSON fields of a cell's result. An empty string leaves the cell out of that night.
   using CellFields = std::function<std::string(int night, bool gpu, int size)>;
 
   static std::string gbps(double value) { return fmt::format(R"("bw_avg_gbps": {})", value); }
@@ -40,8 +40,8 @@ class NightsTest : public ProgramTest {
     ASSERT_EQ(end.status, 0) << end.err;
   }
 
-  /// The exit status, then how many findings have each verdict: `1: 2 regression`. Those that are
-  /// ok are left out.
+  /// Runs `check`, and returns its exit status and how many findings have each verdict: `1: 2
+  /// regression`. Those that are ok are left out.
   [[nodiscard]] std::string check_summary(const Words& arguments = {}) const {
     const CommandResult end = rdmabench(Words{"check", "--format", "json"} + arguments);
     std::map<std::string, int> counts;

@@ -1,4 +1,4 @@
-// perftest's command lines, as far as they need no peer.
+// The tests of `rdmabench perftest` that need no peer.
 #include "base/text.hpp"
 #include "support/cells.hpp"
 #include "support/program.hpp"

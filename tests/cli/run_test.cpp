@@ -17,8 +17,8 @@ class RunCommand : public ProgramTest {
   }
 };
 
-// A busy machine can only make the link idle, so the figure must never be above the true rate.
-// How near it comes is for scripts/bench to say.
+// Load on the machine can only lower a figure, so none may exceed the link's rate. scripts/bench
+// measures how close to that rate they come.
 TEST_F(RunCommand, NoFigureIsAboveTheLinksRateWhateverIsInFlight) {
   environment = on_emulator("blind,polled,gbps=10");
   ASSERT_EQ(

@@ -68,7 +68,7 @@ TEST_P(OnLibmlx5, UnreliableTransportsAndSharedReceiveQueuesLoseNothing) {
     EXPECT_EQ(cell["loss_pct"], cell["transport"] == "rc" ? Json() : Json(0.0)) << cell;
 }
 
-// libmlx5 would copy these from the completion with the CPU, which cannot reach GPU memory.
+// With scatter-to-CQE on, libmlx5 would copy these with the CPU, which cannot reach GPU memory.
 TEST_P(OnLibmlx5, SmallMessagesReachGpuMemory) {
   EXPECT_THAT(sweep(R"("op": ["send", "read"], "size": [1, 32], "memory": ["peermem", "dmabuf"])"),
               AllOf(SizeIs(8), Each(IsOkAndVerified())));
@@ -118,7 +118,8 @@ TEST_F(Latency, HasOrderedFiguresAndAHistogramOfEveryPing) {
     std::uint64_t pings = 0;
     for (const Json& bucket : repetition["histogram"]) pings += bucket[1].get<std::uint64_t>();
     EXPECT_EQ(pings, 50U);
-    // The pings follow each other, so they fill the window: by half for writes, wholly for reads.
+    // The pings run back to back, so their round trips fill the window. A write's latency is half
+    // of a round trip, and a read's is a whole one.
     const double share =
         repetition["lat_avg_us"].get<double>() * 50 / 1e6 / repetition["seconds"].get<double>();
     EXPECT_THAT(share * (cell["op"] == "write" ? 2 : 1), AllOf(testing::Gt(0.55), testing::Le(1.0)))

@@ -13,7 +13,7 @@ inline Cell cell_with(std::string_view members) {
   return plan_from_json(R"({"matrix": {)" + std::string(members) + "}}").cells.at(0).cell;
 }
 
-/// Makes the cell ok, with a repetition for each of these main figures.
+/// Makes the cell ok, with one repetition for each figure: Gb/s, or µs for a latency cell.
 inline void give_figures(CellResult& result, const std::vector<double>& figures) {
   result.status = Status::kOk;
   result.fault = {};

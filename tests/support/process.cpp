@@ -49,7 +49,7 @@ Process::Process(const Words& command) {
                                    O_WRONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, files_.write("err", "").c_str(),
                                    O_WRONLY, 0);
-  // A test that was started in the background has SIGINT ignored, and would hand that on.
+  // A test that was started in the background ignores SIGINT, and the child would inherit that.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t all;
@@ -83,7 +83,7 @@ CommandResult Process::wait() {
   int status = 0;
   if (!eventually([&] { return waitpid(pid_, &status, WNOHANG) == pid_; },
                   std::chrono::minutes(4))) {
-    throw std::runtime_error("the program hangs; it has said:\n" + err());
+    throw std::runtime_error("the program has not exited; its standard error so far:\n" + err());
   }
   pid_ = -1;
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), err()};

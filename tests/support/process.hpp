@@ -33,7 +33,7 @@ class Scratch {
 };
 
 struct CommandResult {
-  int status = -1;  ///< as a shell gives it: 128 and more for a signal
+  int status = -1;  ///< as in a shell: 128 + N if signal N killed it
   std::string out;
   std::string err;
 };
@@ -51,10 +51,10 @@ class Process {
   void signal(int number) const;
   [[nodiscard]] std::string out() const;
   [[nodiscard]] std::string err() const;
-  /// Whether standard error has shown this text within `timeout`.
+  /// Returns whether this text appears on standard error within `timeout`.
   [[nodiscard]] bool wait_for_stderr(std::string_view text,
                                      Nanoseconds timeout = std::chrono::seconds(60)) const;
-  /// Kills it if it takes more than a few minutes.
+  /// Waits for it to exit. Throws if that takes more than a few minutes.
   CommandResult wait();
 
  private:
@@ -64,6 +64,7 @@ class Process {
 
 inline CommandResult execute(const Words& command) { return Process(command).wait(); }
 
+/// Polls `condition`, and returns whether it becomes true within `timeout`.
 bool eventually(const std::function<bool()>& condition,
                 Nanoseconds timeout = std::chrono::seconds(60));
 

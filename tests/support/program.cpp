@@ -8,7 +8,7 @@ namespace rdmabench::test {
 
 namespace {
 
-/// LD_PRELOAD cannot hold a path with a space, and LD_LIBRARY_PATH can.
+/// The libraries are named without a directory, because LD_PRELOAD cannot hold a path with a space.
 Words preloading(const std::string& libraries) {
   return {library_path_setting(), "LD_PRELOAD=" + libraries,
           "ASAN_OPTIONS=verify_asan_link_order=0"};
