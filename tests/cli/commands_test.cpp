@@ -117,7 +117,7 @@ TEST_F(Commands, BadUsageIsStatus2AndCreatesNothing) {
       {{"run", good, "--label", "latest"}, "choose another label"},
       {{"run", good, "--tag", "x"}, "expected KEY=VALUE"},
       {{"run", good, "--wait=soon"}, "--wait: \"soon\" is not a time"},
-      {{"run", good, "--cpus", "8000"}, "CPU 8000 is absent"},
+      {{"run", good, "--cpus", "8000"}, "CPU 8000 does not exist"},
       {{"run", good, "--gpu", "-1"}, "--gpu: \"-1\" is not between"},
       {{"run", scenario(R"("size": "big")")}, "matrix.size: \"big\" is not a size"},
       {{"run", scratch.path("absent.json")}, "absent.json: No such file"},
