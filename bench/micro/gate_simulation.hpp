@@ -15,8 +15,10 @@ class GateSimulation {
   static constexpr std::size_t kCells = 300;
   static constexpr std::size_t kDropped = 30;
 
-  /// On any night, each cell is 15% slow with the chance `hiccups`. It starts with a full baseline.
-  GateSimulation(std::uint64_t seed, double hiccups) : random_(seed), hiccups_(hiccups) {
+  /// On any night, each cell is 15% slow with the chance `slow_chance`. It starts with a full
+  /// baseline.
+  GateSimulation(std::uint64_t seed, double slow_chance)
+      : random_(seed), randomly_slow_(slow_chance) {
     for (int night = 0; night < 20; ++night) next(gate_, 0);
   }
 
@@ -52,14 +54,15 @@ class GateSimulation {
     for (std::size_t cell = 0; cell < kCells; ++cell) {
       night[cell].configuration = static_cast<std::int64_t>(cell);
       const double level = 100 * std::exp(noise_(random_));
-      night[cell].typical = level * (cell < dropped ? 0.9 : 1) * (hiccups_(random_) ? 0.85 : 1);
+      night[cell].typical =
+          level * (cell < dropped ? 0.9 : 1) * (randomly_slow_(random_) ? 0.85 : 1);
     }
     return gate.judge(night);
   }
 
   std::mt19937_64 random_;
   std::normal_distribution<double> noise_{0, 0.02};
-  std::bernoulli_distribution hiccups_;
+  std::bernoulli_distribution randomly_slow_;
   Gate gate_;
 };
 

@@ -11,7 +11,7 @@
 namespace rdmabench {
 namespace {
 
-constexpr double kMinShiftPct = 3;
+constexpr double kMinChangePointPct = 3;
 constexpr int kMaxShuffles = 9999;
 constexpr std::size_t kShortSegment = 128;
 constexpr std::size_t kShortestWindow = 16;
@@ -42,13 +42,13 @@ class Splitter {
   explicit Splitter(std::size_t length)
       : tree_(length + 1), to_earlier_(length), to_later_(length) {}
 
-  /// Stops at the first that reaches `enough`.
-  Split best(std::span<const Ranked> segment, double enough) {
+  /// Stops at the first that reaches `target_energy`.
+  Split best(std::span<const Ranked> segment, double target_energy) {
     if (segment.size() <= kShortSegment) return best_of_every_start(segment);
     Split best;
-    for (std::size_t width = kShortestWindow; best.energy < enough; width *= 4) {
+    for (std::size_t width = kShortestWindow; best.energy < target_energy; width *= 4) {
       if (2 * width > segment.size()) width = segment.size();
-      for (std::size_t begin = 0; best.energy < enough; begin += width / 2) {
+      for (std::size_t begin = 0; best.energy < target_energy; begin += width / 2) {
         begin = std::min(begin, segment.size() - width);
         if (const Split split = best_in(segment.subspan(begin, width)); split.energy > best.energy)
           best = {split.energy, begin + split.at};
@@ -83,8 +83,8 @@ class Splitter {
   }
 
   void sum_distances(std::span<const Ranked> window) {
-    constexpr std::size_t kDirectly = 64;
-    if (window.size() > kDirectly) {
+    constexpr std::size_t kMaxWithoutTree = 64;
+    if (window.size() > kMaxWithoutTree) {
       sum_distances(window.begin(), window.end(), to_earlier_.begin());
       sum_distances(window.rbegin(), window.rend(), to_later_.rend() - std::ssize(window));
       return;
@@ -149,24 +149,24 @@ class Splitter {
 /// Whether at most one shuffle in a thousand splits as well. It takes 999 shuffles if none does,
 /// and 9,999 if that is near. In a long segment, a split that is many times better than the first
 /// shuffles' best has no need of the rest: their tail falls off exponentially.
-bool beats_the_shuffles(Splitter& splitter, std::vector<Ranked> segment, double energy) {
-  constexpr std::size_t kLong = 60;
-  constexpr double kLevel = 0.001;
-  const double enough = energy * (1 - 1e-9);
+bool passes_permutation_test(Splitter& splitter, std::vector<Ranked> segment, double energy) {
+  constexpr std::size_t kMinLengthToStopEarly = 60;
+  constexpr double kSignificance = 0.001;
+  const double target_energy = energy * (1 - 1e-9);
   std::uint64_t draws = 0;
   double best = 0;
-  double rivals = 0;
+  double as_good = 0;
   for (int done = 1;; ++done) {
     for (std::size_t i = segment.size(); i > 1; --i)
       std::swap(segment[i - 1], segment[hash_combine(segment.size(), ++draws) % i]);
-    const double shuffled = splitter.best(segment, enough).energy;
+    const double shuffled = splitter.best(segment, target_energy).energy;
     best = std::max(best, shuffled);
-    rivals += shuffled >= enough ? 1 : 0;
-    const double expected = kLevel * done;
-    if (rivals > expected + 2.5 * std::sqrt(expected) + 0.3) return false;
-    if ((rivals + 1) / (done + 1) <= kLevel) return true;
+    as_good += shuffled >= target_energy ? 1 : 0;
+    const double expected = kSignificance * done;
+    if (as_good > expected + 2.5 * std::sqrt(expected) + 0.3) return false;
+    if ((as_good + 1) / (done + 1) <= kSignificance) return true;
     if (done == kMaxShuffles) return false;
-    if (segment.size() >= kLong &&
+    if (segment.size() >= kMinLengthToStopEarly &&
         ((done >= 9 && energy > 8 * best) || (done >= 49 && energy > 3 * best)))
       return true;
   }
@@ -182,19 +182,20 @@ std::vector<double> logs_without_spikes(std::span<const double> values) {
   std::vector<double> steps(logs.size() - 1);
   for (std::size_t i = 0; i < steps.size(); ++i) steps[i] = std::abs(logs[i + 1] - logs[i]);
   const double far = kSpikeInSteps * median_in_place(steps);
-  std::vector<double> calm = logs;
+  std::vector<double> clamped = logs;
   for (std::size_t i = 0; i < logs.size(); ++i) {
     const auto [min, max] =
         std::minmax(logs[i == 0 ? 2 : i - 1], logs[i + 1 == logs.size() ? i - 2 : i + 1]);
-    if (logs[i] < min - far || logs[i] > max + far) calm[i] = std::clamp(logs[i], min, max);
+    if (logs[i] < min - far || logs[i] > max + far) clamped[i] = std::clamp(logs[i], min, max);
   }
-  return calm;
+  return clamped;
 }
 
-void split_up(std::span<const double> logs, std::size_t offset, std::vector<std::size_t>& cuts) {
+void split_recursively(std::span<const double> logs, std::size_t offset,
+                       std::vector<std::size_t>& cuts) {
   if (logs.size() < 2 * kMinSegmentLength) return;
   const auto [min, max] = std::ranges::minmax(logs);
-  if (100 * std::expm1(max - min) < kMinShiftPct) return;
+  if (100 * std::expm1(max - min) < kMinChangePointPct) return;
   std::vector<std::uint32_t> order(logs.size());
   std::iota(order.begin(), order.end(), 0U);
   std::ranges::sort(order, {}, [&](std::uint32_t at) { return logs[at]; });
@@ -204,10 +205,10 @@ void split_up(std::span<const double> logs, std::size_t offset, std::vector<std:
 
   Splitter splitter(segment.size());
   const Split split = splitter.best(segment, INFINITY);
-  if (split.at == 0 || !beats_the_shuffles(splitter, std::move(segment), split.energy)) return;
-  split_up(logs.first(split.at), offset, cuts);
+  if (split.at == 0 || !passes_permutation_test(splitter, std::move(segment), split.energy)) return;
+  split_recursively(logs.first(split.at), offset, cuts);
   cuts.push_back(offset + split.at);
-  split_up(logs.subspan(split.at), offset + split.at, cuts);
+  split_recursively(logs.subspan(split.at), offset + split.at, cuts);
 }
 
 }  // namespace
@@ -215,7 +216,7 @@ void split_up(std::span<const double> logs, std::size_t offset, std::vector<std:
 std::vector<ChangePoint> find_change_points(std::span<const double> values) {
   if (values.size() < 2 * kMinSegmentLength) return {};
   std::vector<std::size_t> cuts{0};
-  split_up(logs_without_spikes(values), 0, cuts);
+  split_recursively(logs_without_spikes(values), 0, cuts);
   cuts.push_back(values.size());
   const auto level = [&](std::size_t segment) {
     const auto part = values.subspan(cuts[segment], cuts[segment + 1] - cuts[segment]);
@@ -226,35 +227,36 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values) {
     std::vector<ChangePoint> change_points;
     for (std::size_t i = 1; i + 1 < cuts.size(); ++i)
       change_points.push_back({cuts[i], level(i - 1), level(i)});
-    const auto size = [&](const ChangePoint& shift) {
-      const auto cut = std::ranges::find(cuts, shift.at);
+    const auto size = [&](const ChangePoint& point) {
+      const auto cut = std::ranges::find(cuts, point.at);
       const auto has_moved = [&](std::size_t at) {
-        return std::abs(values[at] - shift.after) < std::abs(values[at] - shift.before);
+        return std::abs(values[at] - point.after) < std::abs(values[at] - point.before);
       };
       // Two odd values and an ordinary one make no segment of three.
       const bool padded = (*(cut + 1) - *cut == kMinSegmentLength && !has_moved(*cut)) ||
                           (*cut - *(cut - 1) == kMinSegmentLength && has_moved(*cut - 1));
-      return padded ? 0 : std::abs(shift.change_pct());
+      return padded ? 0 : std::abs(point.change_pct());
     };
     const auto smallest = std::ranges::min_element(change_points, {}, size);
-    if (smallest == change_points.end() || size(*smallest) >= kMinShiftPct) return change_points;
+    if (smallest == change_points.end() || size(*smallest) >= kMinChangePointPct)
+      return change_points;
     std::erase(cuts, smallest->at);
   }
 }
 
-double cost_of_moving(std::span<const double> values, const ChangePoint& shift, std::size_t to) {
+double cost_of_moving(std::span<const double> values, const ChangePoint& point, std::size_t to) {
   constexpr std::size_t kNearby = 30;
   constexpr double kMedianStepInDeviations = 0.954;  // of normal noise
   std::vector<double> steps;
-  for (std::size_t i = std::max(shift.at, kNearby + 1) - kNearby;
-       i < std::min(values.size(), shift.at + kNearby); ++i)
+  for (std::size_t i = std::max(point.at, kNearby + 1) - kNearby;
+       i < std::min(values.size(), point.at + kNearby); ++i)
     steps.push_back(std::abs(std::log(values[i] / values[i - 1])));
   const double deviation = std::max(median_in_place(steps) / kMedianStepInDeviations, 1e-6);
   double cost = 0;
-  for (std::size_t i = std::min(to, shift.at); i < std::max(to, shift.at); ++i) {
-    const double from_after = std::log(values[i] / shift.after) / deviation;
-    const double from_before = std::log(values[i] / shift.before) / deviation;
-    cost += (from_after * from_after - from_before * from_before) / (to < shift.at ? 2 : -2);
+  for (std::size_t i = std::min(to, point.at); i < std::max(to, point.at); ++i) {
+    const double from_after = std::log(values[i] / point.after) / deviation;
+    const double from_before = std::log(values[i] / point.before) / deviation;
+    cost += (from_after * from_after - from_before * from_before) / (to < point.at ? 2 : -2);
   }
   return cost;
 }

@@ -22,6 +22,6 @@ struct ChangePoint {
 std::vector<ChangePoint> find_change_points(std::span<const double> values);
 
 /// How much less likely the values are if the shift is at `to`, as the logarithm of a ratio.
-double cost_of_moving(std::span<const double> values, const ChangePoint& shift, std::size_t to);
+double cost_of_moving(std::span<const double> values, const ChangePoint& point, std::size_t to);
 
 }  // namespace rdmabench

@@ -21,17 +21,17 @@ class Comparison {
     all.threshold_pct = threshold_pct;
   }
 
-  Finding& add(const CellResult& subject, const Matrix::AxisValues& step,
-               Verdict bad = Verdict::kGap) {
-    const CellResult* twin = twins_.find(subject, step);
+  Finding& add(const CellResult& subject, const Matrix::AxisValues& baseline_values,
+               Verdict verdict_if_beyond = Verdict::kGap) {
+    const CellResult* twin = twins_.find(subject, baseline_values);
     const Metric metric =
         std::max(judged_metric(subject), judged_metric(twin != nullptr ? *twin : subject));
     const double margin = all.threshold_pct / 100;
     const RatioLimits limits = lower_is_better(metric, subject.cell.kind())
                                    ? RatioLimits{0, 1 + margin}
                                    : RatioLimits{1 - margin, INFINITY};
-    Finding& finding =
-        all.findings.emplace_back(compare_with_twin(subject, twin, metric, limits, paired_, bad));
+    Finding& finding = all.findings.emplace_back(
+        compare_with_twin(subject, twin, metric, limits, paired_, verdict_if_beyond));
     const ConfidenceInterval range = finding.interval_pct.value_or(ConfidenceInterval{1, 1});
     if (finding.verdict == Verdict::kOk && finding.gain_pct() > all.threshold_pct + 1e-9 &&
         range.min * range.max > 0)
@@ -58,7 +58,7 @@ std::vector<AxisValue> values_in(const Run& run, Axis axis) {
   return values;
 }
 
-AxisValue usual_baseline(Axis axis, const std::vector<AxisValue>& values) {
+AxisValue default_baseline(Axis axis, const std::vector<AxisValue>& values) {
   if (std::ranges::count(values, info(axis).default_value) != 0) return info(axis).default_value;
   return axis == Axis::kMtu ? std::ranges::max(values) : values[0];
 }
@@ -70,7 +70,7 @@ std::string assignment_text(Axis axis, AxisValue value) {
 /// The axes that tell two whole runs apart, with their values in the first.
 Matrix::AxisValues difference_between(const Run& before, const Run& after,
                                       std::vector<std::string>& notes) {
-  Matrix::AxisValues step;
+  Matrix::AxisValues baseline_values;
   for (const AxisInfo& row : all_axes()) {
     const std::vector<AxisValue> old = values_in(before, row.axis);
     const std::vector<AxisValue> now = values_in(after, row.axis);
@@ -83,12 +83,12 @@ Matrix::AxisValues difference_between(const Run& before, const Run& after,
         std::ranges::count(now, old[0]) + std::ranges::count(now, unknown) != 0) {
       continue;
     }
-    step.emplace_back(row.axis, old[0]);
+    baseline_values.emplace_back(row.axis, old[0]);
     notes.push_back(fmt::format("The runs differ in {}: {}, then {}.", row.name,
                                 value_text(row.axis, old[0]),
                                 now.size() == 1 ? value_text(row.axis, now[0]) : "others"));
   }
-  return step;
+  return baseline_values;
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ Assessment compare_memory(const Run& run, double threshold_pct, Memory baseline)
                                 : baseline == Memory::kPeermem ? "dmabuf"
                                                                : "peermem";
   for (const CellResult& result : run.cells) {
-    Matrix::AxisValues step;
+    Matrix::AxisValues baseline_values;
     bool differs = false;
     for (const End end : {End::kClient, End::kServer}) {
       const Memory memory = result.cell.memory(end);
@@ -108,9 +108,9 @@ Assessment compare_memory(const Run& run, double threshold_pct, Memory baseline)
           on_gpu(memory) || (memory == Memory::kOther && baseline == Memory::kHost);
       differs = differs || (accelerated && memory != baseline);
       if (accelerated || baseline == Memory::kHost)
-        step.emplace_back(memory_axis(end), static_cast<AxisValue>(baseline));
+        baseline_values.emplace_back(memory_axis(end), static_cast<AxisValue>(baseline));
     }
-    if (differs) comparison.add(result, step);
+    if (differs) comparison.add(result, baseline_values);
   }
   return comparison.all;
 }
@@ -123,7 +123,7 @@ Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseli
   if (values.size() < 2)
     throw InputError(fmt::format("--by {0}: the cells of run {1} do not differ in {0}",
                                  info(axis).name, run.name()));
-  const AxisValue base = baseline.value_or(usual_baseline(axis, values));
+  const AxisValue base = baseline.value_or(default_baseline(axis, values));
   if (std::ranges::count(values, base) == 0)
     throw InputError(
         fmt::format("--by: no cell of run {} has {}", run.name(), assignment_text(axis, base)));
@@ -141,15 +141,15 @@ Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseli
 Assessment compare_runs(const Run& before, const Run& after, double threshold_pct) {
   Comparison comparison(Assessment::Kind::kRuns, after, before, threshold_pct);
   Assessment& all = comparison.all;
-  const bool namesakes = before.name() == after.name();
-  all.baseline_name = "run " + (namesakes ? std::to_string(before.id) : before.name());
-  all.subject_name = "run " + (namesakes ? std::to_string(after.id) : after.name());
-  const Matrix::AxisValues step = difference_between(before, after, all.notes);
-  std::set<const CellResult*> answered;
+  const bool names_clash = before.name() == after.name();
+  all.baseline_name = "run " + (names_clash ? std::to_string(before.id) : before.name());
+  all.subject_name = "run " + (names_clash ? std::to_string(after.id) : after.name());
+  const Matrix::AxisValues baseline_values = difference_between(before, after, all.notes);
+  std::set<const CellResult*> matched;
   for (const CellResult& result : after.cells) {
-    Finding& finding =
-        comparison.add(result, step, step.empty() ? Verdict::kRegression : Verdict::kGap);
-    answered.insert(finding.twin);
+    Finding& finding = comparison.add(
+        result, baseline_values, baseline_values.empty() ? Verdict::kRegression : Verdict::kGap);
+    matched.insert(finding.twin);
     // What ran before and no longer does is a finding; what has begun to work is none.
     if (finding.verdict != Verdict::kMissing) continue;
     const bool ran = finding.twin != nullptr && finding.twin->status == Status::kOk;
@@ -158,7 +158,7 @@ Assessment compare_runs(const Run& before, const Run& after, double threshold_pc
       finding.reason = "it is not in " + all.baseline_name;
   }
   for (const CellResult& result : before.cells) {
-    if (answered.contains(&result) || result.status != Status::kOk) continue;
+    if (matched.contains(&result) || result.status != Status::kOk) continue;
     Finding& absent = all.findings.emplace_back();
     absent.subject = &result;
     absent.metric = judged_metric(result);

@@ -18,7 +18,7 @@ std::string limits_text(std::optional<double> min, std::optional<double> max,
   return fmt::format("at {} {:g} {}", min ? "least" : "most", min.value_or(max.value_or(0)), unit);
 }
 
-bool speaks_of(Metric metric, const CellResult& result) {
+bool rule_applies(Metric metric, const CellResult& result) {
   if (result.status != Status::kOk && skip_reason(with_defaults(result.cell)))
     return false;  // no device could run it
   if (metric == Metric::kLoss)
@@ -26,7 +26,7 @@ bool speaks_of(Metric metric, const CellResult& result) {
   return applies_to(metric, result.cell);
 }
 
-Finding hold_to_limits(const Expectation& rule, const CellResult& result) {
+Finding check_limits(const Expectation& rule, const CellResult& result) {
   Finding finding;
   finding.subject = &result;
   finding.metric = rule.metric;
@@ -45,9 +45,9 @@ Finding hold_to_limits(const Expectation& rule, const CellResult& result) {
   return finding;
 }
 
-class RuleJudge {
+class RuleChecker {
  public:
-  explicit RuleJudge(const Run& run) : run_(run), twins_(run) {}
+  explicit RuleChecker(const Run& run) : run_(run), twins_(run) {}
 
   template <class Covers>
   void apply(const Scenario& scenario, const Covers& covers) {
@@ -55,9 +55,9 @@ class RuleJudge {
       for (const CellResult& result : run_.cells) {
         const Selector& where = rule.where.selector;
         const bool named = where.matches(result.cell) || where.matches(as_run(result));
-        if (!named || !speaks_of(rule.metric, result) || !covers(result)) continue;
-        if (rule.min || rule.max) findings.push_back(hold_to_limits(rule, result));
-        if (const auto& twin = rule.relative_to) hold_to_ratio(rule, *twin, result);
+        if (!named || !rule_applies(rule.metric, result) || !covers(result)) continue;
+        if (rule.min || rule.max) findings.push_back(check_limits(rule, result));
+        if (const auto& twin = rule.relative_to) check_ratio(rule, *twin, result);
       }
     }
   }
@@ -65,11 +65,11 @@ class RuleJudge {
   std::vector<Finding> findings;
 
  private:
-  void hold_to_ratio(const Expectation& rule, const Matrix& baseline, const CellResult& result) {
-    const Matrix::AxisValues step = baseline.first_combination();
+  void check_ratio(const Expectation& rule, const Matrix& baseline, const CellResult& result) {
+    const Matrix::AxisValues baseline_values = baseline.first_combination();
     // The baseline itself may match the rule, and a run answers only for the cells that it planned.
-    const CellResult* twin = twins_.find(result, step);
-    if (twin == nullptr || std::ranges::all_of(step, [&](const auto& to) {
+    const CellResult* twin = twins_.find(result, baseline_values);
+    if (twin == nullptr || std::ranges::all_of(baseline_values, [&](const auto& to) {
           return result.cell[to.first] == to.second;
         }))
       return;
@@ -77,11 +77,11 @@ class RuleJudge {
         result, twin, rule.metric, {rule.min_ratio.value_or(0), rule.max_ratio.value_or(INFINITY)},
         run_.source != RunSource::kPerftest, Verdict::kGap));
     std::vector<std::string> axes;
-    axes.reserve(step.size());
-    for (const auto& [axis, value] : step)
+    axes.reserve(baseline_values.size());
+    for (const auto& [axis, value] : baseline_values)
       axes.push_back(fmt::format("{}={}", info(axis).name, value_text(axis, value)));
-    if (step.size() == 2 && step[0].first == Axis::kClientMemory &&
-        step[1].first == Axis::kServerMemory)
+    if (baseline_values.size() == 2 && baseline_values[0].first == Axis::kClientMemory &&
+        baseline_values[1].first == Axis::kServerMemory)
       axes = {"memory=" + memory_label(twin->cell)};
     finding.rule =
         name_of(rule.metric) + " " +
@@ -96,9 +96,9 @@ class RuleJudge {
 }  // namespace
 
 std::vector<Finding> expectation_findings(const Run& run, const std::vector<Scenario>& given) {
-  RuleJudge judge(run);
+  RuleChecker checker(run);
   for (const Scenario& scenario : given)
-    judge.apply(scenario, [](const CellResult&) { return true; });
+    checker.apply(scenario, [](const CellResult&) { return true; });
   for (std::size_t index = 0; given.empty() && index < run.scenarios.size(); ++index) {
     const ScenarioRecord& record = run.scenarios[index];
     if (record.text.empty()) continue;
@@ -109,11 +109,11 @@ std::vector<Finding> expectation_findings(const Run& run, const std::vector<Scen
     if (index > 0 && !scenario.expect.empty()) {
       for (const CellResult& result : plan_run({scenario}, {}).cells) named.insert(result.cell);
     }
-    judge.apply(scenario, [&](const CellResult& result) {
+    checker.apply(scenario, [&](const CellResult& result) {
       return result.scenario == index || named.contains(result.cell);
     });
   }
-  return judge.findings;
+  return checker.findings;
 }
 
 void apply_ratio_rules(Assessment& comparison, const std::vector<Scenario>& given) {

@@ -25,13 +25,13 @@ std::string slow_side(const Run& run, const Cell& cell, double host) {
   const auto client = with_gpu_only_at(run, cell, End::kClient);
   const auto server = with_gpu_only_at(run, cell, End::kServer);
   if (!client || !server) return "";
-  constexpr double kClearly = 1 - kDefaultThresholdPct / 100;
+  constexpr double kMinRatio = 1 - kDefaultThresholdPct / 100;
   const std::string figures =
       fmt::format("with a GPU at the client alone {} Gb/s, at the server alone {}",
                   format_figure(*client), format_figure(*server));
-  if (std::min(*client, *server) >= kClearly * host)
+  if (std::min(*client, *server) >= kMinRatio * host)
     return figures + ", so only the two together are slow";
-  if (std::min(*client, *server) >= kClearly * std::max(*client, *server))
+  if (std::min(*client, *server) >= kMinRatio * std::max(*client, *server))
     return figures + ", so both sides are slow";
   const End slow = *client < *server ? End::kClient : End::kServer;
   const bool read_by_nic = (slow == End::kClient) != cell.fetches();
@@ -67,34 +67,34 @@ std::vector<std::string> explain_gap(const Run& run, const Finding& gap) {
     return {};
   const double gpu = *gap.value;
   const double host = *gap.baseline;
-  const Ceilings ours = ceilings_for(run, *gap.subject);
-  const Ceilings theirs = ceilings_for(run, *gap.twin);
+  const Ceilings gpu_ceilings = ceilings_for(run, *gap.subject);
+  const Ceilings host_ceilings = ceilings_for(run, *gap.twin);
   const std::string side = slow_side(run, gap.subject->cell, host);
   std::vector<std::string> lines{fmt::format(
       "Measured: at {}, host {} Gb/s and GPU {}{}.", format_size(gap.subject->cell[Axis::kSize]),
       format_figure(host), format_figure(gpu), side.empty() ? "" : "; " + side)};
-  if (theirs.wire) {
+  if (host_ceilings.wire) {
     lines.push_back(fmt::format("Derived: host memory is at {} of the wire's {:.2f} Gb/s ({}).",
-                                share_text(host, *theirs.wire), theirs.wire->gbps,
-                                theirs.wire->basis));
+                                share_text(host, *host_ceilings.wire), host_ceilings.wire->gbps,
+                                host_ceilings.wire->basis));
   }
   const bool slot_known =
-      ours.pcie && (run.client.contains("gpu_pcie") || run.server.contains("gpu_pcie"));
-  if (ours.pcie && slot_known) lines.push_back(slot_line(host, gpu, *ours.pcie));
+      gpu_ceilings.pcie && (run.client.contains("gpu_pcie") || run.server.contains("gpu_pcie"));
+  if (gpu_ceilings.pcie && slot_known) lines.push_back(slot_line(host, gpu, *gpu_ceilings.pcie));
 
   const bool importable = run.source != RunSource::kMeasured;
   std::vector<std::string> unknown;
-  if (!theirs.wire)
+  if (!host_ceilings.wire)
     unknown.emplace_back(importable ? "the wire's ceiling (import with --set link_rate=400G)"
                                     : "the wire's ceiling");
   if (!slot_known)
     unknown.emplace_back(importable ? "the GPU's PCIe link (--set gpu_pcie=gen4x16)"
                                     : "the GPU's PCIe link");
-  if (ours.pcie && slot_known && gpu < 0.95 * std::min(host, ours.pcie->gbps))
+  if (gpu_ceilings.pcie && slot_known && gpu < 0.95 * std::min(host, gpu_ceilings.pcie->gbps))
     unknown.push_back(
         fmt::format("what costs the other {:.0f} Gb/s (the doctor checks ACS, the IOMMU "
                     "and the distance)",
-                    std::min(host, ours.pcie->gbps) - gpu));
+                    std::min(host, gpu_ceilings.pcie->gbps) - gpu));
   if (side.empty())
     unknown.emplace_back("which side is slow (scenarios/gpudirect.json has all four directions)");
   if (gap.subject->verified != true) unknown.emplace_back("whether the bytes arrived");

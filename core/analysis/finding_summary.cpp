@@ -13,34 +13,34 @@ namespace rdmabench {
 namespace {
 
 /// Findings can share a digest if they share this.
-struct Topic {
+struct SummaryKey {
   Verdict verdict;
   std::string rule;
   std::string reason;  ///< only for missing ones
 
-  std::strong_ordering operator<=>(const Topic&) const = default;
+  std::strong_ordering operator<=>(const SummaryKey&) const = default;
 };
 
-Topic topic_of(const Finding& finding) {
+SummaryKey summary_key_of(const Finding& finding) {
   const bool missing = finding.verdict == Verdict::kMissing;
   return {finding.verdict, missing ? "" : finding.rule, missing ? finding.reason : ""};
 }
 
-Case::Standing standing_of(const Finding& finding, const Topic& topic) {
-  if (topic_of(finding) == topic) return Case::kInside;
-  if (topic.verdict == Verdict::kMissing)
-    return finding.verdict == Verdict::kMissing || finding.rule.empty() ? Case::kOutside
-                                                                        : Case::kAbsent;
-  if (finding.rule != topic.rule) return Case::kAbsent;
+GroupItem::Membership membership_of(const Finding& finding, const SummaryKey& key) {
+  if (summary_key_of(finding) == key) return GroupItem::kMatches;
+  if (key.verdict == Verdict::kMissing)
+    return finding.verdict == Verdict::kMissing || finding.rule.empty() ? GroupItem::kDoesNotMatch
+                                                                        : GroupItem::kIgnored;
+  if (finding.rule != key.rule) return GroupItem::kIgnored;
   const bool doubtful = finding.verdict == Verdict::kSuspect ||
                         finding.verdict == Verdict::kInconclusive ||
                         finding.verdict == Verdict::kNoHistory;
-  return doubtful ? Case::kDoubtful : Case::kOutside;
+  return doubtful ? GroupItem::kUndecided : GroupItem::kDoesNotMatch;
 }
 
-FindingSummary summary_of(const Assessment& all, const Topic& topic, const CaseGroup& group) {
+FindingSummary summary_of(const Assessment& all, const SummaryKey& key, const CellGroup& group) {
   const Finding& worst = all.findings[group.members[0]];
-  FindingSummary summary{topic.verdict, group.text + ": ", group.members.size(), &worst, {}};
+  FindingSummary summary{key.verdict, group.text + ": ", group.members.size(), &worst, {}};
   std::vector<double> changes;
   const Finding* fastest = &worst;
   for (const std::size_t member : group.members) {
@@ -48,13 +48,13 @@ FindingSummary summary_of(const Assessment& all, const Topic& topic, const CaseG
     if (finding.change_pct) changes.push_back(*finding.change_pct);
     if (finding.baseline > fastest->baseline) fastest = &finding;
   }
-  if (topic.verdict == Verdict::kMissing) {
+  if (key.verdict == Verdict::kMissing) {
     const bool many = group.members.size() > 1 &&
-                      (topic.reason.starts_with("it ") || topic.reason.starts_with("its "));
-    summary.text += many ? "for each, " + topic.reason : topic.reason;
+                      (key.reason.starts_with("it ") || key.reason.starts_with("its "));
+    summary.text += many ? "for each, " + key.reason : key.reason;
     return summary;
   }
-  if (!group.mixed) summary.text += name_of(worst.metric) + " ";
+  if (!group.leftovers) summary.text += name_of(worst.metric) + " ";
   if (group.members.size() == 1 && worst.value && worst.baseline) {
     summary.text += fmt::format("{} {} against {}{}", format_figure(*worst.value), worst.unit(),
                                 format_figure(*worst.baseline),
@@ -62,9 +62,9 @@ FindingSummary summary_of(const Assessment& all, const Topic& topic, const CaseG
   } else if (!changes.empty()) {
     summary.text += changes_text(changes);
   }
-  if (!topic.rule.empty()) summary.text += "; expected " + topic.rule;
+  if (!key.rule.empty()) summary.text += "; expected " + key.rule;
   // Ceilings say most about the pair that comes nearest to them.
-  if (topic.verdict == Verdict::kGap && !group.mixed && fastest->twin != nullptr &&
+  if (key.verdict == Verdict::kGap && !group.leftovers && fastest->twin != nullptr &&
       !fastest->twin->cell.uses_gpu() &&
       fastest->twin->cell[Axis::kSize] == fastest->subject->cell[Axis::kSize] &&
       (all.kind == Assessment::Kind::kMemory || fastest->subject->cell.uses_gpu())) {
@@ -74,8 +74,8 @@ FindingSummary summary_of(const Assessment& all, const Topic& topic, const CaseG
 }
 
 Cell series_of(const Cell& cell) {
-  constexpr std::array kAlong{Axis::kSize, Axis::kCqMod};
-  return cell.without(kAlong);
+  constexpr std::array kVarying{Axis::kSize, Axis::kCqMod};
+  return cell.without(kVarying);
 }
 
 /// The axes that a scenario must name to plan this cell.
@@ -114,30 +114,30 @@ std::string settings_for(const Run& run, const CellResult& result) {
 }  // namespace
 
 std::vector<FindingSummary> summarise_findings(const Assessment& assessment) {
-  constexpr std::size_t kMaxTopics = 16;
-  std::set<Topic> topics;
+  constexpr std::size_t kMaxMissingReasons = 16;
+  std::set<SummaryKey> keys;
   for (const Finding& finding : assessment.findings) {
     const bool news =
         finding.verdict == Verdict::kImproved && assessment.kind >= Assessment::Kind::kRuns;
-    if (finding.verdict <= Verdict::kSuspect || news) topics.insert(topic_of(finding));
+    if (finding.verdict <= Verdict::kSuspect || news) keys.insert(summary_key_of(finding));
   }
   std::vector<FindingSummary> summaries;
   std::size_t done = 0;
-  for (const Topic& topic : topics) {
-    if (topic.verdict == Verdict::kMissing && ++done > kMaxTopics)
+  for (const SummaryKey& key : keys) {
+    if (key.verdict == Verdict::kMissing && ++done > kMaxMissingReasons)
       continue;  // the tables have them all
-    std::vector<Case> cases;
-    cases.reserve(assessment.findings.size());
+    std::vector<GroupItem> items;
+    items.reserve(assessment.findings.size());
     for (const Finding& finding : assessment.findings) {
       // A cell is missing whole, whatever its figures are.
-      const Metric metric = topic.verdict == Verdict::kMissing && finding.metric != Metric::kLatP99
+      const Metric metric = key.verdict == Verdict::kMissing && finding.metric != Metric::kLatP99
                                 ? Metric::kBandwidth
                                 : finding.metric;
-      cases.push_back({&finding.subject->cell, metric, standing_of(finding, topic),
+      items.push_back({&finding.subject->cell, metric, membership_of(finding, key),
                        std::abs(finding.gain_pct())});
     }
-    for (const CaseGroup& group : group_cases(cases))
-      summaries.push_back(summary_of(assessment, topic, group));
+    for (const CellGroup& group : group_cells(items))
+      summaries.push_back(summary_of(assessment, key, group));
   }
   return summaries;
 }
@@ -149,7 +149,7 @@ std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment
       series[{series_of(finding.subject->cell), finding.metric}]
             [finding.subject->cell[Axis::kSize]] = &finding;
   }
-  std::map<const Finding*, AxisValue> openings;
+  std::map<const Finding*, AxisValue> starts;
   for (const auto& entry : series) {
     const auto& by_size = entry.second;
     std::vector<const Finding*> gaps;
@@ -159,11 +159,11 @@ std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment
       if (finding->verdict <= Verdict::kGap || (finding->verdict == Verdict::kInconclusive &&
                                                 finding->gain_pct() < -assessment.threshold_pct))
         continue;
-      for (const Finding* gap : gaps) openings[gap] = gaps.back()->subject->cell[Axis::kSize];
+      for (const Finding* gap : gaps) starts[gap] = gaps.back()->subject->cell[Axis::kSize];
       break;
     }
   }
-  return openings;
+  return starts;
 }
 
 std::vector<std::string> gap_start_lines(const Assessment& assessment) {

@@ -10,13 +10,16 @@ namespace {
 /// health. So a pair counts against its ends from this share of the limit.
 constexpr double kShareOfLimit = 0.7;
 
-using Places = std::vector<std::size_t>;
+using ScoreIndices = std::vector<std::size_t>;
 
-class Inquest {
+class BlameSearch {
  public:
-  Inquest(std::span<const PairScore> scores, std::size_t nodes,
-          const std::function<double(std::size_t)>& limit)
-      : scores_(scores), limit_(limit), low_(kShareOfLimit * limit(SIZE_MAX)), nodes_(nodes) {
+  BlameSearch(std::span<const PairScore> scores, std::size_t nodes,
+              const std::function<double(std::size_t)>& limit)
+      : scores_(scores),
+        limit_(limit),
+        bad_above_pct_(kShareOfLimit * limit(SIZE_MAX)),
+        nodes_(nodes) {
     for (std::size_t at = 0; at < scores.size(); ++at) {
       nodes_[scores[at].pair.client].as_client.push_back(at);
       nodes_[scores[at].pair.server].as_server.push_back(at);
@@ -28,11 +31,11 @@ class Inquest {
   Blame conclude() {
     // A healthy node whose peers happen to be slow looks slow too. So first come those who are slow
     // with peers that are known to do better, and then those whose bad pairs still lack a cause.
-    convict([&](std::size_t node) { return witnesses_agree(node); });
-    convict([&](std::size_t node) {
-      Places open = low_among(nodes_[node].pairs);
+    blame_suspects([&](std::size_t node) { return bad_with_healthy_peers(node); });
+    blame_suspects([&](std::size_t node) {
+      ScoreIndices open = bad_among(nodes_[node].pairs);
       std::erase_if(open, [&](std::size_t at) { return blame_.explained[at]; });
-      return !cleared(node) && peers_in(open, node) >= 2;
+      return !fine_with_healthy_peers(node) && peers_in(open, node) >= 2;
     });
     const double for_one_pair = limit_(1);
     for (std::size_t at = 0; at < scores_.size(); ++at) {
@@ -42,30 +45,30 @@ class Inquest {
   }
 
  private:
-  struct Examined {
-    Places as_client;
-    Places as_server;
-    Places pairs;  ///< in `role`, or else all
+  struct NodeEvidence {
+    ScoreIndices as_client;
+    ScoreIndices as_server;
+    ScoreIndices pairs;  ///< in `role`, or else all
     std::optional<End> role;
-    bool can_do_well = false;
+    bool has_good_pair = false;
     bool suspect = false;
   };
 
-  [[nodiscard]] Places low_among(Places places) const {
-    std::erase_if(places, [&](std::size_t at) { return scores_[at].worse_pct <= low_; });
-    return places;
+  [[nodiscard]] ScoreIndices bad_among(ScoreIndices indices) const {
+    std::erase_if(indices, [&](std::size_t at) { return scores_[at].worse_pct <= bad_above_pct_; });
+    return indices;
   }
 
-  [[nodiscard]] bool over_limit(const Places& places) const {
-    if (2 * low_among(places).size() <= places.size()) return false;
-    std::vector<double> values(places.size());
-    std::ranges::transform(places, values.begin(),
+  [[nodiscard]] bool over_limit(const ScoreIndices& indices) const {
+    if (2 * bad_among(indices).size() <= indices.size()) return false;
+    std::vector<double> values(indices.size());
+    std::ranges::transform(indices, values.begin(),
                            [&](std::size_t at) { return scores_[at].worse_pct; });
     return middle_value(values) > limit_(values.size());
   }
 
-  [[nodiscard]] bool mostly_fine(const Places& places) const {
-    return 2 * low_among(places).size() < places.size();
+  [[nodiscard]] bool mostly_fine(const ScoreIndices& indices) const {
+    return 2 * bad_among(indices).size() < indices.size();
   }
 
   [[nodiscard]] std::size_t peer_of(std::size_t node, std::size_t at) const {
@@ -73,48 +76,52 @@ class Inquest {
     return pair.client == node ? pair.server : pair.client;
   }
 
-  [[nodiscard]] std::size_t peers_in(const Places& places, std::size_t node) const {
+  [[nodiscard]] std::size_t peers_in(const ScoreIndices& indices, std::size_t node) const {
     std::set<std::size_t> peers;
-    for (const std::size_t at : places) peers.insert(peer_of(node, at));
+    for (const std::size_t at : indices) peers.insert(peer_of(node, at));
     return peers.size();
   }
 
   void examine(std::size_t index) {
-    Examined& node = nodes_[index];
+    NodeEvidence& node = nodes_[index];
     node.pairs = node.as_client;
     node.pairs.insert(node.pairs.end(), node.as_server.begin(), node.as_server.end());
-    node.can_do_well = low_among(node.pairs).size() < node.pairs.size();
+    node.has_good_pair = bad_among(node.pairs).size() < node.pairs.size();
     if (mostly_fine(node.as_client) || mostly_fine(node.as_server)) {
       node.role = mostly_fine(node.as_client) ? End::kServer : End::kClient;
       node.pairs = node.role == End::kServer ? node.as_server : node.as_client;
     }
     // With one peer there is no telling which of the two it is.
-    node.suspect = over_limit(node.pairs) && peers_in(low_among(node.pairs), index) >= 2;
+    node.suspect = over_limit(node.pairs) && peers_in(bad_among(node.pairs), index) >= 2;
   }
 
   /// The node's pairs with peers that cannot be the cause.
-  [[nodiscard]] Places witnessed(std::size_t node) const {
-    Places places = nodes_[node].pairs;
-    std::erase_if(places, [&](std::size_t at) {
-      const Examined& peer = nodes_[peer_of(node, at)];
+  [[nodiscard]] ScoreIndices pairs_with_healthy_peers(std::size_t node) const {
+    ScoreIndices indices = nodes_[node].pairs;
+    std::erase_if(indices, [&](std::size_t at) {
+      const NodeEvidence& peer = nodes_[peer_of(node, at)];
       const End peers_role = scores_[at].pair.client == node ? End::kServer : End::kClient;
-      return !peer.can_do_well || (peer.suspect && peer.role == peers_role);
+      return !peer.has_good_pair || (peer.suspect && peer.role == peers_role);
     });
-    return places;
+    return indices;
   }
 
-  [[nodiscard]] bool witnesses_agree(std::size_t node) const { return over_limit(witnessed(node)); }
-  [[nodiscard]] bool cleared(std::size_t node) const { return mostly_fine(witnessed(node)); }
+  [[nodiscard]] bool bad_with_healthy_peers(std::size_t node) const {
+    return over_limit(pairs_with_healthy_peers(node));
+  }
+  [[nodiscard]] bool fine_with_healthy_peers(std::size_t node) const {
+    return mostly_fine(pairs_with_healthy_peers(node));
+  }
 
   /// Decides on all suspects before acting on any, so that their order does not matter.
-  void convict(const std::function<bool(std::size_t)>& guilty) {
-    Places convicted;
+  void blame_suspects(const std::function<bool(std::size_t)>& at_fault) {
+    ScoreIndices blamed;
     for (std::size_t node = 0; node < nodes_.size(); ++node) {
-      if (nodes_[node].suspect && guilty(node)) convicted.push_back(node);
+      if (nodes_[node].suspect && at_fault(node)) blamed.push_back(node);
     }
-    for (const std::size_t index : convicted) {
-      const Examined& node = nodes_[index];
-      Places bad = low_among(node.pairs);
+    for (const std::size_t index : blamed) {
+      const NodeEvidence& node = nodes_[index];
+      ScoreIndices bad = bad_among(node.pairs);
       std::ranges::sort(bad, {}, [&](std::size_t at) { return scores_[at].worse_pct; });
       for (const std::size_t at : bad) blame_.explained[at] = true;
       blame_.ends.push_back({index, node.role, std::move(bad), node.pairs.size()});
@@ -123,8 +130,8 @@ class Inquest {
 
   std::span<const PairScore> scores_;
   const std::function<double(std::size_t)>& limit_;
-  double low_;
-  std::vector<Examined> nodes_;
+  double bad_above_pct_;
+  std::vector<NodeEvidence> nodes_;
   Blame blame_;
 };
 
@@ -132,7 +139,7 @@ class Inquest {
 
 Blame assign_blame(std::span<const PairScore> scores, std::size_t nodes,
                    const std::function<double(std::size_t)>& limit) {
-  return Inquest(scores, nodes, limit).conclude();
+  return BlameSearch(scores, nodes, limit).conclude();
 }
 
 double middle_value(std::vector<double> values) {

@@ -18,13 +18,13 @@ constexpr double kMedianPenalty = 1.2533;
 
 /// One slow node of four spoils half of the pairs, so the plain median will not do. The search
 /// starts at the better quartile, and takes in whatever is near, by the threshold or by the noise.
-FleetNorm fleet_norm_of(std::vector<double> figures, bool latency, double threshold_pct) {
+FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, double threshold_pct) {
   std::ranges::sort(figures);
   const std::size_t quarter = (figures.size() - 1) / 4;
-  FleetNorm norm{figures[latency ? quarter : figures.size() - 1 - quarter]};
+  FleetNorm norm{figures[lower_is_better ? quarter : figures.size() - 1 - quarter]};
   for (int pass = 0; pass < 6; ++pass) {
     const auto deviation = [&](double figure) {
-      return std::abs(worse_by_pct(figure, norm.value, latency));
+      return std::abs(worse_by_pct(figure, norm.value, lower_is_better));
     };
     std::vector<double> near = figures;
     std::erase_if(near, [&](double figure) {

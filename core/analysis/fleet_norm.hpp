@@ -11,11 +11,11 @@ struct FleetNorm {
 };
 
 /// The median and spread of the healthy figures. Needs at least one figure, and all above zero.
-FleetNorm fleet_norm_of(std::vector<double> figures, bool latency, double threshold_pct);
+FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, double threshold_pct);
 
 /// Positive where `figure` is worse: less bandwidth, or more latency.
-inline double worse_by_pct(double figure, double norm, bool latency) {
-  return (latency ? figure - norm : norm - figure) / norm * 100;
+inline double worse_by_pct(double figure, double norm, bool lower_is_better) {
+  return (lower_is_better ? figure - norm : norm - figure) / norm * 100;
 }
 
 /// How much worse the median of `pairs` figures must be, for chance to bring that about less than

@@ -46,42 +46,44 @@ class FleetJudge {
       judge_figures(readings);
     }
     for (auto& [name, finding] : unreachable_) {
-      finding.pairs = pairs_of_[places_.at(name)];
+      finding.pairs = pairs_of_[node_indices_.at(name)];
       verdict_.findings.push_back(finding);
     }
-    name_findings();
+    merge_findings();
     std::ranges::stable_sort(verdict_.findings, {}, [](const FleetFinding& finding) {
       return std::tuple(finding.scope, finding.fault, -finding.worse_pct);
     });
     for (std::size_t node = 0; node < verdict_.nodes.size(); ++node) {
       const std::string& name = verdict_.nodes[node];
-      if (!seen_[node] && !unreachable_.contains(name)) verdict_.unjudged.push_back(name);
+      if (!judged_[node] && !unreachable_.contains(name)) verdict_.unjudged.push_back(name);
     }
     return std::move(verdict_);
   }
 
  private:
   /// Node, fault, peer (empty unless it is a link), rail.
-  using Charge = std::tuple<std::string, FleetFault, std::string, std::string>;
+  using FindingKey = std::tuple<std::string, FleetFault, std::string, std::string>;
 
   void list_nodes() {
     for (const Run& run : runs_) {
       for (const Facts* end : {&run.client, &run.server}) {
-        if (places_.emplace(fact(*end, "host"), 0).second)
+        if (node_indices_.emplace(fact(*end, "host"), 0).second)
           verdict_.nodes.push_back(fact(*end, "host"));
       }
     }
     std::ranges::sort(verdict_.nodes, naturally_before);
-    for (std::size_t node = 0; node < places_.size(); ++node) places_[verdict_.nodes[node]] = node;
-    rails_of_.resize(places_.size());
-    pairs_of_.resize(places_.size());
-    seen_.resize(places_.size());
+    for (std::size_t node = 0; node < node_indices_.size(); ++node)
+      node_indices_[verdict_.nodes[node]] = node;
+    rails_of_.resize(node_indices_.size());
+    pairs_of_.resize(node_indices_.size());
+    judged_.resize(node_indices_.size());
   }
 
   void gather(const Run& run) {
     const std::size_t index = verdict_.pairs.size();
     PairSummary& summary = verdict_.pairs.emplace_back();
-    summary.pair = {places_.at(fact(run.client, "host")), places_.at(fact(run.server, "host"))};
+    summary.pair = {node_indices_.at(fact(run.client, "host")),
+                    node_indices_.at(fact(run.server, "host"))};
     summary.rail = fact(run.tags, kRailTag);
     summary.failed = run.tags.contains(kUnreachableTag);
     for (const std::size_t node : {summary.pair.client, summary.pair.server}) {
@@ -101,7 +103,7 @@ class FleetJudge {
     const std::vector<std::string> names = split(fact(run.tags, kUnreachableTag), ',');
     const auto failed = std::ranges::find(run.cells, Status::kFailed, &CellResult::status);
     for (const std::string& name : names) {
-      if (!places_.contains(name)) continue;
+      if (!node_indices_.contains(name)) continue;
       FleetFinding& finding = unreachable_[name];
       finding.fault = FleetFault::kUnreachable;
       finding.node = name;
@@ -125,7 +127,7 @@ class FleetJudge {
       scores.push_back({summary.pair, failed ? kWorseForFailure : 0});
     }
     const auto limit = [](std::size_t /*pairs*/) { return kWorseForFailure / 2; };
-    charge(assign_blame(scores, places_.size(), limit), readings, scores, std::nullopt);
+    record_blame(assign_blame(scores, node_indices_.size(), limit), readings, scores, std::nullopt);
   }
 
   void judge_figures(std::vector<Reading> readings) {
@@ -149,21 +151,21 @@ class FleetJudge {
     Blame blame{{}, {}, std::vector<bool>(scores.size())};
     if (readings.size() >= kMinToCompare) {
       verdict_.compared = true;
-      blame = assign_blame(scores, places_.size(), [&](std::size_t pairs) {
+      blame = assign_blame(scores, node_indices_.size(), [&](std::size_t pairs) {
         return std::max(verdict_.threshold_pct,
                         noise_limit_pct(norm, pairs, readings.size() * cells_.size()));
       });
     }
-    charge(blame, readings, scores, norm.value);
+    record_blame(blame, readings, scores, norm.value);
     for (std::size_t at = 0; at < scores.size(); ++at) {
       if (!blame.explained[at])
-        seen_[scores[at].pair.client] = seen_[scores[at].pair.server] = true;
+        judged_[scores[at].pair.client] = judged_[scores[at].pair.server] = true;
     }
   }
 
   /// Keeps the worst cell of each end and link. Without a baseline the blame is for failures.
-  void charge(const Blame& blame, const std::vector<Reading>& readings,
-              const std::vector<PairScore>& scores, std::optional<double> baseline) {
+  void record_blame(const Blame& blame, const std::vector<Reading>& readings,
+                    const std::vector<PairScore>& scores, std::optional<double> baseline) {
     const auto about = [&](std::size_t at, std::size_t node) {
       FleetFinding finding;
       finding.fault = baseline ? FleetFault::kSlow : FleetFault::kFailed;
@@ -183,7 +185,7 @@ class FleetJudge {
       finding.role = end.role;
       finding.bad_pairs = end.bad.size();
       finding.pairs = end.pairs;
-      seen_[end.node] = true;
+      judged_[end.node] = true;
       keep_worst(finding);
     }
     for (const std::size_t at : blame.links) {
@@ -195,20 +197,20 @@ class FleetJudge {
   }
 
   void keep_worst(const FleetFinding& finding) {
-    const auto [kept, fresh] =
-        charges_.try_emplace({finding.node, finding.fault, finding.peer, finding.rail}, finding);
+    const auto [kept, fresh] = worst_findings_.try_emplace(
+        {finding.node, finding.fault, finding.peer, finding.rail}, finding);
     if (!fresh && finding.worse_pct > kept->second.worse_pct) kept->second = finding;
   }
 
   /// A node that dies during a pair fails that one before it is found to be unreachable.
   [[nodiscard]] bool accounted_for(const FleetFinding& link, const std::string& end) const {
-    return charges_.contains({end, link.fault, "", link.rail}) ||
+    return worst_findings_.contains({end, link.fault, "", link.rail}) ||
            (link.fault == FleetFault::kFailed && unreachable_.contains(end));
   }
 
   /// A node whose every NIC has the same fault is named once, as a node.
-  void name_findings() {
-    for (auto [key, finding] : charges_) {
+  void merge_findings() {
+    for (auto [key, finding] : worst_findings_) {
       if (finding.scope == FleetScope::kLink) {
         if (!accounted_for(finding, finding.node) && !accounted_for(finding, finding.peer))
           verdict_.findings.push_back(finding);
@@ -216,9 +218,9 @@ class FleetJudge {
       }
       bool on_every_rail = true;
       std::pair worst(finding.worse_pct, finding.rail);
-      for (const std::string& rail : rails_of_[places_.at(finding.node)]) {
-        const auto found = charges_.find({finding.node, finding.fault, "", rail});
-        on_every_rail = on_every_rail && found != charges_.end();
+      for (const std::string& rail : rails_of_[node_indices_.at(finding.node)]) {
+        const auto found = worst_findings_.find({finding.node, finding.fault, "", rail});
+        on_every_rail = on_every_rail && found != worst_findings_.end();
         if (on_every_rail) worst = std::max(worst, std::pair(found->second.worse_pct, rail));
       }
       if (on_every_rail && worst.second != finding.rail) continue;
@@ -232,14 +234,14 @@ class FleetJudge {
 
   const std::vector<Run>& runs_;
   FleetVerdict verdict_;
-  std::map<std::string, std::size_t> places_;
+  std::map<std::string, std::size_t> node_indices_;
   std::vector<std::set<std::string>> rails_of_;
   std::vector<std::size_t> pairs_of_;
-  std::vector<bool> seen_;
+  std::vector<bool> judged_;
   /// Rails may differ in speed by design, so each has its own baseline.
   std::map<std::pair<std::string, Cell>, std::vector<Reading>> cells_;
   std::map<std::string, FleetFinding> unreachable_;
-  std::map<Charge, FleetFinding> charges_;
+  std::map<FindingKey, FleetFinding> worst_findings_;
 };
 
 }  // namespace

@@ -25,19 +25,19 @@ constexpr double kMinSpread = 0.002;
 constexpr double kMaxWidening = 1.3;
 constexpr double kMinChange = 0.03;
 constexpr double kMinTailChange = 0.10;
-constexpr double kFalseDiscoveries = 0.05;
-constexpr double kConfirms = 0.01;
-constexpr double kConfirmsAlone = 0.001;
-constexpr double kCollapse = 0.25;
+constexpr double kFalseDiscoveryRate = 0.05;
+constexpr double kConfirmP = 0.01;
+constexpr double kStrictP = 0.001;
+constexpr double kImmediateLoss = 0.25;
 /// A short history borrows this many runs' worth of the noise that is usual between nights.
 constexpr double kBorrowedRuns = 4;
 constexpr double kDefaultNoise = 0.025;
 constexpr double kDefaultTailNoise = 0.20;
 /// After so many improved runs in a row, the baseline moves to them.
-constexpr std::size_t kLastingImprovement = 5;
+constexpr std::size_t kRunsToAdoptImprovement = 5;
 
 /// One figure against its baseline.
-struct Trial {
+struct FigureTest {
   Gate::Series* series = nullptr;
   Judgement* judgement = nullptr;
   const Observation* cell = nullptr;
@@ -48,102 +48,107 @@ struct Trial {
   double p = 1;  ///< of a change this large, in its direction; 1 if it is too small to matter
 };
 
-void measure_against_baseline(Trial& trial) {
-  const bool latency = trial.cell->latency;
-  const std::vector<double>& baseline = trial.series->baseline;
-  Judgement& judgement = *trial.judgement;
+void measure_against_baseline(FigureTest& test) {
+  const bool latency = test.cell->latency;
+  const std::vector<double>& baseline = test.series->baseline;
+  Judgement& judgement = *test.judgement;
   judgement.baseline_runs = baseline.size();
   if (baseline.empty()) return;
-  std::array<double, kBaselineRuns> room{};
-  const std::span<double> values(room.data(), baseline.size());
+  std::array<double, kBaselineRuns> storage{};
+  const std::span<double> values(storage.data(), baseline.size());
   std::ranges::copy(baseline, values.begin());
   const double middle = median_in_place(values);
   for (double& value : values) value = std::abs(value - middle);
-  const double reach =
-      kClipInMads * std::max(kMadToDeviation * median_in_place(values), kMinSpread);
+  const double clip = kClipInMads * std::max(kMadToDeviation * median_in_place(values), kMinSpread);
   std::ranges::transform(baseline, values.begin(), [&](double value) {
-    return std::clamp(value, middle - reach, middle + reach);
+    return std::clamp(value, middle - clip, middle + clip);
   });
 
   const double centre = mean(values);
-  trial.departure = trial.level - centre;
-  trial.loss = latency ? std::expm1(trial.departure) : -std::expm1(-trial.departure);
+  test.departure = test.level - centre;
+  test.loss = latency ? std::expm1(test.departure) : -std::expm1(-test.departure);
   judgement.baseline = std::exp(latency ? centre : -centre);
-  if (values.size() > 1) trial.spread = std::sqrt(variance(values));
+  if (values.size() > 1) test.spread = std::sqrt(variance(values));
 }
 
-bool has_history(const Trial& trial) { return trial.series->baseline.size() >= kMinRuns; }
+bool has_history(const FigureTest& test) { return test.series->baseline.size() >= kMinRuns; }
 
 /// Tests the main figures, or the tails. Among hundreds of baselines some are far too narrow by
 /// luck, and those raise most false alarms; so each leans on the median of the run's spreads.
-void test_all(std::vector<Trial>& trials, bool tail) {
+void compute_p_values(std::vector<FigureTest>& tests, bool tail) {
   std::vector<double> spreads;
-  for (const Trial& trial : trials) {
-    if (trial.judgement->tail == tail && trial.judgement->baseline_runs > 1)
-      spreads.push_back(trial.spread);
+  for (const FigureTest& test : tests) {
+    if (test.judgement->tail == tail && test.judgement->baseline_runs > 1)
+      spreads.push_back(test.spread);
   }
-  const double middling = spreads.empty() ? 0 : median_in_place(spreads);
-  const double usual = std::max(tail ? kDefaultTailNoise : kDefaultNoise, kMaxWidening * middling);
-  for (Trial& trial : trials) {
-    Judgement& judgement = *trial.judgement;
-    if (judgement.tail != tail || std::abs(trial.loss) < (tail ? kMinTailChange : kMinChange))
+  const double median_spread = spreads.empty() ? 0 : median_in_place(spreads);
+  const double borrowed_noise =
+      std::max(tail ? kDefaultTailNoise : kDefaultNoise, kMaxWidening * median_spread);
+  for (FigureTest& test : tests) {
+    Judgement& judgement = *test.judgement;
+    if (judgement.tail != tail || std::abs(test.loss) < (tail ? kMinTailChange : kMinChange))
       continue;
     const auto runs = static_cast<double>(judgement.baseline_runs);
-    const double freedom = runs - 1 + (has_history(trial) ? 0 : kBorrowedRuns);
+    const double freedom = runs - 1 + (has_history(test) ? 0 : kBorrowedRuns);
     const double spread =
-        has_history(trial)
-            ? std::max(std::clamp(middling, trial.spread, kMaxWidening * trial.spread), kMinSpread)
-            : std::sqrt(((runs - 1) * trial.spread * trial.spread + kBorrowedRuns * usual * usual) /
+        has_history(test)
+            ? std::max(std::clamp(median_spread, test.spread, kMaxWidening * test.spread),
+                       kMinSpread)
+            : std::sqrt(((runs - 1) * test.spread * test.spread +
+                         kBorrowedRuns * borrowed_noise * borrowed_noise) /
                         freedom);
-    judgement.p = trial.p =
-        student_tail(std::abs(trial.departure) / (spread * std::sqrt(1 + 1 / runs)), freedom);
+    judgement.p = test.p =
+        student_tail(std::abs(test.departure) / (spread * std::sqrt(1 + 1 / runs)), freedom);
   }
 }
 
 /// Benjamini and Hochberg: the largest p that counts, among the changes in one direction.
-double largest_discovery(const std::vector<Trial>& trials, bool worse) {
+double max_significant_p(const std::vector<FigureTest>& tests, bool worse) {
   std::vector<double> ps;
-  for (const Trial& trial : trials) {
-    if (has_history(trial) && trial.p < 1 && (trial.loss > 0) == worse) ps.push_back(trial.p);
+  for (const FigureTest& test : tests) {
+    if (has_history(test) && test.p < 1 && (test.loss > 0) == worse) ps.push_back(test.p);
   }
   std::ranges::sort(ps);
-  const auto tests = static_cast<double>(std::ranges::count_if(trials, has_history));
+  const auto count = static_cast<double>(std::ranges::count_if(tests, has_history));
   for (std::size_t rank = ps.size(); rank > 0; --rank) {
-    if (ps[rank - 1] <= kFalseDiscoveries * static_cast<double>(rank) / tests) return ps[rank - 1];
+    if (ps[rank - 1] <= kFalseDiscoveryRate * static_cast<double>(rank) / count)
+      return ps[rank - 1];
   }
   return -1;
 }
 
-Verdict verdict_of(const Trial& trial, double worse_up_to, double better_up_to) {
-  const Gate::Series& series = *trial.series;
-  const bool worse = trial.loss > 0 && trial.p < 1;
-  const bool alike = trial.departure >= series.departure / 2;
-  const bool again = worse && trial.p <= kConfirms;
+Verdict verdict_of(const FigureTest& test, double max_p_worse, double max_p_better) {
+  const Gate::Series& series = *test.series;
+  const bool worse = test.loss > 0 && test.p < 1;
+  const bool similar_loss = test.departure >= series.departure / 2;
+  const bool confirms = worse && test.p <= kConfirmP;
   const bool flagged = series.stage == Stage::kSuspect || series.stage == Stage::kRegressed;
   // A regression ends only when the figure is back nearer its baseline.
-  if (series.stage == Stage::kRegressed && worse && (alike || again)) return Verdict::kRegression;
-  if (series.stage == Stage::kRecovering && worse && alike) return Verdict::kRegression;
+  if (series.stage == Stage::kRegressed && worse && (similar_loss || confirms))
+    return Verdict::kRegression;
+  if (series.stage == Stage::kRecovering && worse && similar_loss) return Verdict::kRegression;
   // A hiccup followed by an ordinary bad night looks like neither the same fault nor a plain one.
-  if (flagged && again && (alike || trial.p <= kConfirmsAlone)) return Verdict::kRegression;
-  const double short_up_to = series.baseline.size() == 1 ? kConfirms : kConfirmsAlone;
-  const bool significant = worse && trial.p <= (has_history(trial) ? worse_up_to : short_up_to);
-  if (significant && trial.loss > kCollapse) return Verdict::kRegression;
-  if (!has_history(trial)) return Verdict::kNoHistory;
-  if (significant || (flagged && again)) return Verdict::kSuspect;
-  return trial.loss < 0 && trial.p <= better_up_to ? Verdict::kImproved : Verdict::kOk;
+  if (flagged && confirms && (similar_loss || test.p <= kStrictP)) return Verdict::kRegression;
+  const double max_p_short_history = series.baseline.size() == 1 ? kConfirmP : kStrictP;
+  const bool significant =
+      worse && test.p <= (has_history(test) ? max_p_worse : max_p_short_history);
+  if (significant && test.loss > kImmediateLoss) return Verdict::kRegression;
+  if (!has_history(test)) return Verdict::kNoHistory;
+  if (significant || (flagged && confirms)) return Verdict::kSuspect;
+  return test.loss < 0 && test.p <= max_p_better ? Verdict::kImproved : Verdict::kOk;
 }
 
-void take_in(const Trial& trial) {
-  Gate::Series& series = *trial.series;
-  Verdict& verdict = trial.judgement->verdict;
-  if (trial.cell->accepted) {
+void update_series(const FigureTest& test) {
+  Gate::Series& series = *test.series;
+  Verdict& verdict = test.judgement->verdict;
+  if (test.cell->accepted) {
     series = {};
     verdict = Verdict::kOk;
   }
-  series.path_group = trial.cell->path_group;
+  series.path_group = test.cell->path_group;
   if (verdict == Verdict::kRegression || verdict == Verdict::kSuspect) {
     const bool confirmed = verdict == Verdict::kRegression && series.departure > 0;
-    series.departure += (trial.departure - series.departure) * (confirmed ? 0.25 : 1);
+    series.departure += (test.departure - series.departure) * (confirmed ? 0.25 : 1);
     series.improvements = 0;
     series.stage = verdict == Verdict::kRegression ? Stage::kRegressed : Stage::kSuspect;
     return;
@@ -152,33 +157,34 @@ void take_in(const Trial& trial) {
     series.stage = Stage::kRecovering;
     return;
   }
-  series.stage = Stage::kCalm;
+  series.stage = Stage::kNormal;
   series.departure = 0;
   if (series.baseline.size() == kBaselineRuns) series.baseline.erase(series.baseline.begin());
-  series.baseline.push_back(trial.level);
+  series.baseline.push_back(test.level);
   series.improvements = verdict == Verdict::kImproved ? series.improvements + 1 : 0;
-  if (series.improvements < kLastingImprovement) return;
+  if (series.improvements < kRunsToAdoptImprovement) return;
   // The older figures move to the new level, and so keep their word on the spread.
   const std::span<double> older =
-      std::span(series.baseline).first(series.baseline.size() - kLastingImprovement);
-  const double step = mean(std::span(series.baseline).last(kLastingImprovement)) -
+      std::span(series.baseline).first(series.baseline.size() - kRunsToAdoptImprovement);
+  const double step = mean(std::span(series.baseline).last(kRunsToAdoptImprovement)) -
                       median({older.begin(), older.end()});
   for (double& figure : older) figure += step;
   series.improvements = 0;
 }
 
 /// A cell that has had figures stays missing until it has one again, or is accepted.
-void judge_absence(const Observation& cell, bool kin_ran, Gate::Series& series,
+void judge_absence(const Observation& cell, bool path_group_lost, Gate::Series& series,
                    Judgement& judgement) {
   judgement.baseline_runs = series.baseline.size();
   if (cell.accepted) {
     series = {};
-    series.stage = Stage::kExcused;
+    series.stage = Stage::kAcceptedMissing;
     judgement.verdict = Verdict::kOk;
     return;
   }
-  const bool owed = (cell.status == Status::kFailed || kin_ran) && series.stage != Stage::kExcused;
-  if (cell.pending || owed || !series.baseline.empty()) judgement.verdict = Verdict::kMissing;
+  const bool expected = (cell.status == Status::kFailed || path_group_lost) &&
+                        series.stage != Stage::kAcceptedMissing;
+  if (cell.pending || expected || !series.baseline.empty()) judgement.verdict = Verdict::kMissing;
   if (!series.baseline.empty())
     judgement.baseline = std::exp((cell.latency ? 1 : -1) * median(series.baseline));
 }
@@ -212,8 +218,8 @@ std::set<std::int64_t> Gate::groups_of_absent_series(std::span<const Observation
 std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
   std::vector<Judgement> judgements;
   judgements.reserve(2 * run.size());  // trials point into it
-  std::vector<Trial> trials;
-  const std::set<std::int64_t> absent_kin = groups_of_absent_series(run);
+  std::vector<FigureTest> tests;
+  const std::set<std::int64_t> absent_groups = groups_of_absent_series(run);
   for (std::size_t position = 0; position < run.size(); ++position) {
     const Observation& cell = run[position];
     const auto add = [&](bool tail, std::optional<double> value) -> Judgement& {
@@ -222,7 +228,7 @@ std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
     };
     if (cell.status != Status::kOk) {
       if (cell.accepted) series_.erase(2 * cell.configuration + 1);
-      judge_absence(cell, cell.path_unspecified && absent_kin.contains(cell.path_group),
+      judge_absence(cell, cell.path_unspecified && absent_groups.contains(cell.path_group),
                     series_[2 * cell.configuration], add(false, {}));
       continue;
     }
@@ -232,15 +238,15 @@ std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
       const double level = std::log(*value) * (cell.latency ? 1 : -1);
       Series& series = series_[2 * cell.configuration + (tail ? 1 : 0)];
       measure_against_baseline(
-          trials.emplace_back(Trial{&series, &add(tail, value), &cell, level}));
+          tests.emplace_back(FigureTest{&series, &add(tail, value), &cell, level}));
     }
   }
-  for (const bool tail : {false, true}) test_all(trials, tail);
-  const double worse_up_to = largest_discovery(trials, true);
-  const double better_up_to = largest_discovery(trials, false);
-  for (const Trial& trial : trials) {
-    trial.judgement->verdict = verdict_of(trial, worse_up_to, better_up_to);
-    take_in(trial);
+  for (const bool tail : {false, true}) compute_p_values(tests, tail);
+  const double max_p_worse = max_significant_p(tests, true);
+  const double max_p_better = max_significant_p(tests, false);
+  for (const FigureTest& test : tests) {
+    test.judgement->verdict = verdict_of(test, max_p_worse, max_p_better);
+    update_series(test);
   }
   return judgements;
 }
@@ -267,7 +273,7 @@ std::optional<Gate> Gate::deserialise(std::string_view text) {
     constexpr std::ptrdiff_t kFields = 5;
     const std::ptrdiff_t figures = std::ssize(numbers) - kFields;
     if (figures < 0 || std::cmp_greater(figures, kBaselineRuns) || numbers[1] < 0 ||
-        numbers[1] > static_cast<int>(Stage::kExcused) || numbers[3] < 0 ||
+        numbers[1] > static_cast<int>(Stage::kAcceptedMissing) || numbers[3] < 0 ||
         (numbers[3] > 0 && numbers[3] >= static_cast<double>(figures) - 1)) {
       return std::nullopt;
     }

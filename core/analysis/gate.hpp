@@ -37,17 +37,17 @@ class Gate {
   static std::optional<Gate> deserialise(std::string_view text);
 
   enum class Stage {
-    kCalm,
+    kNormal,
     kSuspect,
     kRegressed,
-    kRecovering,  ///< its first good figure after a regression may be luck
-    kExcused,     ///< it was accepted without a figure
+    kRecovering,       ///< its first good figure after a regression may be luck
+    kAcceptedMissing,  ///< it was accepted without a figure
   };
 
   /// One figure of one cell.
   struct Series {
     std::vector<double> baseline;  ///< logarithms, signed so that more is worse; oldest first
-    Stage stage = Stage::kCalm;
+    Stage stage = Stage::kNormal;
     double departure = 0;          ///< how far a suspect or regressed figure was from the baseline
     std::size_t improvements = 0;  ///< in a row
     std::int64_t path_group = 0;

@@ -14,58 +14,60 @@ constexpr std::size_t kMaxSeeds = 40;
 constexpr std::size_t kMaxGroups = 8;
 
 /// Let go first, since their defaults follow other axes. The memory is let go last.
-constexpr std::array kFollowers{Axis::kCqMod, Axis::kInline, Axis::kImmediate,
-                                Axis::kRelaxedOrdering};
+constexpr std::array kDerivedDefaults{Axis::kCqMod, Axis::kInline, Axis::kImmediate,
+                                      Axis::kRelaxedOrdering};
 
 /// The cells that agree with a seed on some axes, and lie within a range of sizes.
 class Region {
  public:
-  Region(const std::vector<Case>& cases, const Case& seed) : seed_(*seed.cell) {
+  Region(const std::vector<GroupItem>& items, const GroupItem& seed) : seed_(*seed.cell) {
     std::set<AxisValue> sizes;
-    for (const Case& one : cases) {
-      if (one.metric != seed.metric || one.standing == Case::kAbsent) continue;
-      Neighbour& neighbour = neighbours_.emplace_back(Neighbour{&one, 0, (*one.cell)[Axis::kSize]});
+    for (const GroupItem& item : items) {
+      if (item.metric != seed.metric || item.membership == GroupItem::kIgnored) continue;
+      Neighbour& neighbour =
+          neighbours_.emplace_back(Neighbour{&item, 0, (*item.cell)[Axis::kSize]});
       for (const AxisInfo& row : all_axes()) {
-        if (row.axis != Axis::kSize && (*one.cell)[row.axis] != seed_[row.axis])
+        if (row.axis != Axis::kSize && (*item.cell)[row.axis] != seed_[row.axis])
           neighbour.differs |= bit(row.axis);
       }
-      held_ |= neighbour.differs;
+      fixed_axes_ |= neighbour.differs;
       sizes.insert(neighbour.size);
     }
-    least_ = most_ = seed_[Axis::kSize];
-    for (const Axis axis : kFollowers) let_go(axis);
+    min_size_ = max_size_ = seed_[Axis::kSize];
+    for (const Axis axis : kDerivedDefaults) try_freeing(axis);
     // A stray cell stops one row of sizes, but not the same size over many rows; so it takes
     // rounds.
     for (int round = 0; round < 3; ++round) {
-      for (auto size = sizes.upper_bound(most_); size != sizes.end() && reach(most_, *size);)
+      for (auto size = sizes.upper_bound(max_size_);
+           size != sizes.end() && try_size(max_size_, *size);)
         ++size;
-      for (auto size = std::make_reverse_iterator(sizes.find(least_));
-           size != sizes.rend() && reach(least_, *size);)
+      for (auto size = std::make_reverse_iterator(sizes.find(min_size_));
+           size != sizes.rend() && try_size(min_size_, *size);)
         ++size;
       for (const AxisInfo& row : all_axes()) {
-        if (std::ranges::count(kMemoryAxes, row.axis) == 0) let_go(row.axis);
+        if (std::ranges::count(kMemoryAxes, row.axis) == 0) try_freeing(row.axis);
       }
-      for (const Axis axis : kMemoryAxes) let_go(axis);
+      for (const Axis axis : kMemoryAxes) try_freeing(axis);
     }
   }
 
-  [[nodiscard]] CaseGroup group(const std::vector<Case>& cases) const {
-    CaseGroup group;
+  [[nodiscard]] CellGroup group(const std::vector<GroupItem>& items) const {
+    CellGroup group;
     std::size_t spanned = 0;
     std::set<std::string> memories;
     std::set<AxisValue> sizes;
     bool smaller = false;
     bool larger = false;
     for (const Neighbour& neighbour : neighbours_) {
-      if ((neighbour.differs & held_) != 0) continue;
-      smaller = smaller || neighbour.size < least_;
-      larger = larger || neighbour.size > most_;
+      if ((neighbour.differs & fixed_axes_) != 0) continue;
+      smaller = smaller || neighbour.size < min_size_;
+      larger = larger || neighbour.size > max_size_;
       if (!contains(neighbour)) continue;
       ++spanned;
       sizes.insert(neighbour.size);
-      memories.insert(memory_label(*neighbour.one->cell));
-      if (neighbour.one->standing == Case::kInside)
-        group.members.push_back(static_cast<std::size_t>(neighbour.one - cases.data()));
+      memories.insert(memory_label(*neighbour.item->cell));
+      if (neighbour.item->membership == GroupItem::kMatches)
+        group.members.push_back(static_cast<std::size_t>(neighbour.item - items.data()));
     }
     if (group.members.size() == 1) {
       group.text = describe(seed_);
@@ -76,7 +78,7 @@ class Region {
                      ? (spanned == 2 ? "both " : fmt::format("all {} ", spanned))
                      : fmt::format("{} of the {} ", group.members.size(), spanned);
     if (one_memory) group.text += *memories.begin() + " ";
-    if (holds(Axis::kOp)) group.text += value_text(Axis::kOp, seed_[Axis::kOp]) + " ";
+    if (is_fixed(Axis::kOp)) group.text += value_text(Axis::kOp, seed_[Axis::kOp]) + " ";
     group.text += "cells" + sizes_text(*sizes.begin(), *sizes.rbegin(), smaller, larger) +
                   conditions(one_memory);
     return group;
@@ -84,16 +86,17 @@ class Region {
 
  private:
   struct Neighbour {
-    const Case* one;
+    const GroupItem* item;
     std::uint64_t differs;  ///< a bit for each axis on which it is not as the seed
     AxisValue size;
   };
 
   static std::uint64_t bit(Axis axis) { return std::uint64_t{1} << static_cast<unsigned>(axis); }
-  [[nodiscard]] bool holds(Axis axis) const { return (held_ & bit(axis)) != 0; }
+  [[nodiscard]] bool is_fixed(Axis axis) const { return (fixed_axes_ & bit(axis)) != 0; }
 
   [[nodiscard]] bool contains(const Neighbour& neighbour) const {
-    return (neighbour.differs & held_) == 0 && least_ <= neighbour.size && neighbour.size <= most_;
+    return (neighbour.differs & fixed_axes_) == 0 && min_size_ <= neighbour.size &&
+           neighbour.size <= max_size_;
   }
 
   /// Whether to keep the region as it has just been widened: it must have gained few that are
@@ -104,8 +107,8 @@ class Region {
     std::size_t outside = 0;
     for (const Neighbour& neighbour : neighbours_) {
       if (!contains(neighbour)) continue;
-      inside += neighbour.one->standing == Case::kInside ? 1 : 0;
-      outside += neighbour.one->standing == Case::kOutside ? 1 : 0;
+      inside += neighbour.item->membership == GroupItem::kMatches ? 1 : 0;
+      outside += neighbour.item->membership == GroupItem::kDoesNotMatch ? 1 : 0;
     }
     if ((outside - outside_) * kInsideForEachOutside > inside - inside_) return false;
     inside_ = inside;
@@ -113,13 +116,13 @@ class Region {
     return true;
   }
 
-  void let_go(Axis axis) {
-    if (!holds(axis)) return;
-    held_ ^= bit(axis);
-    if (!keeps_growth()) held_ ^= bit(axis);
+  void try_freeing(Axis axis) {
+    if (!is_fixed(axis)) return;
+    fixed_axes_ ^= bit(axis);
+    if (!keeps_growth()) fixed_axes_ ^= bit(axis);
   }
 
-  bool reach(AxisValue& bound, AxisValue size) {
+  bool try_size(AxisValue& bound, AxisValue size) {
     const AxisValue before = std::exchange(bound, size);
     if (!keeps_growth()) bound = before;
     return bound == size;
@@ -139,7 +142,7 @@ class Region {
     for (const AxisInfo& row : all_axes()) {
       const bool said =
           row.axis == Axis::kOp || (memory_said && std::ranges::count(kMemoryAxes, row.axis) != 0);
-      if (holds(row.axis) && !said)
+      if (is_fixed(row.axis) && !said)
         parts.push_back(fmt::format("{}={}", row.name, value_text(row.axis, seed_[row.axis])));
     }
     return parts.empty() ? "" : " with " + joined(parts, " ");
@@ -147,46 +150,46 @@ class Region {
 
   Cell seed_;
   std::vector<Neighbour> neighbours_;
-  std::uint64_t held_ = 0;
-  AxisValue least_ = 0;
-  AxisValue most_ = 0;
+  std::uint64_t fixed_axes_ = 0;
+  AxisValue min_size_ = 0;
+  AxisValue max_size_ = 0;
   std::size_t inside_ = 1;
   std::size_t outside_ = 0;
 };
 
 }  // namespace
 
-std::vector<CaseGroup> group_cases(const std::vector<Case>& cases) {
-  const auto lightness = [&](std::size_t i) { return -cases[i].weight; };
+std::vector<CellGroup> group_cells(const std::vector<GroupItem>& items) {
+  const auto heaviest_first = [&](std::size_t i) { return -items[i].weight; };
   std::vector<std::size_t> inside;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    if (cases[i].standing == Case::kInside) inside.push_back(i);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (items[i].membership == GroupItem::kMatches) inside.push_back(i);
   }
-  std::ranges::stable_sort(inside, {}, lightness);
+  std::ranges::stable_sort(inside, {}, heaviest_first);
 
-  std::vector<CaseGroup> candidates;
-  std::vector<bool> covered(cases.size());
+  std::vector<CellGroup> candidates;
+  std::vector<bool> covered(items.size());
   for (const std::size_t seed : inside) {
     if (covered[seed] || candidates.size() == kMaxSeeds) continue;
     for (const std::size_t member :
-         candidates.emplace_back(Region(cases, cases[seed]).group(cases)).members)
+         candidates.emplace_back(Region(items, items[seed]).group(items)).members)
       covered[member] = true;
   }
 
   // Each time, the group that adds the most weight.
-  std::vector<CaseGroup> groups;
-  covered.assign(cases.size(), false);
-  const auto added = [&](const CaseGroup& group) {
+  std::vector<CellGroup> groups;
+  covered.assign(items.size(), false);
+  const auto added = [&](const CellGroup& group) {
     double sum = 0;
     for (const std::size_t member : group.members)
-      sum += covered[member] ? 0 : 1e-6 + cases[member].weight;
+      sum += covered[member] ? 0 : 1e-6 + items[member].weight;
     return sum;
   };
   while (groups.size() < kMaxGroups && !candidates.empty()) {
-    const CaseGroup& best = *std::ranges::max_element(candidates, {}, added);
+    const CellGroup& best = *std::ranges::max_element(candidates, {}, added);
     if (added(best) == 0) break;
     for (const std::size_t member : best.members) covered[member] = true;
-    std::ranges::stable_sort(groups.emplace_back(best).members, {}, lightness);
+    std::ranges::stable_sort(groups.emplace_back(best).members, {}, heaviest_first);
   }
   std::erase_if(inside, [&](std::size_t i) { return covered[i]; });
   if (!inside.empty()) groups.push_back({counted(inside.size(), "more figure"), inside, true});

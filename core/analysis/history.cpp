@@ -26,38 +26,39 @@ void add_changes(std::string_view whose, const Facts& before, const Facts& after
   }
 }
 
-double gain_of(const Trend& trend, const ChangePoint& shift) {
-  return shift.change_pct() * (lower_is_better(trend.metric, trend.cell.kind()) ? -1 : 1);
+double gain_of(const Trend& trend, const ChangePoint& point) {
+  return point.change_pct() * (lower_is_better(trend.metric, trend.cell.kind()) ? -1 : 1);
 }
 
 /// Noise moves a change point by a run or two, which would scatter one event over several runs. So
 /// a shift joins a nearby run that has more of them, as far as its own figures leave room for that.
-void gather_shifts(std::vector<Trend>& trends, std::size_t runs) {
-  constexpr std::size_t kReach = 8;
-  constexpr double kPull = 2;
+void align_change_points(std::vector<Trend>& trends, std::size_t runs) {
+  constexpr std::size_t kMaxMove = 8;
+  constexpr double kBonusForJoining = 2;
   std::vector<double> counts(runs);
   for (const Trend& trend : trends) {
-    for (const ChangePoint& shift : trend.change_points) ++counts[trend.runs[shift.at]];
+    for (const ChangePoint& point : trend.change_points) ++counts[trend.runs[point.at]];
   }
   for (Trend& trend : trends) {
     for (std::size_t i = 0; i < trend.change_points.size(); ++i) {
-      ChangePoint& shift = trend.change_points[i];
+      ChangePoint& point = trend.change_points[i];
       const std::size_t first =
           std::max((i == 0 ? 0 : trend.change_points[i - 1].at) + kMinSegmentLength,
-                   std::max(shift.at, kReach) - kReach);
+                   std::max(point.at, kMaxMove) - kMaxMove);
       const std::size_t last =
           std::min((i + 1 == trend.change_points.size() ? trend.values.size()
                                                         : trend.change_points[i + 1].at) -
                        kMinSegmentLength,
-                   shift.at + kReach);
-      const double own = counts[trend.runs[shift.at]];
-      std::pair<double, std::size_t> best{0, shift.at};
+                   point.at + kMaxMove);
+      const double own = counts[trend.runs[point.at]];
+      std::pair<double, std::size_t> best{0, point.at};
       for (std::size_t to = first; to <= last; ++to) {
         if (const double others = counts[trend.runs[to]]; others > own)
-          best = std::max(
-              best, {kPull + std::log(others / own) - cost_of_moving(trend.values, shift, to), to});
+          best = std::max(best, {kBonusForJoining + std::log(others / own) -
+                                     cost_of_moving(trend.values, point, to),
+                                 to});
       }
-      shift.at = best.second;
+      point.at = best.second;
     }
   }
 }
@@ -65,25 +66,27 @@ void gather_shifts(std::vector<Trend>& trends, std::size_t runs) {
 std::vector<std::string> summaries_of(const ChangeEvent& event, const std::vector<Trend>& trends) {
   std::vector<std::string> lines;
   for (const bool worse : {true, false}) {
-    std::vector<Case> cases(trends.size());
+    std::vector<GroupItem> items(trends.size());
     std::vector<double> changes(trends.size());
     for (std::size_t i = 0; i < trends.size(); ++i) {
       const bool present = std::ranges::binary_search(trends[i].runs, event.run);
-      cases[i] = {&trends[i].cell, trends[i].metric, present ? Case::kOutside : Case::kAbsent, 0};
+      items[i] = {&trends[i].cell, trends[i].metric,
+                  present ? GroupItem::kDoesNotMatch : GroupItem::kIgnored, 0};
     }
-    for (const auto& [trend, shift] : event.change_points) {
+    for (const auto& [trend, point] : event.change_points) {
       const auto i = static_cast<std::size_t>(trend - trends.data());
-      if ((gain_of(*trend, *shift) < 0) == worse) cases[i].standing = Case::kInside;
-      changes[i] = shift->change_pct();
-      cases[i].weight = std::abs(changes[i]);
+      if ((gain_of(*trend, *point) < 0) == worse) items[i].membership = GroupItem::kMatches;
+      changes[i] = point->change_pct();
+      items[i].weight = std::abs(changes[i]);
     }
-    for (const CaseGroup& group : group_cases(cases)) {
+    for (const CellGroup& group : group_cells(items)) {
       std::vector<double> theirs;
       theirs.reserve(group.members.size());
       for (const std::size_t member : group.members) theirs.push_back(changes[member]);
-      lines.push_back(fmt::format("{}: {}: {}{}", worse ? "worse" : "better", group.text,
-                                  group.mixed ? "" : name_of(cases[group.members[0]].metric) + " ",
-                                  changes_text(theirs)));
+      lines.push_back(
+          fmt::format("{}: {}: {}{}", worse ? "worse" : "better", group.text,
+                      group.leftovers ? "" : name_of(items[group.members[0]].metric) + " ",
+                      changes_text(theirs)));
     }
   }
   return lines;
@@ -94,9 +97,9 @@ std::vector<std::string> summaries_of(const ChangeEvent& event, const std::vecto
 double Trend::most_notable_gain_pct() const {
   double min = 0;
   double max = 0;
-  for (const ChangePoint& shift : change_points) {
-    min = std::min(min, gain_of(*this, shift));
-    max = std::max(max, gain_of(*this, shift));
+  for (const ChangePoint& point : change_points) {
+    min = std::min(min, gain_of(*this, point));
+    max = std::max(max, gain_of(*this, point));
   }
   return min < 0 ? min : max;
 }
@@ -115,7 +118,7 @@ void History::add(Run heading, const std::vector<Observation>& cells) {
       const auto value = cell.figure(tail);
       if (!value) continue;
       const auto [place, fresh] =
-          places_.try_emplace(2 * cell.configuration + (tail ? 1 : 0), trends.size());
+          trend_indices_.try_emplace(2 * cell.configuration + (tail ? 1 : 0), trends.size());
       if (fresh) {
         const Cell& asked = configurations_->at(cell.configuration);
         trends.push_back({asked, tail ? Metric::kLatP99 : main_metric(asked), {}, {}, {}});
@@ -134,27 +137,27 @@ void History::analyse() {
     for (std::size_t i = next++; i < trends.size(); i = next++)
       trends[i].change_points = find_change_points(trends[i].values);
   };
-  constexpr std::size_t kWorthAThread = 50;
-  std::vector<std::jthread> helpers(std::min<std::size_t>(
-      std::max(std::thread::hardware_concurrency(), 1U) - 1, trends.size() / kWorthAThread));
-  for (std::jthread& helper : helpers) helper = std::jthread(work);
+  constexpr std::size_t kTrendsPerThread = 50;
+  std::vector<std::jthread> threads(std::min<std::size_t>(
+      std::max(std::thread::hardware_concurrency(), 1U) - 1, trends.size() / kTrendsPerThread));
+  for (std::jthread& helper : threads) helper = std::jthread(work);
   work();
-  helpers.clear();
-  for (int round = 0; round < 3; ++round) gather_shifts(trends, runs.size());
+  threads.clear();
+  for (int round = 0; round < 3; ++round) align_change_points(trends, runs.size());
 }
 
 std::vector<ChangeEvent> History::events() const {
   std::map<std::size_t, ChangeEvent> by_run;
   for (const Trend& trend : trends) {
-    for (const ChangePoint& shift : trend.change_points)
-      by_run[trend.runs[shift.at]].change_points.emplace_back(&trend, &shift);
+    for (const ChangePoint& point : trend.change_points)
+      by_run[trend.runs[point.at]].change_points.emplace_back(&trend, &point);
   }
   std::vector<ChangeEvent> all;
   for (auto& [run, event] : by_run) {
     event.run = run;
     std::uint32_t before = 0;
-    for (const auto& [trend, shift] : event.change_points)
-      before = std::max(before, trend->runs[shift->at - 1]);
+    for (const auto& [trend, point] : event.change_points)
+      before = std::max(before, trend->runs[point->at - 1]);
     event.changes = environment_changes(runs[before], runs[run]);
     event.summaries = summaries_of(event, trends);
     all.push_back(std::move(event));

@@ -58,7 +58,7 @@ class History {
 
  private:
   const std::map<std::int64_t, Cell>* configurations_;
-  std::map<std::int64_t, std::size_t> places_;
+  std::map<std::int64_t, std::size_t> trend_indices_;
 };
 
 }  // namespace rdmabench

@@ -12,15 +12,15 @@ namespace {
 constexpr std::array kDerivedAxes{Axis::kTxDepth, Axis::kCqMod, Axis::kInline, Axis::kImmediate,
                                   Axis::kRelaxedOrdering};
 
-Cell stepped(Cell cell, const Matrix::AxisValues& step) {
-  for (const auto& [axis, value] : step) cell[axis] = value;
+Cell with_values(Cell cell, const Matrix::AxisValues& changes) {
+  for (const auto& [axis, value] : changes) cell[axis] = value;
   return cell;
 }
 
 bool from_a_log(const CellResult& result) { return result.method.contains("log"); }
 
 /// How much must be taken on trust for two values of an axis to be the same, if they can be.
-std::optional<int> doubt_about(Axis axis, AxisValue ours, AxisValue theirs, bool logged) {
+std::optional<int> axis_mismatch_cost(Axis axis, AxisValue ours, AxisValue theirs, bool logged) {
   if (ours == theirs) return 0;
   const bool memory = std::ranges::count(kMemoryAxes, axis) != 0;
   const AxisValue unknown = memory ? static_cast<AxisValue>(Memory::kUnknown) : kUnset;
@@ -33,25 +33,25 @@ std::optional<int> doubt_about(Axis axis, AxisValue ours, AxisValue theirs, bool
 }
 
 /// The same for the candidate to be the wanted cell. One end's memory must be known to be right.
-std::optional<int> doubts_about(const CellResult& candidate, const CellResult& subject,
-                                const Matrix::AxisValues& step) {
+std::optional<int> twin_mismatch_cost(const CellResult& candidate, const CellResult& subject,
+                                      const Matrix::AxisValues& changes) {
   if (candidate.cell.unknown_axes != subject.cell.unknown_axes) return std::nullopt;
-  const Cell wanted = stepped(as_run(subject), step);
+  const Cell wanted = with_values(as_run(subject), changes);
   const Cell ran = as_run(candidate);
   if (std::ranges::all_of(kMemoryAxes, [&](Axis axis) { return wanted[axis] != ran[axis]; }))
     return std::nullopt;
-  int doubts = 0;
+  int total_cost = 0;
   for (const AxisInfo& row : all_axes()) {
-    const bool firm =
+    const bool compared_axis =
         std::ranges::count(kMemoryAxes, row.axis) == 0 &&
-        std::ranges::count(step, row.axis, &Matrix::AxisValues::value_type::first) != 0;
-    if (firm && wanted[row.axis] == candidate.cell[row.axis]) continue;
-    const auto doubt = doubt_about(row.axis, wanted[row.axis], ran[row.axis],
-                                   from_a_log(candidate) || from_a_log(subject));
-    if (firm || !doubt) return std::nullopt;
-    doubts += *doubt;
+        std::ranges::count(changes, row.axis, &Matrix::AxisValues::value_type::first) != 0;
+    if (compared_axis && wanted[row.axis] == candidate.cell[row.axis]) continue;
+    const auto cost = axis_mismatch_cost(row.axis, wanted[row.axis], ran[row.axis],
+                                         from_a_log(candidate) || from_a_log(subject));
+    if (compared_axis || !cost) return std::nullopt;
+    total_cost += *cost;
   }
-  return doubts;
+  return total_cost;
 }
 
 std::vector<double> logs_of(const CellResult& result, Metric metric) {
@@ -105,14 +105,14 @@ TwinFinder::TwinFinder(const Run& run) {
 }
 
 const CellResult* TwinFinder::find(const CellResult& subject,
-                                   const Matrix::AxisValues& step) const {
-  const Cell wanted = stepped(subject.cell, step);
+                                   const Matrix::AxisValues& changes) const {
+  const Cell wanted = with_values(subject.cell, changes);
   Cell open = subject.cell;
   for (const Axis axis : kDerivedAxes) {
     if (with_defaults(subject.cell.without({&axis, 1}))[axis] == subject.cell[axis])
       open[axis] = kUnset;
   }
-  for (const Cell& cell : {wanted, with_defaults(stepped(open, step))}) {
+  for (const Cell& cell : {wanted, with_defaults(with_values(open, changes))}) {
     if (const auto found = exact_.find(cell); found != exact_.end() && found->second != &subject)
       return found->second;
   }
@@ -121,17 +121,17 @@ const CellResult* TwinFinder::find(const CellResult& subject,
   const CellResult* best = nullptr;
   int min = INT32_MAX;
   for (const CellResult* candidate : similar->second) {
-    const auto doubts =
-        candidate == &subject ? std::nullopt : doubts_about(*candidate, subject, step);
-    if (!doubts || *doubts >= min) continue;
+    const auto total_cost =
+        candidate == &subject ? std::nullopt : twin_mismatch_cost(*candidate, subject, changes);
+    if (!total_cost || *total_cost >= min) continue;
     best = candidate;
-    min = *doubts;
+    min = *total_cost;
   }
   return best;
 }
 
 Finding compare_with_twin(const CellResult& subject, const CellResult* twin, Metric metric,
-                          const RatioLimits& limits, bool paired, Verdict bad) {
+                          const RatioLimits& limits, bool paired, Verdict verdict_if_beyond) {
   Finding finding;
   finding.subject = &subject;
   finding.twin = twin;
@@ -159,9 +159,9 @@ Finding compare_with_twin(const CellResult& subject, const CellResult* twin, Met
     finding.verdict =
         within(range.min) && within(range.max) ? Verdict::kOk : Verdict::kInconclusive;
   } else {
-    finding.verdict = maybe_equal ? Verdict::kInconclusive : bad;
+    finding.verdict = maybe_equal ? Verdict::kInconclusive : verdict_if_beyond;
   }
-  finding.fails = finding.verdict == bad;
+  finding.fails = finding.verdict == verdict_if_beyond;
   if (finding.verdict == Verdict::kInconclusive)
     finding.reason = "the repetitions vary too much to tell";
   return finding;

@@ -33,8 +33,8 @@ using Members = std::vector<const CellResult*>;
 
 /// The axes that a group's cells share. `cq_mod` follows the size unless it is set apart.
 Cell group_of(const Cell& cell, bool cq_mod_follows_size) {
-  constexpr std::array kAlong{Axis::kSize, Axis::kClientMemory, Axis::kServerMemory};
-  Cell group = cell.without(kAlong);
+  constexpr std::array kVarying{Axis::kSize, Axis::kClientMemory, Axis::kServerMemory};
+  Cell group = cell.without(kVarying);
   if (cq_mod_follows_size && !departs_from_default(cell, Axis::kCqMod))
     group[Axis::kCqMod] = kUnset;
   return group;
@@ -104,7 +104,7 @@ void add_ceilings(Chart& chart, const Run& run, const Members& cells) {
   }
   for (const auto& [name, line] : lines) {
     Curve& curve =
-        chart.curves.emplace_back(Curve{name, name == "wire" ? 0U : 1U, {}, Curve::Look::kCeiling});
+        chart.curves.emplace_back(Curve{name, name == "wire" ? 0U : 1U, {}, Curve::Role::kCeiling});
     for (const auto& [size, gbps] : line) curve.points.push_back({size, gbps, gbps, gbps});
   }
 }
@@ -156,15 +156,15 @@ class GroupKeys {
   explicit GroupKeys(const Run& run) {
     for (const CellResult& result : run.cells) {
       if (departs_from_default(result.cell, Axis::kCqMod))
-        set_apart_.insert(group_of(result.cell, false));
+        explicit_cq_mod_.insert(group_of(result.cell, false));
     }
   }
   Cell operator()(const Cell& cell) const {
-    return group_of(cell, !set_apart_.contains(group_of(cell, false)));
+    return group_of(cell, !explicit_cq_mod_.contains(group_of(cell, false)));
   }
 
  private:
-  std::set<Cell> set_apart_;
+  std::set<Cell> explicit_cq_mod_;
 };
 
 Chart heat_map_of(const std::vector<const Finding*>& pairs) {
@@ -201,18 +201,18 @@ std::vector<ChartGroup> chart_groups(const Assessment& comparison) {
   const Run& run = *comparison.run;
   const GroupKeys key_of(run);
   // A twin from a log may lack a setting, and belongs in its GPU cell's chart all the same.
-  std::map<const CellResult*, Cell> adopted;
+  std::map<const CellResult*, Cell> group_of_twin;
   std::map<Cell, double> worst;
   for (const Finding& finding : comparison.findings) {
     const Cell key = key_of(finding.subject->cell);
     worst[key] = std::min(worst[key], finding.gain_pct());
-    if (finding.twin != nullptr && finding.rule.empty()) adopted.emplace(finding.twin, key);
+    if (finding.twin != nullptr && finding.rule.empty()) group_of_twin.emplace(finding.twin, key);
   }
   std::map<Cell, Members> members;
   for (const CellResult& result : run.cells) {
     if (result.status == Status::kOk)
-      members[adopted.contains(&result) ? adopted[&result] : key_of(result.cell)].push_back(
-          &result);
+      members[group_of_twin.contains(&result) ? group_of_twin[&result] : key_of(result.cell)]
+          .push_back(&result);
   }
 
   std::vector<ChartGroup> groups;
@@ -286,15 +286,15 @@ Chart trend_chart(const History& history, const Trend& trend) {
         {static_cast<double>(trend.runs[i]), trend.values[i], trend.values[i], trend.values[i]});
     chart.tics.emplace_back(trend.runs[i], history.runs[trend.runs[i]].started.substr(0, 10));
   }
-  Curve levels{"level", 0, {}, Curve::Look::kLevel};
+  Curve levels{"level", 0, {}, Curve::Role::kLevel};
   const auto add_level = [&](double x, double value) {
     levels.points.push_back({x, value, value, value});
   };
-  for (const ChangePoint& shift : trend.change_points) {
-    if (levels.points.empty()) add_level(trend.runs.front(), shift.before);
-    chart.marks.push_back(trend.runs[shift.at] - 0.5);
-    add_level(chart.marks.back(), shift.before);
-    add_level(chart.marks.back(), shift.after);
+  for (const ChangePoint& point : trend.change_points) {
+    if (levels.points.empty()) add_level(trend.runs.front(), point.before);
+    chart.marks.push_back(trend.runs[point.at] - 0.5);
+    add_level(chart.marks.back(), point.before);
+    add_level(chart.marks.back(), point.after);
   }
   chart.curves.push_back(std::move(figures));
   if (trend.change_points.empty()) return chart;

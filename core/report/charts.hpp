@@ -17,12 +17,12 @@ struct Point {
 };
 
 struct Curve {
-  enum class Look { kMeasured, kCeiling, kLevel };
+  enum class Role { kMeasured, kCeiling, kLevel };
 
   std::string name;
   std::size_t style;  ///< the same for a memory in every chart; 0 is host
   std::vector<Point> points;
-  Look look = Look::kMeasured;
+  Role role = Role::kMeasured;
 };
 
 struct Chart {

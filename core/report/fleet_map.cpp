@@ -47,12 +47,12 @@ class FleetMap {
     for (const std::string& node : verdict.nodes) longest = std::max(longest, node.size());
     margin_ = 30 + 8 * std::min(longest, kLongestMapLabel);
     for (const FleetFinding& finding : verdict.findings) {
-      if (finding.scope != FleetScope::kLink) named_.insert(finding.node);
+      if (finding.scope != FleetScope::kLink) blamed_.insert(finding.node);
     }
   }
 
   [[nodiscard]] std::string html() const {
-    const std::size_t size = extent_ + margin_ + (crowded() && !named_.empty() ? margin_ : 2);
+    const std::size_t size = extent_ + margin_ + (crowded() && !blamed_.empty() ? margin_ : 2);
     return fmt::format(
         R"svg(<p class="key">{0}</p>
 <svg role="img" aria-label="Heat map of clients by servers" width="{1}" height="{1}" viewBox="-{2} -{2} {1} {1}">
@@ -139,7 +139,7 @@ class FleetMap {
         R"svg(<g{0}><text x="{1}" y="{3}" text-anchor="{4}">{6}</text>)svg"
         R"svg(<text transform="rotate(-90)" x="{2}" y="{3}" text-anchor="{5}">{6}</text></g>)svg"
         "\n",
-        named_.contains(node) ? R"( class="named")" : "", beside, -beside, at + 4,
+        blamed_.contains(node) ? R"( class="named")" : "", beside, -beside, at + 4,
         after ? "start" : "end", after ? "end" : "start",
         html_escaped((cut > 0 ? "…" : "") + node.substr(cut)));
   }
@@ -154,7 +154,7 @@ class FleetMap {
       const std::string& name = verdict_.nodes[node];
       const std::size_t middle = node / nodes_each_ * side_ + side_ / 2;
       if (node % every == 0) svg += label(name, middle, false);
-      if (!crowded() || !named_.contains(name)) continue;
+      if (!crowded() || !blamed_.contains(name)) continue;
       svg += fmt::format(
           R"(<path d="M0 {0}h{1}M{0} 0v{1}" stroke="#a34700" stroke-opacity=".3" pointer-events="none"/>)",
           middle, extent_ + 3);
@@ -172,7 +172,7 @@ class FleetMap {
   std::size_t side_;
   std::size_t extent_;
   std::size_t margin_ = 0;
-  std::set<std::string> named_;
+  std::set<std::string> blamed_;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ constexpr std::size_t kMaxSummariesShown = 4;
 constexpr std::size_t kMaxEvents = 10;
 
 /// Those that have something to say: a gate without history or rules has not.
-std::vector<const Assessment*> telling(const RunReport& report) {
+std::vector<const Assessment*> assessments_to_show(const RunReport& report) {
   std::vector<const Assessment*> all;
   if (report.gate && report.gate->count(Verdict::kNoHistory) < report.gate->findings.size() &&
       (report.previous || std::ranges::any_of(report.gate->findings, [](const Finding& finding) {
@@ -44,7 +44,7 @@ std::string verdict_box(const std::string& text, bool bad, bool doubtful) {
 std::string verdicts_html(const RunReport& report) {
   const CellCounts counts = count_cells(*report.comparison.run);
   std::string html;
-  for (const Assessment* one : telling(report)) {
+  for (const Assessment* one : assessments_to_show(report)) {
     const bool doubtful = one->count(Verdict::kSuspect) + one->count(Verdict::kInconclusive) > 0 ||
                           !one->judged_any();
     html += verdict_box(
@@ -74,7 +74,7 @@ std::string summary_html(const Assessment& all, const FindingSummary& summary) {
 std::string findings_html(const RunReport& report) {
   std::string html;
   std::set<std::string> said;
-  for (const Assessment* one : telling(report)) {
+  for (const Assessment* one : assessments_to_show(report)) {
     std::string rest;
     std::size_t count = 0;
     for (const FindingSummary& summary : summarise_findings(*one)) {
@@ -204,7 +204,8 @@ std::string tables_html(const RunReport& report) {
     }
     html += titled("Host against GPU, the worst first", findings_table(report.comparison, rows));
   }
-  if (report.gate && telling(report).size() > (report.comparison.findings.empty() ? 0U : 1U))
+  if (report.gate &&
+      assessments_to_show(report).size() > (report.comparison.findings.empty() ? 0U : 1U))
     html += titled("Against history and expectations",
                    findings_table(*report.gate, notable_findings(*report.gate)));
   return html + titled("All cells", results_table(*report.comparison.run));
@@ -221,8 +222,8 @@ std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) 
   html += findings_html(report);
   html += plots_html(report.comparison, chart_writer);
   html += trends_html(report, chart_writer);
-  if (!chart_writer.trouble().empty())
-    html += element("p", "Plots are missing: " + chart_writer.trouble() + ".", "caveat");
+  if (!chart_writer.error().empty())
+    html += element("p", "Plots are missing: " + chart_writer.error() + ".", "caveat");
   html += reasons_html(run);
   html += titled("Port counters, over all windows", counters_table(run)) +
           environment_html(report) + tables_html(report);
@@ -238,7 +239,7 @@ std::string overview_html(std::span<const RunReport> reports) {
   std::string list;
   for (const RunReport& report : reports) {
     const Run& run = *report.comparison.run;
-    const auto all = telling(report);
+    const auto all = assessments_to_show(report);
     bad += count_cells(run).failed > 0 || (!all.empty() && all[0]->fails()) ? 1U : 0U;
     list += fmt::format(
         "<li><a href=\"#run{}\">{}</a>: {}</li>\n", run.id, html_escaped(run.name()),
@@ -256,18 +257,19 @@ std::string overview_html(std::span<const RunReport> reports) {
 }  // namespace
 
 std::vector<std::string> write_report(std::span<const RunReport> reports,
-                                      const std::string& directory, const std::string& lead) {
+                                      const std::string& directory,
+                                      const std::string& opening_html) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error)
     throw CannotRun(fmt::format("cannot create the directory {}: {}", directory, error.message()));
 
   ChartWriter chart_writer(directory);
-  std::string body = lead + overview_html(reports);
+  std::string body = opening_html + overview_html(reports);
   for (const RunReport& report : reports) body += run_report_html(report, chart_writer);
   write_file(std::filesystem::path(directory) / "index.html", page_around(body));
-  if (chart_writer.trouble().empty()) return {};
-  return {"the report has its tables but not its plots: " + chart_writer.trouble()};
+  if (chart_writer.error().empty()) return {};
+  return {"the report has its tables but not its plots: " + chart_writer.error()};
 }
 
 }  // namespace rdmabench

@@ -17,10 +17,11 @@ struct RunReport {
   const History* history = nullptr;  ///< up to this run
 };
 
-/// Writes `index.html`, which needs no other file, and each plot as a PNG file beside it. `lead` is
-/// HTML to put first. Returns what the user should know: that plots are missing, and why. Throws
-/// CannotRun.
+/// Writes `index.html`, which needs no other file, and each plot as a PNG file beside it.
+/// `opening_html` is HTML to put first. Returns what the user should know: that plots are missing,
+/// and why. Throws CannotRun.
 std::vector<std::string> write_report(std::span<const RunReport> reports,
-                                      const std::string& directory, const std::string& lead = "");
+                                      const std::string& directory,
+                                      const std::string& opening_html = "");
 
 }  // namespace rdmabench

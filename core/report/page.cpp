@@ -121,8 +121,8 @@ std::string ChartWriter::image(const Chart& chart) {
   std::string png;
   try {
     png = render_png(chart);
-  } catch (const std::exception& error) {
-    trouble_ = error.what();
+  } catch (const std::exception& failure) {
+    error_ = failure.what();
   }
   if (png.empty()) return "";
   write_file(directory_ / (chart.name + ".png"), png);

@@ -25,13 +25,13 @@ class ChartWriter {
   std::string section(std::string_view heading, std::string_view text,
                       std::span<const Chart> charts);
   /// Why charts are missing, if any are.
-  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  [[nodiscard]] const std::string& error() const { return error_; }
 
  private:
   std::string image(const Chart& chart);
 
   std::filesystem::path directory_;
-  std::string trouble_;
+  std::string error_;
 };
 
 }  // namespace rdmabench

@@ -44,7 +44,7 @@ std::string colour_of(const Curve& curve) {
   return fmt::format("linecolor rgb '{}'", kColours[curve.style % kColours.size()]);
 }
 
-std::string ceiling_look(const Curve& curve) {
+std::string ceiling_style(const Curve& curve) {
   return fmt::format("lines linewidth 2 dashtype {} linecolor rgb '#444444'",
                      curve.style == 0 ? 2 : 3);
 }
@@ -113,9 +113,9 @@ void set_y_axis(Gnuplot& gnuplot, const Chart& chart) {
   }
 }
 
-std::string look_of(const Chart& chart, const Curve& curve) {
-  if (curve.look == Curve::Look::kCeiling) return ceiling_look(curve);
-  if (curve.look == Curve::Look::kLevel) return "lines linewidth 2 linecolor rgb '#000000'";
+std::string line_style(const Chart& chart, const Curve& curve) {
+  if (curve.role == Curve::Role::kCeiling) return ceiling_style(curve);
+  if (curve.role == Curve::Role::kLevel) return "lines linewidth 2 linecolor rgb '#000000'";
   const std::string marks =
       fmt::format("pointtype {} {}", kShapes[curve.style % kShapes.size()], colour_of(curve));
   if (chart.shape == Chart::Shape::kTrend)
@@ -135,9 +135,9 @@ void plot_lines(Gnuplot& gnuplot, const Chart& chart) {
   std::vector<std::string> parts;
   parts.reserve(chart.curves.size());
   for (const Curve& curve : chart.curves) {
-    const std::string look = look_of(chart, curve);
+    const std::string style = line_style(chart, curve);
     parts.push_back(fmt::format("'-' using {} with {} title {}",
-                                look.starts_with("yerror") ? "1:2:3:4" : "1:2", look,
+                                style.starts_with("yerror") ? "1:2:3:4" : "1:2", style,
                                 gnuplot_string(curve.name)));
   }
   gnuplot << "plot " << joined(parts, ", ") << "\n";
@@ -157,8 +157,8 @@ void plot_bars(Gnuplot& gnuplot, const Chart& chart) {
   for (const Curve& curve : chart.curves) {
     const Point& point = curve.points[0];
     tallest = std::max(tallest, point.max);
-    if (curve.look == Curve::Look::kCeiling) {
-      parts.push_back(fmt::format("{:#} with {} title {}", point.value, ceiling_look(curve),
+    if (curve.role == Curve::Role::kCeiling) {
+      parts.push_back(fmt::format("{:#} with {} title {}", point.value, ceiling_style(curve),
                                   gnuplot_string(curve.name)));
       continue;
     }

@@ -160,7 +160,7 @@ Table counters_table(const Run& run) {
     std::uint64_t max = 0;
     const CellResult* where = nullptr;
   };
-  const auto troubling = [](const std::string& name) {
+  const auto signals_errors = [](const std::string& name) {
     return std::ranges::any_of(
         std::array{"err", "out_of", "retr", "discard", "drop", "nak", "cnp", "ecn", "dup", "wait",
                    "downed", "timeout"},
@@ -174,7 +174,7 @@ Table counters_table(const Run& run) {
       for (const auto& [name, count] : sample.server_counters) own[name][1] += count;
     }
     for (const auto& [name, ends] : own) {
-      Total& total = totals[{!troubling(name), name}];
+      Total& total = totals[{!signals_errors(name), name}];
       total.ends = {total.ends[0] + ends[0], total.ends[1] + ends[1]};
       if (ends[0] + ends[1] >= total.max) total = {total.ends, ends[0] + ends[1], &result};
     }

@@ -43,8 +43,8 @@ Table trends_table(const std::vector<const Trend*>& trends) {
   for (const Trend* trend : trends) {
     std::vector<std::string> changes;
     changes.reserve(trend->change_points.size());
-    for (const ChangePoint& shift : trend->change_points)
-      changes.push_back(fmt::format("{:+.1f}%", shift.change_pct()));
+    for (const ChangePoint& point : trend->change_points)
+      changes.push_back(fmt::format("{:+.1f}%", point.change_pct()));
     table.add_row({describe(trend->cell), name_of(trend->metric),
                    std::to_string(trend->values.size()), format_figure(median(trend->values)),
                    format_figure(trend->values.back()),

@@ -161,13 +161,13 @@ std::vector<std::string> summary_details(const Assessment& assessment,
   const Finding& worst = *summary.worst;
   if (worst.verdict != Verdict::kMissing && !worst.reason.empty())
     lines.push_back("Note: " + worst.reason + ".");
-  const bool twin_to_blame = worst.subject->status == Status::kOk && worst.twin != nullptr &&
-                             worst.twin->status != Status::kOk;
+  const bool twin_did_not_run = worst.subject->status == Status::kOk && worst.twin != nullptr &&
+                                worst.twin->status != Status::kOk;
   const bool slow = worst.verdict == Verdict::kGap || worst.verdict == Verdict::kRegression;
-  const Run& run = twin_to_blame && assessment.baseline_run != nullptr ? *assessment.baseline_run
-                                                                       : *assessment.run;
+  const Run& run = twin_did_not_run && assessment.baseline_run != nullptr ? *assessment.baseline_run
+                                                                          : *assessment.run;
   for (const std::string& finding :
-       findings_relevant_to(run, twin_to_blame ? *worst.twin : *worst.subject, slow))
+       findings_relevant_to(run, twin_did_not_run ? *worst.twin : *worst.subject, slow))
     lines.push_back("Doctor: " + finding);
   return lines;
 }

@@ -23,21 +23,23 @@ std::vector<double> noisy_levels(const std::vector<std::pair<double, int>>& segm
   return values;
 }
 
-std::vector<std::size_t> shifts_in(const std::vector<double>& values) {
+std::vector<std::size_t> change_points_in(const std::vector<double>& values) {
   std::vector<std::size_t> places;
-  for (const ChangePoint& shift : find_change_points(values)) places.push_back(shift.at);
+  for (const ChangePoint& point : find_change_points(values)) places.push_back(point.at);
   return places;
 }
 
 TEST(ChangePoints, AreFoundAtTheFirstRunOfEachLevel) {
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 12}, {90, 12}})), ElementsAre(12));
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 10}, {90, 10}}, 0)), ElementsAre(10));
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 20}, {120, 15}, {80, 25}})), ElementsAre(20, 35));
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 150}, {70, 6}, {100, 150}})), ElementsAre(150, 156))
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 12}, {90, 12}})), ElementsAre(12));
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 10}, {90, 10}}, 0)), ElementsAre(10));
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 20}, {120, 15}, {80, 25}})),
+              ElementsAre(20, 35));
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 150}, {70, 6}, {100, 150}})),
+              ElementsAre(150, 156))
       << "a short dip";
-  EXPECT_THAT(shifts_in(noisy_levels({{391, 40}, {181, 3}})), ElementsAre(40));
+  EXPECT_THAT(change_points_in(noisy_levels({{391, 40}, {181, 3}})), ElementsAre(40));
   for (const int length : {10, 15}) {
-    EXPECT_THAT(shifts_in(noisy_levels({{391, length}, {181, length}, {391, length}})),
+    EXPECT_THAT(change_points_in(noisy_levels({{391, length}, {181, length}, {391, length}})),
                 ElementsAre(length, 2 * length));
   }
   EXPECT_NEAR(find_change_points(noisy_levels({{100, 40}, {90, 40}})).at(0).change_pct(), -10, 1);
@@ -45,17 +47,18 @@ TEST(ChangePoints, AreFoundAtTheFirstRunOfEachLevel) {
 
 TEST(ChangePoints, NoiseOutliersAndSmallStepsAreNone) {
   for (unsigned seed = 1; seed <= 30; ++seed)
-    EXPECT_THAT(shifts_in(noisy_levels({{100, 60}}, 0.03, seed)), IsEmpty()) << seed;
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 20}, {10, 1}, {100, 20}})), IsEmpty());
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 40}, {10, 1}})), IsEmpty());
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 30}, {98, 30}}, 0.001)), IsEmpty());
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 60}, {50, 2}})), IsEmpty());
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 100}, {50, 2}, {100, 100}})), IsEmpty());
-  EXPECT_THAT(shifts_in({1, 2}), IsEmpty());
+    EXPECT_THAT(change_points_in(noisy_levels({{100, 60}}, 0.03, seed)), IsEmpty()) << seed;
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 20}, {10, 1}, {100, 20}})), IsEmpty());
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 40}, {10, 1}})), IsEmpty());
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 30}, {98, 30}}, 0.001)), IsEmpty());
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 60}, {50, 2}})), IsEmpty());
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 100}, {50, 2}, {100, 100}})), IsEmpty());
+  EXPECT_THAT(change_points_in({1, 2}), IsEmpty());
 }
 
 TEST(ChangePoints, AnOutlierHidesNoShift) {
-  EXPECT_THAT(shifts_in(noisy_levels({{100, 5}, {1, 1}, {100, 9}, {94, 15}})), ElementsAre(15));
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 5}, {1, 1}, {100, 9}, {94, 15}})),
+              ElementsAre(15));
 }
 
 TEST(ChangePoints, OfManyCellsGatherAtOneRunUnlessTheyAreClearlyApart) {
@@ -68,7 +71,7 @@ TEST(ChangePoints, OfManyCellsGatherAtOneRunUnlessTheyAreClearlyApart) {
                                : noisy_levels({{100, 30}, {94, 30}}, 0.02, cell));
   }
   ASSERT_TRUE(std::any_of(series.begin() + 1, series.end(),
-                          [](const auto& values) { return shifts_in(values).at(0) != 30; }));
+                          [](const auto& values) { return change_points_in(values).at(0) != 30; }));
   History history(cells);
   for (std::size_t night = 0; night < 60; ++night) {
     std::vector<Observation> seen(series.size());

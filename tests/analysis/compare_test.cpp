@@ -133,7 +133,7 @@ TEST(Comparing, ARatioRuleTakesThePlaceOfTheThreshold) {
   EXPECT_EQ(all.findings[2].verdict, Verdict::kGap);
 }
 
-TEST(Digests, SayWhatFindingsShareAndWhereTheGapOpens) {
+TEST(Summaries, SayWhatFindingsShareAndWhereTheGapOpens) {
   const auto run = measured_as(
       R"({"matrix": {"op": ["write", "read"], "qps": [1, 4, 16], "size": {"from": "4K", "to": "512K"},
                                               "memory": ["host", "peermem", "dmabuf"]}})",
@@ -154,7 +154,7 @@ TEST(Digests, SayWhatFindingsShareAndWhereTheGapOpens) {
               testing::Contains("The gap opens at 64 KiB for read bw qps=4 memory=dmabuf."));
 }
 
-TEST(Digests, TheCommandThatReproducesAFindingPlansItsPair) {
+TEST(Summaries, TheCommandThatReproducesAFindingPlansItsPair) {
   const auto run = measured_as(
       R"({"run": {"iterations": 7}, "matrix": [{"kind": "lat", "memory": ["host", "host:dmabuf"]},
       {"op": "send", "qps": 3, "tx_depth": 8, "mtu": 512, "srq": true, "memory": ["host", "peermem"]}]})",
@@ -189,7 +189,7 @@ TEST(Ceilings, FollowFromTheLinkTheMtuAndThePcieLink) {
   EXPECT_EQ(gbps(0), 0);
 }
 
-TEST(Digests, TheFourDirectionsNameTheSlowSide) {
+TEST(Summaries, TheFourDirectionsNameTheSlowSide) {
   for (const auto& [op, doing] :
        {std::pair{"write", "the client, where the NIC reads from the GPU"},
         {"read", "the client, where the NIC writes into the GPU"}}) {
