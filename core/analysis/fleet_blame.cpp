@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "model/statistics.hpp"
+
 namespace rdmabench {
 namespace {
 
@@ -64,7 +66,7 @@ class BlameSearch {
     std::vector<double> values(indices.size());
     std::ranges::transform(indices, values.begin(),
                            [&](std::size_t at) { return scores_[at].worse_pct; });
-    return middle_value(values) > limit_(values.size());
+    return median(values) > limit_(values.size());
   }
 
   [[nodiscard]] bool mostly_fine(const ScoreIndices& indices) const {
@@ -140,13 +142,6 @@ class BlameSearch {
 Blame assign_blame(std::span<const PairScore> scores, std::size_t nodes,
                    const std::function<double(std::size_t)>& limit) {
   return BlameSearch(scores, nodes, limit).conclude();
-}
-
-double middle_value(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return values.size() % 2 == 1 ? *middle
-                                : (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
 }  // namespace rdmabench

@@ -33,7 +33,4 @@ struct Blame {
 Blame assign_blame(std::span<const PairScore> scores, std::size_t nodes,
                    const std::function<double(std::size_t)>& limit);
 
-/// The median. Needs at least one value.
-double middle_value(std::vector<double> values);
-
 }  // namespace rdmabench

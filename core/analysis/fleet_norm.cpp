@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/fleet_blame.hpp"
+#include "model/statistics.hpp"
 
 namespace rdmabench {
 namespace {
@@ -31,9 +31,9 @@ FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, doubl
       return deviation(figure) > std::max(threshold_pct, 3 * norm.noise_pct);
     });
     if (near.empty()) break;
-    norm.value = middle_value(near);
+    norm.value = median(near);
     std::ranges::transform(near, near.begin(), deviation);
-    if (near.size() >= kMinForNoise) norm.noise_pct = kSigmaPerDeviation * middle_value(near);
+    if (near.size() >= kMinForNoise) norm.noise_pct = kSigmaPerDeviation * median(near);
   }
   return norm;
 }

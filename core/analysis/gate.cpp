@@ -1,15 +1,11 @@
 #include "analysis/gate.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
-#include <utility>
 
-#include "base/text.hpp"
 #include "model/statistics.hpp"
 
 namespace rdmabench {
@@ -17,7 +13,7 @@ namespace {
 
 using Stage = Gate::Stage;
 
-constexpr std::size_t kBaselineRuns = 20;
+constexpr std::size_t kBaselineRuns = Gate::kBaselineRuns;
 constexpr std::size_t kMinRuns = 8;
 constexpr double kClipInMads = 4;
 constexpr double kMadToDeviation = 1.4826;
@@ -209,7 +205,7 @@ std::set<std::int64_t> Gate::groups_of_absent_series(std::span<const Observation
   for (const Observation& cell : run) present.insert(cell.configuration);
   std::set<std::int64_t> path_group;
   for (const auto& [key, series] : series_) {
-    if (!series.baseline.empty() && !present.contains(key / 2))
+    if (!series.baseline.empty() && !present.contains(key.first))
       path_group.insert(series.path_group);
   }
   return path_group;
@@ -227,16 +223,16 @@ std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
           Judgement{position, tail, Verdict::kNoHistory, value, {}, {}, 0});
     };
     if (cell.status != Status::kOk) {
-      if (cell.accepted) series_.erase(2 * cell.configuration + 1);
+      if (cell.accepted) series_.erase({cell.configuration, true});
       judge_absence(cell, cell.path_unspecified && absent_groups.contains(cell.path_group),
-                    series_[2 * cell.configuration], add(false, {}));
+                    series_[{cell.configuration, false}], add(false, {}));
       continue;
     }
     for (const bool tail : {false, true}) {
       const auto value = cell.figure(tail);
       if (!value) continue;
       const double level = std::log(*value) * (cell.latency ? 1 : -1);
-      Series& series = series_[2 * cell.configuration + (tail ? 1 : 0)];
+      Series& series = series_[{cell.configuration, tail}];
       measure_against_baseline(
           tests.emplace_back(FigureTest{&series, &add(tail, value), &cell, level}));
     }
@@ -249,42 +245,6 @@ std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
     update_series(test);
   }
   return judgements;
-}
-
-std::string Gate::serialise() const {
-  std::string text;
-  for (const auto& [key, series] : series_) {
-    text +=
-        fmt::format("{} {} {} {} {} {}\n", key, static_cast<int>(series.stage), series.departure,
-                    series.improvements, series.path_group, fmt::join(series.baseline, " "));
-  }
-  return text;
-}
-
-std::optional<Gate> Gate::deserialise(std::string_view text) {
-  Gate gate;
-  for (const std::string& line : split(trimmed(text), '\n')) {
-    std::vector<double> numbers;
-    for (const std::string& word : split(line, ' ')) {
-      const auto read =
-          std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back());
-      if (read.ec != std::errc{} || !(std::abs(numbers.back()) < 1e15)) return std::nullopt;
-    }
-    constexpr std::ptrdiff_t kFields = 5;
-    const std::ptrdiff_t figures = std::ssize(numbers) - kFields;
-    if (figures < 0 || std::cmp_greater(figures, kBaselineRuns) || numbers[1] < 0 ||
-        numbers[1] > static_cast<int>(Stage::kAcceptedMissing) || numbers[3] < 0 ||
-        (numbers[3] > 0 && numbers[3] >= static_cast<double>(figures) - 1)) {
-      return std::nullopt;
-    }
-    gate.series_[static_cast<std::int64_t>(numbers[0])] = {
-        {numbers.begin() + kFields, numbers.end()},
-        static_cast<Stage>(static_cast<int>(numbers[1])),
-        numbers[2],
-        static_cast<std::size_t>(numbers[3]),
-        static_cast<std::int64_t>(numbers[4])};
-  }
-  return gate;
 }
 
 Assessment gate_assessment(const Run& run, const std::vector<Judgement>& judgements,

@@ -10,57 +10,64 @@
 #include "analysis/finding.hpp"
 #include "model/history_entry.hpp"
 
+/// The regression gate behind `check`. docs/gate.md describes its method.
 namespace rdmabench {
 
-/// The gate's word on one figure of one run.
+/// The gate's verdict on one figure of one cell in one run.
 struct Judgement {
-  std::size_t position = 0;  ///< among the run's cells
-  bool tail = false;         ///< the p99, and not the main figure
+  std::size_t position = 0;  ///< the cell's index in the run
+  bool tail = false;         ///< whether the figure is the p99 latency, and not the main metric
   Verdict verdict = Verdict::kNoHistory;
   std::optional<double> value;
   std::optional<double> baseline;
-  std::optional<double> p;
+  std::optional<double> p;  ///< the t-test's p-value; none if the change is too small to test
   std::size_t baseline_runs = 0;
 };
 
-/// Holds each run of a testbed against those before it. docs/gate.md has the method.
+/// Compares each run of a testbed with the runs before it. Give it the runs oldest first.
 class Gate {
  public:
-  /// Changes with the method, so that no saved state outlives it.
+  /// Raise this when the method changes: states that were saved under another are not used.
   static constexpr std::uint64_t kMethod = 1;
+  /// A baseline holds the figures of at most this many runs.
+  static constexpr std::size_t kBaselineRuns = 20;
 
-  /// Judges the next run, and takes it into the baselines.
+  /// Judges the next run, then adds its good figures to the baselines.
   std::vector<Judgement> judge(std::span<const Observation> run);
 
+  /// The whole state, as JSON.
   [[nodiscard]] std::string serialise() const;
-  /// Nothing if the text is not one that `serialise` gave.
+  /// Empty for anything that `serialise` did not write, such as release 0.1.0's state. The state is
+  /// only a cache, so the caller then judges the testbed's runs again.
   static std::optional<Gate> deserialise(std::string_view text);
 
   enum class Stage {
     kNormal,
-    kSuspect,
-    kRegressed,
-    kRecovering,       ///< its first good figure after a regression may be luck
-    kAcceptedMissing,  ///< it was accepted without a figure
+    kSuspect,          ///< the last figure was worse; the next one confirms or clears it
+    kRegressed,        ///< the last figure was a regression
+    kRecovering,       ///< there has been one good figure since a regression, which may be luck
+    kAcceptedMissing,  ///< the user accepted that the cell does not run
   };
 
-  /// One figure of one cell.
+  /// What the gate remembers of one figure of one cell.
   struct Series {
-    std::vector<double> baseline;  ///< logarithms, signed so that more is worse; oldest first
+    /// Logarithms of the figures, oldest first. Bandwidths are negated, so that more is worse.
+    std::vector<double> baseline;
     Stage stage = Stage::kNormal;
-    double departure = 0;          ///< how far a suspect or regressed figure was from the baseline
-    std::size_t improvements = 0;  ///< in a row
-    std::int64_t path_group = 0;
+    double departure = 0;          ///< of the suspect or regressed figures from the baseline's mean
+    std::size_t improvements = 0;  ///< how many of the latest runs in a row were improvements
+    std::int64_t path_group = 0;   ///< the same for cells that differ only in MTU, TOS or SL
   };
 
  private:
   [[nodiscard]] std::set<std::int64_t> groups_of_absent_series(
       std::span<const Observation> run) const;
 
-  std::map<std::int64_t, Series> series_;  ///< by twice the configuration, plus 1 for the tail
+  /// By the cell's configuration id, and by whether the figure is the p99.
+  std::map<std::pair<std::int64_t, bool>, Series> series_;
 };
 
-/// What `check` finds: the findings of the `expect` rules, and the gate's judgements of this run.
+/// All that `check` reports for a run: the findings of its `expect` rules, then the gate's.
 Assessment gate_assessment(const Run& run, const std::vector<Judgement>& judgements,
                            const std::vector<Finding>& expectations);
 

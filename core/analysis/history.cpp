@@ -118,7 +118,7 @@ void History::add(Run heading, const std::vector<Observation>& cells) {
       const auto value = cell.figure(tail);
       if (!value) continue;
       const auto [place, fresh] =
-          trend_indices_.try_emplace(2 * cell.configuration + (tail ? 1 : 0), trends.size());
+          trend_indices_.try_emplace({cell.configuration, tail}, trends.size());
       if (fresh) {
         const Cell& asked = configurations_->at(cell.configuration);
         trends.push_back({asked, tail ? Metric::kLatP99 : main_metric(asked), {}, {}, {}});

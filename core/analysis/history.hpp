@@ -58,7 +58,8 @@ class History {
 
  private:
   const std::map<std::int64_t, Cell>* configurations_;
-  std::map<std::int64_t, std::size_t> trend_indices_;
+  /// By the cell's configuration id, and by whether the figure is the p99.
+  std::map<std::pair<std::int64_t, bool>, std::size_t> trend_indices_;
 };
 
 }  // namespace rdmabench

@@ -1,6 +1,11 @@
 #include "analysis/gate.hpp"
 
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
 #include "micro/gate_simulation.hpp"
+#include "model/json.hpp"
 #include "support/program.hpp"
 
 namespace rdmabench::test {
@@ -42,7 +47,9 @@ class GateTest : public testing::Test {
   Verdict judged() {
     last = gate.judge({&cell, 1});
     cell.accepted = false;
-    gate = Gate::deserialise(gate.serialise()).value_or(Gate());
+    const std::string state = gate.serialise();
+    gate = Gate::deserialise(state).value_or(Gate());
+    EXPECT_EQ(gate.serialise(), state);
     return last.at(0).verdict;
   }
 };
@@ -131,6 +138,48 @@ TEST_F(GateTest, ACellThatRanStaysMissingUntilItRunsOrIsAccepted) {
   EXPECT_EQ(run_without_figure(Status::kFailed), kNoHistory);
   cell.pending = true;
   EXPECT_EQ(run_without_figure(Status::kSkipped), kMissing);
+}
+
+TEST(GateState, IsJsonAndNothingElseIsTakenForIt) {
+  const Json row = Json::parse(R"({"configuration": 3, "tail": false, "stage": "suspect",
+      "departure": 0.1, "improvements": 0, "path_group": 281474976710655, "baseline": [-4.6, -4.7]})");
+  const auto read_back = [](const Json& series) {
+    const auto gate = Gate::deserialise(json_text(Json::array({series})));
+    return gate ? Json::parse(gate->serialise()).at(0) : Json();
+  };
+  EXPECT_EQ(read_back(row), row);
+  for (const char* damage :
+       {R"({"stage": "calm"})", R"({"stage": 1})", R"({"tail": null})", R"({"improvements": 1})",
+        R"({"improvements": -1})", R"({"configuration": 1e300})", R"({"departure": 1e300})",
+        R"({"baseline": [1e300]})", R"({"baseline": [null]})",
+        R"({"baseline": [1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1]})"}) {
+    Json damaged = row;
+    damaged.merge_patch(Json::parse(damage));
+    EXPECT_EQ(read_back(damaged), Json()) << damage;
+  }
+  for (const char* text : {"", "{}", "[1]", "[{", "6 0 0 0 77 -4.6 -4.7\n"})
+    EXPECT_FALSE(Gate::deserialise(text)) << text;
+}
+
+using StoredGateState = ProgramTest;
+
+TEST_F(StoredGateState, OfRelease010GivesTheSameVerdicts) {
+  std::string rows;
+  for (int day = 1; day <= 12; ++day) {
+    rows += fmt::format(
+        R"({{"run": "r{0}", "started": "2026-01-{0:02}", "testbed": "a", "op": "write", "kind": "bw", "size": 64, "memory": "host", "bw_avg_gbps": {1}}})"
+        "\n",
+        day, day <= 10 ? 100 : 90);
+  }
+  ASSERT_EQ(rdmabench({"import", scratch.write("runs.jsonl", rows)}).status, 0);
+  const CommandResult before = rdmabench({"check"});
+  EXPECT_EQ(before.status, 1);
+  // Release 0.1.0 wrote a line of numbers for each figure.
+  ASSERT_EQ(sql("UPDATE gate_states SET state = '2 1 0.105 0 77 -4.605 -4.605' || char(10); "
+                "SELECT changes()"),
+            "1");
+  EXPECT_EQ(rdmabench({"check"}).out, before.out);
+  EXPECT_EQ(sql("SELECT json_extract(state, '$[0].stage') FROM gate_states"), "suspect");
 }
 
 TEST(GateRates, CleanNightsPassAndATenPercentDropIsCaught) {
