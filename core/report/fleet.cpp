@@ -10,22 +10,9 @@
 namespace rdmabench {
 namespace {
 
-constexpr std::string_view kFleetStyle = R"(
-.fleet { font: 15px/1.5 system-ui, "Liberation Sans", sans-serif; color: #1b1b1b; overflow-wrap: anywhere }
-.fleet .said, .fleet .caution { padding: .6em 1em; border-left: 5px solid #0072B2; background: #eef5fa }
-.fleet .said { font-size: 1.15em }
-.fleet .said.bad { border-color: #D55E00; background: #fdf0e7 }
-.fleet .caution { border-color: #E69F00; background: #fff8e6 }
-.fleet .scroll { overflow: auto; max-height: 60vh }
-.fleet table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-.fleet th, .fleet td { padding: .2em .7em; text-align: left; border-bottom: 1px solid #e4e4e4; overflow-wrap: normal }
-.fleet th { position: sticky; top: 0; background: #f3f3f3 }
-.fleet .n { text-align: right; white-space: nowrap }
-.fleet svg { display: block; max-width: 100%; height: auto; font-size: 12px }
-.fleet svg .named { font-weight: bold; fill: #a34700 }
-.fleet .key span { white-space: nowrap; margin-right: 1.2em }
-.fleet .key i { display: inline-block; width: 1em; height: 1em; margin-right: .4em; vertical-align: -.15em; border: 1px solid #999 }
-)";
+constexpr std::string_view kFleetStyle =
+#include "assets/fleet.css.inc"
+    ;
 
 std::string unit_of_cell(const Cell& cell) { return cell.latency() ? "µs" : "Gb/s"; }
 
