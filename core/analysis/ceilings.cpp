@@ -27,20 +27,40 @@ double infiniband_data_rate(double named) {
   return named <= 40 ? named * 0.8 : named;
 }
 
+/// Bytes of the extended transport headers that one message of this many packets carries.
+AxisValue extended_header_bytes(const Cell& cell, AxisValue packets) {
+  constexpr AxisValue kReth = 16;
+  constexpr AxisValue kAeth = 4;
+  constexpr AxisValue kAtomicEth = 28;
+  constexpr AxisValue kImmediateData = 4;
+  const AxisValue immediate = cell.has(Axis::kImmediate) ? kImmediateData : 0;
+  switch (cell.op()) {
+    case Op::kWrite:
+      return kReth + immediate;
+    case Op::kWriteImm:
+      return kReth + kImmediateData;
+    case Op::kRead:
+      return kAeth * std::min<AxisValue>(packets, 2);  // in the first and the last response
+    case Op::kSend:
+      return immediate;
+    case Op::kFetchAdd:
+    case Op::kCmpSwap:
+      return kAtomicEth;
+  }
+  return 0;  // an imported cell that does not name its verb
+}
+
 /// Bytes on the wire for one message. The sizes of the headers are from the InfiniBand and Ethernet
 /// standards, without a VLAN tag.
 double wire_bytes(const Cell& cell, bool infiniband, bool ipv6) {
-  const double header = (infiniband ? 26 : 82) + (!infiniband && ipv6 ? 20 : 0) +
-                        (cell.transport() == Transport::kUd ? 8 : 0);
-  if (cell.atomic()) return header + 28;
-  const AxisValue size = cell[Axis::kSize];
-  const AxisValue packets = (size + cell[Axis::kMtu] - 1) / cell[Axis::kMtu];
-  AxisValue once = cell.op() == Op::kRead   ? 4 * std::min<AxisValue>(packets, 2)
-                   : cell.op() == Op::kSend ? 0
-                                            : 16;
-  if (cell.op() == Op::kWriteImm || cell.has(Axis::kImmediate)) once += 4;
+  const double header =
+      (infiniband ? 26 : 82) + (!infiniband && ipv6 ? 20 : 0) + (cell.datagram() ? 8 : 0);
+  // An atomic is one packet, and its operands are in its extended header.
+  const AxisValue size = cell.atomic() ? 0 : cell[Axis::kSize];
+  const AxisValue packets = cell.atomic() ? 1 : (size + cell[Axis::kMtu] - 1) / cell[Axis::kMtu];
   const AxisValue padded = (size + 3) / 4 * 4;
-  return static_cast<double>(padded + once) + header * static_cast<double>(packets);
+  return static_cast<double>(padded + extended_header_bytes(cell, packets)) +
+         header * static_cast<double>(packets);
 }
 
 std::optional<Ceiling> wire_ceiling(const Run& run, const Cell& cell) {
@@ -89,10 +109,8 @@ std::optional<Ceiling> pcie_ceiling(const Run& run, const Cell& cell) {
 
 Ceilings ceilings_for(const Run& run, const CellResult& result) {
   const Cell cell = as_run(result);
-  const auto software = [](const Facts& end) {
-    return end.contains("device_kind") && end.at("device_kind") != "hardware";
-  };
-  if (cell.latency() || cell[Axis::kSize] == kUnset || software(run.client) || software(run.server))
+  if (cell.latency() || cell[Axis::kSize] == kUnset || on_stand_in_device(run.client) ||
+      on_stand_in_device(run.server))
     return {};
   Ceilings ceilings{wire_ceiling(run, cell), pcie_ceiling(run, cell)};
   for (std::optional<Ceiling>* ceiling : {&ceilings.wire, &ceilings.pcie}) {

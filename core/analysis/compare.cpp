@@ -7,6 +7,7 @@
 
 #include "analysis/twins.hpp"
 #include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
@@ -67,6 +68,16 @@ std::string assignment_text(Axis axis, AxisValue value) {
   return fmt::format("{}={}", info(axis).name, value_text(axis, value));
 }
 
+/// `dmabuf`, for peermem.
+std::string other_gpu_memories(Memory baseline) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < enumerator_count<Memory>(); ++i) {
+    const auto memory = static_cast<Memory>(i);
+    if (on_gpu(memory) && memory != baseline) names.emplace_back(name_of(memory));
+  }
+  return joined(names, " or ");
+}
+
 /// The axes that tell two whole runs apart, with their values in the first.
 Matrix::AxisValues difference_between(const Run& before, const Run& after,
                                       std::vector<std::string>& notes) {
@@ -95,10 +106,9 @@ Matrix::AxisValues difference_between(const Run& before, const Run& after,
 
 Assessment compare_memory(const Run& run, double threshold_pct, Memory baseline) {
   Comparison comparison(Assessment::Kind::kMemory, run, run, threshold_pct);
-  comparison.all.baseline_name = value_text(Axis::kClientMemory, static_cast<AxisValue>(baseline));
-  comparison.all.subject_name = baseline == Memory::kHost      ? "GPU"
-                                : baseline == Memory::kPeermem ? "dmabuf"
-                                                               : "peermem";
+  comparison.all.baseline_memory = baseline;
+  comparison.all.baseline_name = name_of(baseline);
+  comparison.all.subject_name = on_gpu(baseline) ? other_gpu_memories(baseline) : "GPU";
   for (const CellResult& result : run.cells) {
     Matrix::AxisValues baseline_values;
     bool differs = false;

@@ -18,12 +18,11 @@ std::string limits_text(std::optional<double> min, std::optional<double> max,
   return fmt::format("at {} {:g} {}", min ? "least" : "most", min.value_or(max.value_or(0)), unit);
 }
 
-bool rule_applies(Metric metric, const CellResult& result) {
-  if (result.status != Status::kOk && skip_reason(with_defaults(result.cell)))
-    return false;  // no device could run it
-  if (metric == Metric::kLoss)
-    return result.cell.lossy() && result.cell[Axis::kTransport] != kUnset;
-  return applies_to(metric, result.cell);
+bool rule_applies(const Expectation& rule, const CellResult& result) {
+  // A cell that no device could run is not missing.
+  if (result.status != Status::kOk && skip_reason(with_defaults(result.cell))) return false;
+  if (rule.limit_unit && *rule.limit_unit != unit_of(rule.metric, result.cell.kind())) return false;
+  return applies_to(rule.metric, result.cell);
 }
 
 Finding check_limits(const Expectation& rule, const CellResult& result) {
@@ -55,7 +54,7 @@ class RuleChecker {
       for (const CellResult& result : run_.cells) {
         const Selector& where = rule.where.selector;
         const bool named = where.matches(result.cell) || where.matches(as_run(result));
-        if (!named || !rule_applies(rule.metric, result) || !covers(result)) continue;
+        if (!named || !rule_applies(rule, result) || !covers(result)) continue;
         if (rule.min || rule.max) findings.push_back(check_limits(rule, result));
         if (const auto& twin = rule.relative_to) check_ratio(rule, *twin, result);
       }
@@ -125,9 +124,8 @@ void apply_ratio_rules(Assessment& comparison, const std::vector<Scenario>& give
     if (ruled.twin == nullptr) continue;
     const auto same = pairs.extract({ruled.subject, ruled.twin, ruled.metric});
     if (ruled.verdict == Verdict::kMissing) continue;  // that is for `check` to fail
-    if (same.empty() &&
-        (comparison.kind != Assessment::Kind::kMemory || comparison.baseline_name != "host" ||
-         !ruled.subject->cell.uses_gpu() || ruled.twin->cell.uses_gpu())) {
+    if (same.empty() && (comparison.baseline_memory != Memory::kHost ||
+                         !ruled.subject->cell.uses_gpu() || ruled.twin->cell.uses_gpu())) {
       continue;
     }
     (same.empty() ? findings.emplace_back() : findings[same.mapped()]) = std::move(ruled);

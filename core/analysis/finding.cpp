@@ -109,9 +109,25 @@ std::string comparison_sentence(const Assessment& all) {
 }  // namespace
 
 std::string name_of(Verdict verdict) {
-  constexpr std::array kNames{"regression",   "gap",      "missing",    "suspect",
-                              "inconclusive", "improved", "no_history", "ok"};
-  return kNames[static_cast<std::size_t>(verdict)];
+  switch (verdict) {
+    case Verdict::kRegression:
+      return "regression";
+    case Verdict::kGap:
+      return "gap";
+    case Verdict::kMissing:
+      return "missing";
+    case Verdict::kSuspect:
+      return "suspect";
+    case Verdict::kInconclusive:
+      return "inconclusive";
+    case Verdict::kImproved:
+      return "improved";
+    case Verdict::kNoHistory:
+      return "no_history";
+    case Verdict::kOk:
+      return "ok";
+  }
+  no_such_enumerator();
 }
 
 void Finding::set_values(std::optional<double> figure, std::optional<double> against) {

@@ -59,9 +59,10 @@ struct Assessment {
 
   Kind kind = Kind::kMemory;
   const Run* run = nullptr;
-  const Run* baseline_run = nullptr;  ///< another one, for kRuns
-  std::string subject_name;           ///< `GPU`, `run 7`
-  std::string baseline_name;          ///< `host`, `mtu=4096`
+  const Run* baseline_run = nullptr;      ///< another one, for kRuns
+  std::string subject_name;               ///< `GPU`, `run 7`
+  std::string baseline_name;              ///< `host`, `mtu=4096`
+  std::optional<Memory> baseline_memory;  ///< for kMemory
   double threshold_pct = kDefaultThresholdPct;
   std::vector<Finding> findings;
   std::vector<std::string> notes;

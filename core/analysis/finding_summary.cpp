@@ -8,6 +8,7 @@
 #include "analysis/explain.hpp"
 #include "analysis/groups.hpp"
 #include "base/text.hpp"
+#include "model/json.hpp"
 
 namespace rdmabench {
 namespace {
@@ -49,9 +50,7 @@ FindingSummary summary_of(const Assessment& all, const SummaryKey& key, const Ce
     if (finding.baseline > fastest->baseline) fastest = &finding;
   }
   if (key.verdict == Verdict::kMissing) {
-    const bool many = group.members.size() > 1 &&
-                      (key.reason.starts_with("it ") || key.reason.starts_with("its "));
-    summary.text += many ? "for each, " + key.reason : key.reason;
+    summary.text += (group.members.size() > 1 ? "for each, " : "") + key.reason;
     return summary;
   }
   if (!group.leftovers) summary.text += name_of(worst.metric) + " ";
@@ -73,6 +72,18 @@ FindingSummary summary_of(const Assessment& all, const SummaryKey& key, const Ce
   return summary;
 }
 
+bool compares_with_earlier_runs(Assessment::Kind kind) {
+  switch (kind) {
+    case Assessment::Kind::kMemory:
+    case Assessment::Kind::kAxis:
+      return false;
+    case Assessment::Kind::kRuns:
+    case Assessment::Kind::kGate:
+      return true;
+  }
+  no_such_enumerator();
+}
+
 Cell series_of(const Cell& cell) {
   constexpr std::array kVarying{Axis::kSize, Axis::kCqMod};
   return cell.without(kVarying);
@@ -82,7 +93,7 @@ Cell series_of(const Cell& cell) {
 std::string matrix_for(const CellResult& result) {
   Cell cell = result.cell;
   for (const End end : {End::kClient, End::kServer}) {
-    const auto runnable = [&](End which) { return cell.memory(which) <= Memory::kDmabuf; };
+    const auto runnable = [&](End which) { return cell.memory(which) < Memory::kOther; };
     if (!runnable(end))
       cell[memory_axis(end)] = runnable(other(end)) ? cell[memory_axis(other(end))] : 0;
   }
@@ -96,6 +107,9 @@ std::string matrix_for(const CellResult& result) {
     members.push_back(fmt::format(R"("{}":{})", row.name,
                                   row.type == AxisType::kChoice ? '"' + value + '"' : value));
   }
+  // With these the command is refused, where without them it would measure another cell.
+  for (const auto& [name, value] : cell.unknown_axes)
+    members.push_back(printable(json_string(name) + ":" + value));
   members.push_back(fmt::format(R"("memory":"{}")", memory_label(cell)));
   return "{" + joined(members, ",") + "}";
 }
@@ -118,7 +132,7 @@ std::vector<FindingSummary> summarise_findings(const Assessment& assessment) {
   std::set<SummaryKey> keys;
   for (const Finding& finding : assessment.findings) {
     const bool news =
-        finding.verdict == Verdict::kImproved && assessment.kind >= Assessment::Kind::kRuns;
+        finding.verdict == Verdict::kImproved && compares_with_earlier_runs(assessment.kind);
     if (finding.verdict <= Verdict::kSuspect || news) keys.insert(summary_key_of(finding));
   }
   std::vector<FindingSummary> summaries;
@@ -176,10 +190,8 @@ std::vector<std::string> gap_start_lines(const Assessment& assessment) {
       ++more;
       continue;
     }
-    std::string cell = describe(finding->subject->cell);
-    cell.erase(cell.find(format_size(size)),
-               format_size(size).size() + (cell.ends_with(format_size(size)) ? 0 : 1));
-    lines.push_back(fmt::format("The gap opens at {} for {}.", format_size(size), trimmed(cell)));
+    lines.push_back(fmt::format("The gap starts at {} ({}).", format_size(size),
+                                describe(finding->subject->cell)));
   }
   if (more > 0)
     lines.push_back(fmt::format("In {}, too, it opens above the smallest size.",

@@ -136,7 +136,8 @@ class FleetJudge {
     const Cell& cell = readings[0].result->cell;
     std::vector<double> figures(readings.size());
     std::ranges::transform(readings, figures.begin(), &Reading::figure);
-    const FleetNorm norm = fleet_norm_of(figures, cell.latency(), verdict_.threshold_pct);
+    const bool lower_wins = lower_is_better(main_metric(cell), cell.kind());
+    const FleetNorm norm = fleet_norm_of(figures, lower_wins, verdict_.threshold_pct);
     verdict_.baselines.push_back(
         {verdict_.pairs[readings[0].run].rail, cell, norm.value, norm.noise_pct, readings.size()});
 
@@ -144,7 +145,7 @@ class FleetJudge {
     scores.reserve(readings.size());
     for (const Reading& reading : readings) {
       PairSummary& summary = verdict_.pairs[reading.run];
-      const double worse = worse_by_pct(reading.figure, norm.value, cell.latency());
+      const double worse = worse_by_pct(reading.figure, norm.value, lower_wins);
       summary.worse_pct = std::max(summary.worse_pct.value_or(worse), worse);
       scores.push_back({summary.pair, worse});
     }
@@ -247,13 +248,27 @@ class FleetJudge {
 }  // namespace
 
 std::string name_of(FleetScope scope) {
-  return scope == FleetScope::kNode ? "node" : scope == FleetScope::kNic ? "nic" : "link";
+  switch (scope) {
+    case FleetScope::kNode:
+      return "node";
+    case FleetScope::kNic:
+      return "nic";
+    case FleetScope::kLink:
+      return "link";
+  }
+  no_such_enumerator();
 }
 
 std::string name_of(FleetFault fault) {
-  return fault == FleetFault::kSlow     ? "slow"
-         : fault == FleetFault::kFailed ? "failed"
-                                        : "unreachable";
+  switch (fault) {
+    case FleetFault::kUnreachable:
+      return "unreachable";
+    case FleetFault::kFailed:
+      return "failed";
+    case FleetFault::kSlow:
+      return "slow";
+  }
+  no_such_enumerator();
 }
 
 std::string FleetFinding::subject() const {

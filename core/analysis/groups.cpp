@@ -23,7 +23,9 @@ class Region {
   Region(const std::vector<GroupItem>& items, const GroupItem& seed) : seed_(*seed.cell) {
     std::set<AxisValue> sizes;
     for (const GroupItem& item : items) {
-      if (item.metric != seed.metric || item.membership == GroupItem::kIgnored) continue;
+      if (item.metric != seed.metric || item.membership == GroupItem::kIgnored ||
+          item.cell->unknown_axes != seed_.unknown_axes)
+        continue;
       Neighbour& neighbour =
           neighbours_.emplace_back(Neighbour{&item, 0, (*item.cell)[Axis::kSize]});
       for (const AxisInfo& row : all_axes()) {
@@ -54,7 +56,7 @@ class Region {
   [[nodiscard]] CellGroup group(const std::vector<GroupItem>& items) const {
     CellGroup group;
     std::size_t spanned = 0;
-    std::set<std::string> memories;
+    std::set<std::pair<Memory, Memory>> memories;
     std::set<AxisValue> sizes;
     bool smaller = false;
     bool larger = false;
@@ -65,7 +67,8 @@ class Region {
       if (!contains(neighbour)) continue;
       ++spanned;
       sizes.insert(neighbour.size);
-      memories.insert(memory_label(*neighbour.item->cell));
+      const Cell& cell = *neighbour.item->cell;
+      memories.emplace(cell.memory(End::kClient), cell.memory(End::kServer));
       if (neighbour.item->membership == GroupItem::kMatches)
         group.members.push_back(static_cast<std::size_t>(neighbour.item - items.data()));
     }
@@ -73,11 +76,12 @@ class Region {
       group.text = describe(seed_);
       return group;
     }
-    const bool one_memory = memories.size() == 1 && *memories.begin() != "unknown";
+    const bool one_memory =
+        memories.size() == 1 && *memories.begin() != std::pair(Memory::kUnknown, Memory::kUnknown);
     group.text = group.members.size() == spanned
                      ? (spanned == 2 ? "both " : fmt::format("all {} ", spanned))
                      : fmt::format("{} of the {} ", group.members.size(), spanned);
-    if (one_memory) group.text += *memories.begin() + " ";
+    if (one_memory) group.text += memory_label(seed_) + " ";
     if (is_fixed(Axis::kOp)) group.text += value_text(Axis::kOp, seed_[Axis::kOp]) + " ";
     group.text += "cells" + sizes_text(*sizes.begin(), *sizes.rbegin(), smaller, larger) +
                   conditions(one_memory);
@@ -145,6 +149,7 @@ class Region {
       if (is_fixed(row.axis) && !said)
         parts.push_back(fmt::format("{}={}", row.name, value_text(row.axis, seed_[row.axis])));
     }
+    if (!seed_.unknown_axes.empty()) parts.push_back(unknown_axes_label(seed_));
     return parts.empty() ? "" : " with " + joined(parts, " ");
   }
 

@@ -12,16 +12,8 @@
 namespace rdmabench {
 namespace {
 
-struct Plotted {
-  Metric metric;
-  std::string_view name;
-  std::string_view label;
-};
-
-constexpr std::array<Plotted, 2> kForBandwidth{
-    {{Metric::kBandwidth, "bandwidth", "Bandwidth (Gb/s)"},
-     {Metric::kMessageRate, "message-rate", "Message rate (million/s)"}}};
-constexpr std::array<Plotted, 1> kForLatency{{{Metric::kLatAvg, "latency", "Mean latency (µs)"}}};
+constexpr std::array kBandwidthCharts{Metric::kBandwidth, Metric::kMessageRate};
+constexpr std::array kLatencyCharts{Metric::kLatAvg};
 constexpr std::array<std::pair<Metric, const char*>, 5> kPercentiles{
     {{Metric::kLatMin, "min"},
      {Metric::kLatMedian, "median"},
@@ -30,6 +22,11 @@ constexpr std::array<std::pair<Metric, const char*>, 5> kPercentiles{
      {Metric::kLatMax, "max"}}};
 
 using Members = std::vector<const CellResult*>;
+
+/// `Bandwidth (Gb/s)`.
+std::string axis_label(Metric metric, Kind kind) {
+  return fmt::format("{} ({})", info(metric).label, symbol_of(unit_of(metric, kind)));
+}
 
 /// The axes that a group's cells share. `cq_mod` follows the size unless it is set apart.
 Cell group_of(const Cell& cell, bool cq_mod_follows_size) {
@@ -85,43 +82,47 @@ std::string title_of(const Cell& group, const Cell& example) {
       title += fmt::format(", {} {}", row.name, value_text(row.axis, group[row.axis]));
     }
   }
-  return title;
+  return group.unknown_axes.empty() ? title : title + ", " + unknown_axes_label(group);
 }
 
 void add_ceilings(Chart& chart, const Run& run, const Members& cells) {
-  std::map<std::string, std::map<double, double>> lines;
+  std::map<double, double> wire;  // Gb/s by size
+  std::map<double, double> pcie;
   double widest_wire = 0;
   for (const CellResult* result : cells)
     widest_wire = std::max(widest_wire, ceilings_for(run, *result).wire.value_or(Ceiling()).gbps);
   for (const CellResult* result : cells) {
     const Ceilings ceilings = ceilings_for(run, *result);
     const auto size = static_cast<double>(result->cell[Axis::kSize]);
-    if (ceilings.wire) lines["wire"][size] = ceilings.wire->gbps;
+    if (ceilings.wire) wire[size] = ceilings.wire->gbps;
     // A slot far wider than the wire would only squeeze the curves.
     if (!ceilings.pcie || (widest_wire > 0 && ceilings.pcie->gbps > 1.25 * widest_wire)) continue;
-    double& limit = lines["PCIe (est.)"].try_emplace(size, ceilings.pcie->gbps).first->second;
+    double& limit = pcie.try_emplace(size, ceilings.pcie->gbps).first->second;
     limit = std::min(limit, ceilings.pcie->gbps);
   }
-  for (const auto& [name, line] : lines) {
-    Curve& curve =
-        chart.curves.emplace_back(Curve{name, name == "wire" ? 0U : 1U, {}, Curve::Role::kCeiling});
+  const auto add = [&](const char* name, std::size_t style, const std::map<double, double>& line) {
+    if (line.empty()) return;
+    Curve& curve = chart.curves.emplace_back(Curve{name, style, {}, Curve::Role::kCeiling});
     for (const auto& [size, gbps] : line) curve.points.push_back({size, gbps, gbps, gbps});
-  }
+  };
+  add("PCIe (est.)", 1, pcie);
+  add("wire", 0, wire);
 }
 
-Chart over_size(const Run& run, const Members& cells, const Plotted& plotted) {
+Chart over_size(const Run& run, const Members& cells, Metric metric) {
   Chart chart;
-  chart.name = plotted.name;
-  chart.y_label = plotted.label;
-  chart.curves = curves_of(cells, plotted.metric);
+  chart.metric = metric;
+  chart.name = name_of(metric);
+  std::ranges::replace(chart.name, '_', '-');
+  chart.y_label = axis_label(metric, cells[0]->cell.kind());
+  chart.curves = curves_of(cells, metric);
   std::set<AxisValue> sizes;
   for (const CellResult* result : cells) sizes.insert(result->cell[Axis::kSize]);
   for (const AxisValue size : sizes) chart.tics.emplace_back(size, format_size(size));
   chart.shape = sizes.size() == 1 ? Chart::Shape::kBars : Chart::Shape::kOverSize;
   chart.x_label =
       sizes.size() == 1 ? "Memory, with messages of " + chart.tics[0].second : "Message size";
-  if (plotted.metric == Metric::kBandwidth && !chart.curves.empty())
-    add_ceilings(chart, run, cells);
+  if (metric == Metric::kBandwidth && !chart.curves.empty()) add_ceilings(chart, run, cells);
   return chart;
 }
 
@@ -134,9 +135,10 @@ Chart percentile_chart(Members cells) {
                            [](const CellResult* result) { return style_of(result->cell); });
   Chart chart;
   chart.shape = Chart::Shape::kCategories;
+  chart.metric = Metric::kLatMedian;
   chart.name = "percentiles";
   chart.x_label = "Percentile, with messages of " + format_size(size);
-  chart.y_label = "Latency (µs)";
+  chart.y_label = fmt::format("Latency ({})", symbol_of(info(chart.metric).unit));
   for (const auto& percentile : kPercentiles)
     chart.tics.emplace_back(chart.tics.size(), percentile.second);
   for (const CellResult* result : cells) {
@@ -188,6 +190,7 @@ Chart heat_map_of(const std::vector<const Finding*>& pairs) {
   }
   for (auto& row : rows) chart.curves.push_back(std::move(row.second));
   chart.shape = Chart::Shape::kHeatMap;
+  chart.metric = pairs[0]->metric;
   chart.x_label = "Message size";
   chart.y_label = "Queue pairs";
   chart.scale_label =
@@ -218,11 +221,12 @@ std::vector<ChartGroup> chart_groups(const Assessment& comparison) {
   std::vector<ChartGroup> groups;
   for (const auto& [key, cells] : members) {
     ChartGroup& group = groups.emplace_back();
+    group.kind = key.kind();
     group.title = title_of(key, cells[0]->cell);
     group.worst_gain_pct = worst[key];
-    for (const Plotted& plotted :
-         key.latency() ? std::span<const Plotted>(kForLatency) : kForBandwidth)
-      group.charts.push_back(over_size(run, cells, plotted));
+    for (const Metric metric :
+         key.latency() ? std::span<const Metric>(kLatencyCharts) : kBandwidthCharts)
+      group.charts.push_back(over_size(run, cells, metric));
     if (key.latency()) group.charts.push_back(percentile_chart(cells));
     std::erase_if(group.charts, [](const Chart& chart) { return chart.curves.empty(); });
     for (Chart& chart : group.charts) {
@@ -274,11 +278,8 @@ Chart trend_chart(const History& history, const Trend& trend) {
       fmt::format("run{}-{}-trend", history.runs.back().id, &trend - history.trends.data() + 1);
   chart.title = describe(trend.cell);
   chart.x_label = "Run (date, UTC)";
-  chart.y_label = fmt::format("{} ({})",
-                              trend.metric == Metric::kBandwidth ? "Bandwidth"
-                              : trend.metric == Metric::kLatP99  ? "99th percentile latency"
-                                                                 : "Latency",
-                              symbol_of(unit_of(trend.metric, trend.cell.kind())));
+  chart.metric = trend.metric;
+  chart.y_label = axis_label(trend.metric, trend.cell.kind());
   chart.footnote = joined(caveats(history.runs.back()), " ");
   Curve figures{"each run", style_of(trend.cell), {}};
   for (std::size_t i = 0; i < trend.values.size(); ++i) {

@@ -29,7 +29,8 @@ struct Chart {
   enum class Shape { kOverSize, kBars, kCategories, kTrend, kHeatMap };
 
   Shape shape = Shape::kOverSize;
-  std::string name;  ///< for its file
+  Metric metric = Metric::kBandwidth;  ///< what it shows; the median, for a chart of percentiles
+  std::string name;                    ///< for its file
   std::string title;
   std::string x_label;
   std::string y_label;
@@ -42,6 +43,7 @@ struct Chart {
 
 /// Cells that differ only in size and memory, with a chart for each of their main metrics.
 struct ChartGroup {
+  Kind kind = Kind::kBandwidth;
   std::string title;
   std::vector<Chart> charts;
   double worst_gain_pct = 0;

@@ -14,7 +14,9 @@ constexpr std::string_view kFleetStyle =
 #include "assets/fleet.css.inc"
     ;
 
-std::string unit_of_cell(const Cell& cell) { return cell.latency() ? "µs" : "Gb/s"; }
+std::string unit_of_cell(const Cell& cell) {
+  return symbol_of(unit_of(main_metric(cell), cell.kind()));
+}
 
 Table fleet_findings_table(const FleetVerdict& verdict) {
   using Align = Table::Align;

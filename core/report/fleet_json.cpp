@@ -9,7 +9,7 @@ namespace {
 
 Json fleet_cell_json(const std::optional<Cell>& cell) {
   if (!cell) return {{"cell", nullptr}, {"metric", nullptr}};
-  return {{"cell", *cell}, {"metric", cell->latency() ? "latency" : "bandwidth"}};
+  return {{"cell", *cell}, {"metric", name_of(main_metric(*cell))}};
 }
 
 Json fleet_finding_json(const FleetFinding& finding) {

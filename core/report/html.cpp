@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/errors.hpp"
@@ -100,13 +101,12 @@ std::string out_of(std::size_t shown, std::size_t all, std::string_view which) {
 
 std::string plots_html(const Assessment& comparison, ChartWriter& chart_writer) {
   const std::vector<ChartGroup> groups = chart_groups(comparison);
-  std::array<std::vector<Chart>, 3> charts;  // bandwidth, message rate, latency
-  std::array<std::size_t, 2> counts{};       // of bandwidth groups and of latency groups
+  std::map<Kind, std::size_t> group_counts;
+  std::map<Metric, std::vector<Chart>> sections;  // all latency charts go under the mean
   for (const ChartGroup& group : groups) {
-    const bool latency = !group.charts.empty() && group.charts[0].y_label.ends_with("(µs)");
-    if (++counts[latency ? 1 : 0] > kMaxGroups) continue;
+    if (++group_counts[group.kind] > kMaxGroups) continue;
     for (const Chart& chart : group.charts)
-      charts[latency ? 2 : chart.name.ends_with("rate") ? 1 : 0].push_back(chart);
+      sections[group.kind == Kind::kLatency ? Metric::kLatAvg : chart.metric].push_back(chart);
   }
   std::vector<Chart> maps = heat_maps(comparison);
   const std::string_view widest = "settings with the widest gaps";
@@ -117,16 +117,16 @@ std::string plots_html(const Assessment& comparison, ChartWriter& chart_writer) 
              "Bandwidth",
              "Mixed memory reads client:server. Whiskers span the repetitions; dashed "
              "lines are ceilings." +
-                 out_of(kMaxGroups, counts[0], widest),
-             charts[0]) +
+                 out_of(kMaxGroups, group_counts[Kind::kBandwidth], widest),
+             sections[Metric::kBandwidth]) +
          chart_writer.section("GPU against host", maps_note, maps) +
          chart_writer.section("Message rate", "For the same settings as the bandwidth.",
-                              charts[1]) +
+                              sections[Metric::kMessageRate]) +
          chart_writer.section(
              "Latency",
              "Half the round trip for writes and sends, all of it for reads and atomics." +
-                 out_of(kMaxGroups, counts[1], widest),
-             charts[2]);
+                 out_of(kMaxGroups, group_counts[Kind::kLatency], widest),
+             sections[Metric::kLatAvg]);
 }
 
 std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {

@@ -13,10 +13,26 @@ namespace {
 
 using BannerFields = std::vector<std::pair<std::string, std::string>>;
 
+std::string_view perftest_verb(Op op) {
+  switch (op) {
+    case Op::kWrite:
+      return "RDMA_Write";
+    case Op::kWriteImm:
+      return "RDMA_Write_imm";
+    case Op::kRead:
+      return "RDMA_Read";
+    case Op::kSend:
+      return "Send";
+    case Op::kFetchAdd:
+      return "Atomic FETCH_AND_ADD";
+    case Op::kCmpSwap:
+      return "Atomic CMP_AND_SWAP";
+  }
+  no_such_enumerator();
+}
+
 std::string perftest_title(const Cell& cell) {
-  constexpr std::array kVerbs{"RDMA_Write", "RDMA_Write_imm",       "RDMA_Read",
-                              "Send",       "Atomic FETCH_AND_ADD", "Atomic CMP_AND_SWAP"};
-  return fmt::format("{} {}{}{} Test", kVerbs[static_cast<std::size_t>(cell.op())],
+  return fmt::format("{} {}{}{} Test", perftest_verb(cell.op()),
                      cell.has(Axis::kBidirectional) ? "Bidirectional " : "",
                      cell.post_list() > 1 ? "Post List " : "", cell.latency() ? "Latency" : "BW");
 }
@@ -31,12 +47,11 @@ BannerFields banner_fields(const Run& run, const CellResult& result, End end) {
   };
   const auto bytes = [](const std::string& number) { return number.empty() ? "" : number + "[B]"; };
   const bool cm = cell.connect() == Connect::kRdmaCm;
-  constexpr std::array kTransports{"RC", "UC", "UD"};
   BannerFields fields{{"Dual-port", "OFF"},
                       {"Device", fact(facts, "device")},
                       {"Number of qps", value(Axis::kQps)},
                       {"Transport type", fact(facts, "fabric") == "iWARP" ? "IW" : "IB"},
-                      {"Connection type", kTransports[static_cast<std::size_t>(cell.transport())]},
+                      {"Connection type", std::string(traits_of(cell.transport()).label)},
                       {"Using SRQ", on(cell.has(Axis::kSrq))},
                       {"PCIe relax order", on(cell.has(Axis::kRelaxedOrdering))},
                       {"TX depth", value(Axis::kTxDepth, cell.sends(end))},

@@ -106,22 +106,36 @@ void set_y_axis(Gnuplot& gnuplot, const Chart& chart) {
   if (chart.shape == Chart::Shape::kTrend) {
     const double margin = std::max((max - min) * 0.15, max * 0.03);
     gnuplot << fmt::format("set yrange [{}:{}]\n", std::max(min - margin, 0.0), max + margin);
-  } else if (chart.y_label.ends_with("(µs)") && min > 0 && max > 30 * min) {
+  } else if (info(chart.metric).unit == Unit::kMicroseconds && min > 0 && max > 30 * min) {
     gnuplot << "set logscale y\nset yrange [*:*]\n";
   } else {
     gnuplot << fmt::format("set yrange [0:{}]\n", max * 1.08);
   }
 }
 
-std::string line_style(const Chart& chart, const Curve& curve) {
-  if (curve.role == Curve::Role::kCeiling) return ceiling_style(curve);
-  if (curve.role == Curve::Role::kLevel) return "lines linewidth 2 linecolor rgb '#000000'";
+/// The columns to read and the style to draw them in. The columns are x, value, min and max.
+std::string measured_style(const Chart& chart, const Curve& curve) {
   const std::string marks =
       fmt::format("pointtype {} {}", kShapes[curve.style % kShapes.size()], colour_of(curve));
   if (chart.shape == Chart::Shape::kTrend)
-    return fmt::format("points pointsize {} {}", curve.points.size() > 200 ? 0.4 : 1, marks);
-  return fmt::format("{} linewidth 2 pointsize 1.2 {}",
-                     chart.shape == Chart::Shape::kOverSize ? "yerrorlines" : "linespoints", marks);
+    return fmt::format("1:2 with points pointsize {} {}", curve.points.size() > 200 ? 0.4 : 1,
+                       marks);
+  return fmt::format(
+      "{} linewidth 2 pointsize 1.2 {}",
+      chart.shape == Chart::Shape::kOverSize ? "1:2:3:4 with yerrorlines" : "1:2 with linespoints",
+      marks);
+}
+
+std::string line_style(const Chart& chart, const Curve& curve) {
+  switch (curve.role) {
+    case Curve::Role::kMeasured:
+      return measured_style(chart, curve);
+    case Curve::Role::kCeiling:
+      return "1:2 with " + ceiling_style(curve);
+    case Curve::Role::kLevel:
+      return "1:2 with lines linewidth 2 linecolor rgb '#000000'";
+  }
+  no_such_enumerator();
 }
 
 void plot_lines(Gnuplot& gnuplot, const Chart& chart) {
@@ -135,10 +149,8 @@ void plot_lines(Gnuplot& gnuplot, const Chart& chart) {
   std::vector<std::string> parts;
   parts.reserve(chart.curves.size());
   for (const Curve& curve : chart.curves) {
-    const std::string style = line_style(chart, curve);
-    parts.push_back(fmt::format("'-' using {} with {} title {}",
-                                style.starts_with("yerror") ? "1:2:3:4" : "1:2", style,
-                                gnuplot_string(curve.name)));
+    parts.push_back(
+        fmt::format("'-' using {} title {}", line_style(chart, curve), gnuplot_string(curve.name)));
   }
   gnuplot << "plot " << joined(parts, ", ") << "\n";
   for (const Curve& curve : chart.curves) {
@@ -226,12 +238,18 @@ std::string render_png(const Chart& chart) {
   {
     Gnuplot gnuplot("gnuplot --default-settings");
     set_frame(gnuplot, chart, output);
-    if (chart.shape == Chart::Shape::kBars) {
-      plot_bars(gnuplot, chart);
-    } else if (chart.shape == Chart::Shape::kHeatMap) {
-      plot_heat_map(gnuplot, chart);
-    } else {
-      plot_lines(gnuplot, chart);
+    switch (chart.shape) {
+      case Chart::Shape::kBars:
+        plot_bars(gnuplot, chart);
+        break;
+      case Chart::Shape::kHeatMap:
+        plot_heat_map(gnuplot, chart);
+        break;
+      case Chart::Shape::kOverSize:
+      case Chart::Shape::kCategories:
+      case Chart::Shape::kTrend:
+        plot_lines(gnuplot, chart);
+        break;
     }
   }
   std::string png = read_file(output);

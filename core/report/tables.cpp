@@ -30,14 +30,16 @@ class AxisColumns {
       table.add_column(std::string(row.name), number ? Align::kRight : Align::kLeft);
     }
     table.add_column("memory");
+    table.add_column("other axes");  // a table leaves out a column that no row fills
   }
 
   [[nodiscard]] std::vector<std::string> fields(const Cell& cell) const {
     std::vector<std::string> fields;
-    fields.reserve(axes_.size() + 1);
+    fields.reserve(axes_.size() + 2);
     for (const Axis axis : axes_)
       fields.push_back(cell[axis] == kUnset ? "" : value_label(axis, cell[axis]));
     fields.push_back(memory_label(cell));
+    fields.push_back(unknown_axes_label(cell));
     return fields;
   }
 
@@ -87,18 +89,21 @@ Table plan_table(const Run& run) {
 }
 
 Table results_table(const Run& run) {
-  constexpr std::array<std::pair<Metric, const char*>, 9> kShown{{{Metric::kBandwidth, "Gb/s"},
-                                                                  {Metric::kMessageRate, "Mpps"},
-                                                                  {Metric::kLatMin, "min µs"},
-                                                                  {Metric::kLatAvg, "mean µs"},
-                                                                  {Metric::kLatMedian, "median µs"},
-                                                                  {Metric::kLatP99, "p99 µs"},
-                                                                  {Metric::kLatP999, "p99.9 µs"},
-                                                                  {Metric::kLatMax, "max µs"},
-                                                                  {Metric::kLoss, "loss %"}}};
+  // Each with the words that go before its unit in the heading.
+  constexpr auto kShown =
+      std::to_array<std::pair<Metric, const char*>>({{Metric::kBandwidth, ""},
+                                                     {Metric::kMessageRate, ""},
+                                                     {Metric::kLatMin, "min "},
+                                                     {Metric::kLatAvg, "mean "},
+                                                     {Metric::kLatMedian, "median "},
+                                                     {Metric::kLatP99, "p99 "},
+                                                     {Metric::kLatP999, "p99.9 "},
+                                                     {Metric::kLatMax, "max "},
+                                                     {Metric::kLoss, "loss "}});
   Table table;
   const AxisColumns axes(cells_asked(run), table);
-  for (const auto& shown : kShown) table.add_column(shown.second, Align::kRight);
+  for (const auto& [metric, words] : kShown)
+    table.add_column(words + symbol_of(info(metric).unit), Align::kRight);
   table.add_column("±95%", Align::kRight);
   table.add_column("of ceiling", Align::kRight);
   table.add_column("verified");
@@ -245,11 +250,10 @@ std::vector<ReasonGroup> reason_groups(const Run& run) {
     reason.text = fmt::format("{}{}: {}: {}", describe(first->cell),
                               count == 1 ? "" : fmt::format(" and {} more", count - 1),
                               name_of(first->status), printable(first->fault.text));
-    for (const std::string& finding : findings_relevant_to(run, *first, false)) {
+    for (const RelevantFinding& finding : relevant_findings(run, *first, false)) {
+      const bool first_time = said.insert(finding.text).second;
       reason.findings.push_back("Doctor: " +
-                                (said.insert(finding).second
-                                     ? finding
-                                     : finding.substr(0, finding.find(':')) + ", as above"));
+                                (first_time ? finding.text : finding.title + ", as above"));
     }
   }
   return reasons;

@@ -133,6 +133,73 @@ TEST(Comparing, ARatioRuleTakesThePlaceOfTheThreshold) {
   EXPECT_EQ(all.findings[2].verdict, Verdict::kGap);
 }
 
+/// `unit verdict` for each cell that the rule covers, in a run whose every figure is 50.
+Words judged_by(const Expectation& rule) {
+  Run run =
+      plan_from_json(R"({"matrix": [{"kind": ["bw", "lat"]}, {"kind": "bw", "transport": "uc"}]})");
+  for (CellResult& result : run.cells) {
+    give_figures(result, {50});
+    result.figures[rule.metric] = 50;
+  }
+  Scenario scenario;
+  scenario.expect = {rule};
+  Words lines;
+  for (const Finding& finding : expectation_findings(run, {scenario}))
+    lines.push_back(finding.unit() + " " + name_of(finding.verdict));
+  return lines;
+}
+
+TEST(Expectations, JudgeEachMetricInItsOwnUnitAndOnlyInTheCellsThatHaveIt) {
+  const auto at_most_40 = [](Metric metric, std::optional<Unit> unit = std::nullopt) {
+    Expectation rule;
+    rule.metric = metric;
+    rule.max = 40;
+    rule.limit_unit = unit;
+    return judged_by(rule);
+  };
+  for (const MetricInfo& row : kMetrics)
+    EXPECT_THAT(at_most_40(row.metric),
+                AllOf(Not(testing::IsEmpty()), testing::Each(HasSubstr("regression"))))
+        << row.name;
+  EXPECT_EQ(at_most_40(Metric::kBandwidthPeak), Words(2, "Gb/s regression"));
+  EXPECT_EQ(at_most_40(Metric::kLatMax), Words{"µs regression"});
+  EXPECT_EQ(at_most_40(Metric::kLoss), Words{"% regression"});
+  EXPECT_EQ(at_most_40(Metric::kServerUserCpu), Words(3, "% regression"));
+  EXPECT_EQ(at_most_40(Metric::kSlowestQp),
+            (Words{"Gb/s regression", "µs regression", "Gb/s regression"}));
+  EXPECT_EQ(at_most_40(Metric::kSlowestQp, Unit::kMicroseconds), Words{"µs regression"});
+  EXPECT_EQ(at_most_40(Metric::kSlowestQp, Unit::kGbps), Words(2, "Gb/s regression"));
+}
+
+TEST(Expectations, WhetherMoreIsWorseDependsOnTheMetricAndTheCell) {
+  const auto run = plan_from_json(R"({"matrix": {"kind": ["bw", "lat"]}})");
+  const auto gain_from_doubling = [&](Metric metric, std::size_t cell) {
+    Finding finding;
+    finding.subject = &run.cells.at(cell);
+    finding.metric = metric;
+    finding.set_values(2, 1);
+    return finding.gain_pct();
+  };
+  EXPECT_EQ(gain_from_doubling(Metric::kSlowestQp, 0), 100);
+  EXPECT_EQ(gain_from_doubling(Metric::kSlowestQp, 1), -100);
+  EXPECT_EQ(gain_from_doubling(Metric::kClientSystemCpu, 0), -100);
+}
+
+TEST(Summaries, KeepCellsWithAnUnknownAxisApartAndNameIt) {
+  auto run = measured_as(R"({"matrix": {"size": [1, 2], "memory": ["host", "dmabuf"]}})",
+                         [](const Cell& cell) { return cell.uses_gpu() ? 50.0 : 100; });
+  for (CellResult result : std::vector(run.cells)) {
+    result.cell.unknown_axes["odp"] = "true";
+    run.cells.push_back(std::move(result));
+  }
+  const Assessment all = compare_memory(run, 10);
+  EXPECT_THAT(summary_texts(all),
+              testing::ElementsAre("both dmabuf cells: bandwidth -50.0%",
+                                   "both dmabuf cells with odp=true: bandwidth -50.0%"));
+  const std::string scenario = split(reproduce_command(all, all.findings.back()), '\'').at(1);
+  EXPECT_THAT(error_of([&] { plan_from_json(scenario); }), HasSubstr("odp"));
+}
+
 TEST(Summaries, SayWhatFindingsShareAndWhereTheGapOpens) {
   const auto run = measured_as(
       R"({"matrix": {"op": ["write", "read"], "qps": [1, 4, 16], "size": {"from": "4K", "to": "512K"},
@@ -151,7 +218,7 @@ TEST(Summaries, SayWhatFindingsShareAndWhereTheGapOpens) {
                            "both peermem read cells of up to 8 KiB with qps=16: bandwidth -20.0%"));
   EXPECT_EQ(gap_start_sizes(all).size(), 24U);
   EXPECT_THAT(gap_start_lines(all),
-              testing::Contains("The gap opens at 64 KiB for read bw qps=4 memory=dmabuf."));
+              testing::Contains("The gap starts at 64 KiB (read bw 64 KiB qps=4 memory=dmabuf)."));
 }
 
 TEST(Summaries, TheCommandThatReproducesAFindingPlansItsPair) {
@@ -187,6 +254,23 @@ TEST(Ceilings, FollowFromTheLinkTheMtuAndThePcieLink) {
   EXPECT_NEAR(gbps(1), 204.2, 0.05);
   run.client["device_kind"] = "Soft-RoCE";
   EXPECT_EQ(gbps(0), 0);
+}
+
+TEST(Ceilings, CountTheHeadersOfEachVerb) {
+  for (const auto& [axes, wire_bytes] : {std::pair{R"("op": "write")", 8 + 26 + 16},
+                                         {R"("op": "write_imm")", 8 + 26 + 20},
+                                         {R"("op": "read")", 8 + 26 + 4},
+                                         {R"("op": "send")", 8 + 26},
+                                         {R"("op": "send", "transport": "ud")", 8 + 26 + 8},
+                                         {R"("op": "fetch_add")", 26 + 28},
+                                         {R"("op": "cmp_swap")", 26 + 28}}) {
+    auto run = measured_as(std::string(R"({"matrix": {"size": 8, "mtu": 4096, )") + axes + "}}",
+                           [](const Cell&) { return 1.0; });
+    run.client = {{"link_rate", "100 Gb/s"}, {"fabric", "InfiniBand"}};
+    EXPECT_DOUBLE_EQ(ceilings_for(run, run.cells.at(0)).wire.value_or(Ceiling()).gbps,
+                     100.0 * 8 / wire_bytes)
+        << axes;
+  }
 }
 
 TEST(Summaries, TheFourDirectionsNameTheSlowSide) {

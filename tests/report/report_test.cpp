@@ -58,6 +58,34 @@ TEST(Charts, PutHostBesideGpuOverSize) {
             std::tuple(65536, 181, 180, 182));
 }
 
+TEST(Charts, TakeTheirNamesAndUnitsFromTheMetrics) {
+  auto run = plan_from_json(R"({"matrix": {"kind": ["bw", "lat"]}})");
+  for (CellResult& result : run.cells) give_figures(result, {2});
+  run.cells[0].figures[Metric::kMessageRate] = 1;
+  Words seen;
+  for (const ChartGroup& group : chart_groups(compare_memory(run, 10))) {
+    for (const Chart& chart : group.charts) {
+      if (chart.shape == Chart::Shape::kCategories) continue;
+      seen.push_back(std::string(name_of(group.kind)) + " " + chart.name + " " + chart.y_label);
+    }
+  }
+  EXPECT_EQ(seen, (Words{"bw run0-1-bandwidth Bandwidth (Gb/s)",
+                         "bw run0-1-message-rate Message rate (Mpps)",
+                         "lat run0-2-latency Mean latency (µs)"}));
+}
+
+TEST(Charts, AndTablesNameAnUnknownAxis) {
+  auto run = plan_from_json(R"({"matrix": {}})");
+  give_figures(run.cells[0], {2});
+  EXPECT_THAT(run_text(run, false), Not(HasSubstr("other axes")));
+  run.cells.emplace_back(CellResult(run.cells[0])).cell.unknown_axes["odp"] = "true";
+  EXPECT_THAT(run_text(run, false), AllOf(HasSubstr("other axes"), HasSubstr("odp=true")));
+  Words titles;
+  for (const ChartGroup& group : chart_groups(compare_memory(run, 10)))
+    titles.push_back(group.title);
+  EXPECT_EQ(titles, (Words{"write, 1 QP", "write, 1 QP, odp=true"}));
+}
+
 TEST(Charts, HaveCeilingsAndHeatMaps) {
   auto run = plan_from_json(
       R"({"matrix": {"size": ["4K", "64K"], "qps": [1, 16], "mtu": 4096, "memory": ["host", "dmabuf"]}})");
@@ -96,7 +124,7 @@ TEST_F(Reporting, GapsAndSkippedCellsPointToTheDoctorsFindings) {
   auto run = plan_from_json(R"({"matrix": {"memory": ["host", "dmabuf", "peermem"]}})");
   give_figures(run.cells[0], {390});
   give_figures(run.cells[1], {180});
-  run.cells[2].fault.text = "server: ibv_reg_mr: Bad address";
+  run.cells[2].fault = fault_with("server: ibv_reg_mr: Bad address", FaultCode::kRegistration);
   run.server = {{"check.pci.acs", "warn"},
                 {"check.pci.acs.evidence", "a bridge redirects"},
                 {"check.pci.acs.remedy", "setpci"},
