@@ -1,4 +1,4 @@
-// What is done to a repetition's data: verification, and the histogram.
+// The cost of verifying a repetition's data, and of adding a latency to the histogram.
 #include <benchmark/benchmark.h>
 
 #include "base/hash.hpp"

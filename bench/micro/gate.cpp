@@ -7,7 +7,7 @@
 namespace rdmabench {
 namespace {
 
-/// The argument is the percentage of cells that hiccup.
+/// The argument is the percentage of cells that are 15% slow on any one night.
 void gate_rates(benchmark::State& state) {
   constexpr int kSeeds = 10;
   double failing = 0;

@@ -7,7 +7,7 @@
 
 #include "analysis/gate.hpp"
 
-/// Made-up nights for the gate: 300 cells, each with 2% of noise between nights.
+/// Simulated nightly runs for the gate: 300 cells, each with 2% of noise between nights.
 namespace rdmabench {
 
 class GateSimulation {
@@ -22,7 +22,7 @@ class GateSimulation {
     for (int night = 0; night < 20; ++night) next(gate_, 0);
   }
 
-  /// The share of these nights, in a row, that fail.
+  /// Runs this many nights with no lasting drop, and returns the share of them that fail.
   double failing_share(int nights) {
     int failing = 0;
     for (int night = 0; night < nights; ++night)
@@ -30,8 +30,8 @@ class GateSimulation {
     return static_cast<double>(failing) / nights;
   }
 
-  /// The share of 30 cells that are regressions on the second night of a 10% drop, over so many
-  /// trials.
+  /// In each trial, 30 cells drop by 10%. Returns the share of them that are regressions on the
+  /// second night.
   double caught_share(int trials) {
     std::size_t caught = 0;
     for (int trial = 0; trial < trials; ++trial) {

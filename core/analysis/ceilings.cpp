@@ -10,7 +10,7 @@
 namespace rdmabench {
 namespace {
 
-/// Facts come from imports too, and one that makes no sense is one that is not known.
+/// An imported fact can hold any text. One that does not parse counts as unknown.
 template <class Parser>
 auto parsed_fact(const Facts& facts, const std::string& name, Parser parser)
     -> std::optional<decltype(parser(""))> {
@@ -21,7 +21,8 @@ auto parsed_fact(const Facts& facts, const std::string& name, Parser parser)
   }
 }
 
-/// Up to QDR, InfiniBand's rates are named with their 8b/10b coding, and FDR's with its 64b/66b.
+/// Up to QDR, InfiniBand's nominal rates include the overhead of 8b/10b coding, and FDR's includes
+/// that of 64b/66b. Later generations are named by their data rate.
 double infiniband_data_rate(double named) {
   if (named == 56) return 56.25 * 64 / 66;
   return named <= 40 ? named * 0.8 : named;
@@ -80,7 +81,7 @@ std::optional<Ceiling> wire_ceiling(const Run& run, const Cell& cell) {
   return Ceiling{(infiniband ? infiniband_data_rate(*rate) : *rate) * cell.size() /
                      wire_bytes(cell, infiniband, ipv6),
                  fmt::format("{:g} Gb/s {}, MTU {}", *rate,
-                             fabric.empty() ? "taken for RoCE" : fabric, cell[Axis::kMtu])};
+                             fabric.empty() ? "assumed to be RoCE" : fabric, cell[Axis::kMtu])};
 }
 
 std::optional<Ceiling> pcie_ceiling(const Run& run, const Cell& cell) {

@@ -16,7 +16,7 @@ constexpr int kMaxShuffles = 9999;
 constexpr std::size_t kShortSegment = 128;
 constexpr std::size_t kShortestWindow = 16;
 
-/// A value, and its place among the segment's values in rising order.
+/// A value, and its rank among the segment's values, the smallest first.
 struct Ranked {
   double value;
   std::uint32_t rank;
@@ -34,15 +34,16 @@ double energy_of(double between, double left, double right, double m, double n) 
          ((m + n) * (m - 1) * (n - 1));
 }
 
-/// Finds the split of a segment with the greatest energy statistic. No single split of the whole
-/// shows a dip in its middle, so the second part may end anywhere, as in E-divisive. That takes
-/// quadratic time, and in a long segment overlapping windows stand in for it.
+/// Finds the split of a segment with the greatest energy statistic. A dip in the middle does not
+/// show when the whole segment is cut in two, so the second part may end anywhere, as in
+/// E-divisive. Trying every end takes quadratic time, so a long segment is searched in overlapping
+/// windows.
 class Splitter {
  public:
   explicit Splitter(std::size_t length)
       : tree_(length + 1), to_earlier_(length), to_later_(length) {}
 
-  /// Stops at the first that reaches `target_energy`.
+  /// May stop early, at the first split whose energy reaches `target_energy`.
   Split best(std::span<const Ranked> segment, double target_energy) {
     if (segment.size() <= kShortSegment) return best_of_every_start(segment);
     Split best;
@@ -102,8 +103,8 @@ class Splitter {
   }
 
   static Split best_of_every_start(std::span<const Ranked> segment) {
-    // By the place of the split: the sums within the first part, and between it and the second so
-    // far.
+    // Sums of distances, indexed by where the split is: within the first part, and between the
+    // first part and the second as far as `end`.
     std::array<double, kShortSegment + 1> left{};
     std::array<double, kShortSegment + 1> between{};
     Split best;
@@ -146,9 +147,10 @@ class Splitter {
   std::vector<double> to_later_;
 };
 
-/// Whether at most one shuffle in a thousand splits as well. It takes 999 shuffles if none does,
-/// and 9,999 if that is near. In a long segment, a split that is many times better than the first
-/// shuffles' best has no need of the rest: their tail falls off exponentially.
+/// Whether at most one shuffle in a thousand has as good a split. That takes 999 shuffles if none
+/// has, and up to 9,999 if the result is close. A long segment passes early if its energy is
+/// several times the best of the first shuffles, since the shuffles' energies have an exponential
+/// tail.
 bool passes_permutation_test(Splitter& splitter, std::vector<Ranked> segment, double energy) {
   constexpr std::size_t kMinLengthToStopEarly = 60;
   constexpr double kSignificance = 0.001;
@@ -172,8 +174,8 @@ bool passes_permutation_test(Splitter& splitter, std::vector<Ranked> segment, do
   }
 }
 
-/// A value far from both its neighbours, on the same side, would hide the shifts around it. It is
-/// drawn in to the nearer of them.
+/// A spike, far above or far below both its neighbours, would hide the change points around it. It
+/// is replaced by the nearer neighbour's value.
 std::vector<double> logs_without_spikes(std::span<const double> values) {
   constexpr double kSpikeInSteps = 6;
   std::vector<double> logs(values.size());
@@ -222,7 +224,8 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values) {
     const auto part = values.subspan(cuts[segment], cuts[segment + 1] - cuts[segment]);
     return median({part.begin(), part.end()});
   };
-  // The smallest shift goes first, since joining its segments changes its neighbours.
+  // Changes that are too small are removed one at a time, the smallest first: merging two segments
+  // changes the size of the changes beside them.
   for (;;) {
     std::vector<ChangePoint> change_points;
     for (std::size_t i = 1; i + 1 < cuts.size(); ++i)
@@ -232,7 +235,7 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values) {
       const auto has_moved = [&](std::size_t at) {
         return std::abs(values[at] - point.after) < std::abs(values[at] - point.before);
       };
-      // Two odd values and an ordinary one make no segment of three.
+      // Two outliers and the ordinary value beside them do not count as a level of three values.
       const bool padded = (*(cut + 1) - *cut == kMinSegmentLength && !has_moved(*cut)) ||
                           (*cut - *(cut - 1) == kMinSegmentLength && has_moved(*cut - 1));
       return padded ? 0 : std::abs(point.change_pct());

@@ -25,6 +25,7 @@ class Comparison {
   Finding& add(const CellResult& subject, const Matrix::AxisValues& baseline_values,
                Verdict verdict_if_beyond = Verdict::kGap) {
     const CellResult* twin = twins_.find(subject, baseline_values);
+    // If either of two latency cells has only a median, the medians are compared.
     const Metric metric =
         std::max(judged_metric(subject), judged_metric(twin != nullptr ? *twin : subject));
     const double margin = all.threshold_pct / 100;
@@ -33,13 +34,14 @@ class Comparison {
                                    : RatioLimits{1 - margin, INFINITY};
     Finding& finding = all.findings.emplace_back(
         compare_with_twin(subject, twin, metric, limits, paired_, verdict_if_beyond));
+    // An improvement needs an interval that excludes 0, or no interval at all.
     const ConfidenceInterval range = finding.interval_pct.value_or(ConfidenceInterval{1, 1});
     if (finding.verdict == Verdict::kOk && finding.gain_pct() > all.threshold_pct + 1e-9 &&
         range.min * range.max > 0)
       finding.verdict = Verdict::kImproved;
     if (twin != nullptr && finding.reason.empty() && all.kind == Assessment::Kind::kMemory &&
         twin->cell.inlined() != subject.cell.inlined()) {
-      finding.reason = "only one of the two sent its data inline";
+      finding.reason = "only one of the cell and its twin sent its data inline";
     }
     return finding;
   }
@@ -68,7 +70,7 @@ std::string assignment_text(Axis axis, AxisValue value) {
   return fmt::format("{}={}", info(axis).name, value_text(axis, value));
 }
 
-/// `dmabuf`, for peermem.
+/// The names of the GPU memories other than `baseline`.
 std::string other_gpu_memories(Memory baseline) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < enumerator_count<Memory>(); ++i) {
@@ -78,7 +80,8 @@ std::string other_gpu_memories(Memory baseline) {
   return joined(names, " or ");
 }
 
-/// The axes that tell two whole runs apart, with their values in the first.
+/// The axes that have one value throughout `before` and never have it in `after`, with that value.
+/// Verb, kind and size are not considered: twins must agree in those.
 Matrix::AxisValues difference_between(const Run& before, const Run& after,
                                       std::vector<std::string>& notes) {
   Matrix::AxisValues baseline_values;
@@ -95,9 +98,10 @@ Matrix::AxisValues difference_between(const Run& before, const Run& after,
       continue;
     }
     baseline_values.emplace_back(row.axis, old[0]);
-    notes.push_back(fmt::format("The runs differ in {}: {}, then {}.", row.name,
-                                value_text(row.axis, old[0]),
-                                now.size() == 1 ? value_text(row.axis, now[0]) : "others"));
+    notes.push_back(
+        fmt::format("The runs differ in {}: the baseline run has {}, and this one has {}.",
+                    row.name, value_text(row.axis, old[0]),
+                    now.size() == 1 ? value_text(row.axis, now[0]) : "other values"));
   }
   return baseline_values;
 }
@@ -129,7 +133,7 @@ Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseli
                       double threshold_pct) {
   const std::vector<AxisValue> values = values_in(run, axis);
   if (axis == Axis::kKind)
-    throw InputError("--by kind: a bandwidth cannot be held against a latency");
+    throw InputError("--by kind: a bandwidth cannot be compared with a latency");
   if (values.size() < 2)
     throw InputError(fmt::format("--by {0}: the cells of run {1} do not differ in {0}",
                                  info(axis).name, run.name()));
@@ -139,9 +143,9 @@ Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseli
         fmt::format("--by: no cell of run {} has {}", run.name(), assignment_text(axis, base)));
   Comparison comparison(Assessment::Kind::kAxis, run, run, threshold_pct);
   comparison.all.baseline_name = assignment_text(axis, base);
-  comparison.all.subject_name =
-      values.size() == 2 ? "the setting " + assignment_text(axis, values[values[0] == base ? 1 : 0])
-                         : fmt::format("another {}", info(axis).name);
+  comparison.all.subject_name = values.size() == 2
+                                    ? assignment_text(axis, values[values[0] == base ? 1 : 0])
+                                    : fmt::format("another value of {}", info(axis).name);
   for (const CellResult& result : run.cells) {
     if (result.cell[axis] != base) comparison.add(result, {{axis, base}});
   }
@@ -160,7 +164,7 @@ Assessment compare_runs(const Run& before, const Run& after, double threshold_pc
     Finding& finding = comparison.add(
         result, baseline_values, baseline_values.empty() ? Verdict::kRegression : Verdict::kGap);
     matched.insert(finding.twin);
-    // What ran before and no longer does is a finding; what has begun to work is none.
+    // A cell fails the comparison if it failed, or if it ran in `before` and is skipped in `after`.
     if (finding.verdict != Verdict::kMissing) continue;
     const bool ran = finding.twin != nullptr && finding.twin->status == Status::kOk;
     finding.fails = result.status == Status::kFailed || (ran && result.status == Status::kSkipped);

@@ -4,20 +4,23 @@
 
 #include "analysis/finding.hpp"
 
-/// Cells against their twins. Worse by more than the threshold is a gap, or between the same cells
-/// of two runs a regression.
+/// The comparisons of `compare`. Each cell is compared with its twin: the cell that differs from it
+/// only in what is being compared. A cell that is worse by more than the threshold is a gap, or a
+/// regression if its twin is the same cell in another run.
 namespace rdmabench {
 
-/// Each cell with another GPU memory, at either end, against the cell with `baseline` in its place.
+/// Judges each cell that has GPU memory other than `baseline` at either end. Its twin has
+/// `baseline` there.
 Assessment compare_memory(const Run& run, double threshold_pct, Memory baseline = Memory::kHost);
 
-/// Each cell against the one that has the axis's `baseline` value. That is by default the largest
-/// MTU, or another axis's default if the run has it, or else its first value. Throws InputError.
+/// Each cell's twin has `baseline` as its value of `axis`. Without a `baseline`, that is the
+/// largest MTU; for another axis it is the default if the run has it, and else the run's first
+/// value. Throws InputError.
 Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseline,
                       double threshold_pct);
 
-/// Cell by cell. An axis that has one value in `before`, and never that one in `after`, is taken
-/// for what the comparison is about.
+/// Compares each cell of `after` with the same cell of `before`. If an axis has a single value in
+/// `before` and never has it in `after`, twins may differ in that axis, and a note says so.
 Assessment compare_runs(const Run& before, const Run& after, double threshold_pct);
 
 }  // namespace rdmabench

@@ -37,8 +37,8 @@ Finding check_limits(const Expectation& rule, const CellResult& result) {
   if (value) finding.verdict = low || high ? Verdict::kRegression : Verdict::kOk;
   if (!value) {
     finding.reason = result.status == Status::kOk
-                         ? fmt::format("it has no {}", field_of(rule.metric))
-                         : fmt::format("it is {}: {}", name_of(result.status), result.fault.text);
+                         ? fmt::format("its result has no {}", field_of(rule.metric))
+                         : did_not_run_text("it", result);
   }
   finding.fails = finding.verdict != Verdict::kOk;
   return finding;
@@ -66,7 +66,7 @@ class RuleChecker {
  private:
   void check_ratio(const Expectation& rule, const Matrix& baseline, const CellResult& result) {
     const Matrix::AxisValues baseline_values = baseline.first_combination();
-    // The baseline itself may match the rule, and a run answers only for the cells that it planned.
+    // There is nothing to judge if the run did not plan the twin, or if this cell is the baseline.
     const CellResult* twin = twins_.find(result, baseline_values);
     if (twin == nullptr || std::ranges::all_of(baseline_values, [&](const auto& to) {
           return result.cell[to.first] == to.second;
@@ -103,7 +103,8 @@ std::vector<Finding> expectation_findings(const Run& run, const std::vector<Scen
     if (record.text.empty()) continue;
     const Scenario scenario = parse_scenario(
         record.text, fmt::format("scenario \"{}\" of run {}", record.name, run.name()));
-    // A cell that several scenarios name was planned by the first, and answers to all of them.
+    // A cell that several scenarios name is stored under the first, but the rules of all of them
+    // apply to it.
     std::set<Cell> named;
     if (index > 0 && !scenario.expect.empty()) {
       for (const CellResult& result : plan_run({scenario}, {}).cells) named.insert(result.cell);
@@ -123,7 +124,7 @@ void apply_ratio_rules(Assessment& comparison, const std::vector<Scenario>& give
   for (Finding& ruled : expectation_findings(*comparison.run, given)) {
     if (ruled.twin == nullptr) continue;
     const auto same = pairs.extract({ruled.subject, ruled.twin, ruled.metric});
-    if (ruled.verdict == Verdict::kMissing) continue;  // that is for `check` to fail
+    if (ruled.verdict == Verdict::kMissing) continue;  // only `check` reports that
     if (same.empty() && (comparison.baseline_memory != Memory::kHost ||
                          !ruled.subject->cell.uses_gpu() || ruled.twin->cell.uses_gpu())) {
       continue;

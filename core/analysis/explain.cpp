@@ -26,11 +26,11 @@ std::string slow_side(const Run& run, const Cell& cell, double host) {
   const auto server = with_gpu_only_at(run, cell, End::kServer);
   if (!client || !server) return "";
   constexpr double kMinRatio = 1 - kDefaultThresholdPct / 100;
-  const std::string figures =
-      fmt::format("with a GPU at the client alone {} Gb/s, at the server alone {}",
-                  format_figure(*client), format_figure(*server));
+  const std::string figures = fmt::format(
+      "With GPU memory only at the client it is {} Gb/s, and only at the server {} Gb/s",
+      format_figure(*client), format_figure(*server));
   if (std::min(*client, *server) >= kMinRatio * host)
-    return figures + ", so only the two together are slow";
+    return figures + ", so it is slow only with GPU memory at both ends";
   if (std::min(*client, *server) >= kMinRatio * std::max(*client, *server))
     return figures + ", so both sides are slow";
   const End slow = *client < *server ? End::kClient : End::kServer;
@@ -51,8 +51,9 @@ std::string slot_line(double host, double gpu, const Ceiling& limit) {
       fmt::format("Estimated: the GPU is at {} of a PCIe limit of {:.1f} Gb/s ({})",
                   share_text(gpu, limit), limit.gbps, limit.basis);
   if (!limit.gpu)
-    return start + ", which host memory shares, so the slot does not explain the gap.";
-  if (gpu > 1.1 * limit.gbps) return start + ", so the PCIe path is not what it is said to be.";
+    return start + ". Host memory has the same limit, so the slot does not explain the gap.";
+  if (gpu > 1.1 * limit.gbps)
+    return start + ", so the PCIe link that the run recorded cannot be right.";
   const double explained = (host - std::max(limit.gbps, gpu)) / (host - gpu);
   if (explained <= 0) return start + ", so the slot does not explain the gap.";
   return fmt::format("{}, so {} of the gap ({:.0f}%) is the slot.", start,
@@ -70,9 +71,10 @@ std::vector<std::string> explain_gap(const Run& run, const Finding& gap) {
   const Ceilings gpu_ceilings = ceilings_for(run, *gap.subject);
   const Ceilings host_ceilings = ceilings_for(run, *gap.twin);
   const std::string side = slow_side(run, gap.subject->cell, host);
-  std::vector<std::string> lines{fmt::format(
-      "Measured: at {}, host {} Gb/s and GPU {}{}.", format_size(gap.subject->cell[Axis::kSize]),
-      format_figure(host), format_figure(gpu), side.empty() ? "" : "; " + side)};
+  std::vector<std::string> lines{
+      fmt::format("Measured: at {}, host memory reaches {} Gb/s and GPU memory {} Gb/s{}.",
+                  format_size(gap.subject->cell[Axis::kSize]), format_figure(host),
+                  format_figure(gpu), side.empty() ? "" : ". " + side)};
   if (host_ceilings.wire) {
     lines.push_back(fmt::format("Derived: host memory is at {} of the wire's {:.2f} Gb/s ({}).",
                                 share_text(host, *host_ceilings.wire), host_ceilings.wire->gbps,
@@ -88,16 +90,18 @@ std::vector<std::string> explain_gap(const Run& run, const Finding& gap) {
     unknown.emplace_back(importable ? "the wire's ceiling (import with --set link_rate=400G)"
                                     : "the wire's ceiling");
   if (!slot_known)
-    unknown.emplace_back(importable ? "the GPU's PCIe link (--set gpu_pcie=gen4x16)"
+    unknown.emplace_back(importable ? "the GPU's PCIe link (import with --set gpu_pcie=gen4x16)"
                                     : "the GPU's PCIe link");
   if (gpu_ceilings.pcie && slot_known && gpu < 0.95 * std::min(host, gpu_ceilings.pcie->gbps))
     unknown.push_back(
-        fmt::format("what costs the other {:.0f} Gb/s (the doctor checks ACS, the IOMMU "
-                    "and the distance)",
+        fmt::format("why the GPU stays {:.0f} Gb/s below what PCIe and host memory allow "
+                    "(`rdmabench doctor` checks ACS, the IOMMU and the distance from GPU to NIC)",
                     std::min(host, gpu_ceilings.pcie->gbps) - gpu));
   if (side.empty())
-    unknown.emplace_back("which side is slow (scenarios/gpudirect.json has all four directions)");
-  if (gap.subject->verified != true) unknown.emplace_back("whether the bytes arrived");
+    unknown.emplace_back(
+        "which side is slow (scenarios/gpudirect.json measures GPU memory at each end alone)");
+  if (gap.subject->verified != true)
+    unknown.emplace_back("whether the data arrived intact (it was not verified)");
   if (!unknown.empty()) lines.push_back("Unknown: " + joined(unknown, "; ") + ".");
   return lines;
 }

@@ -7,8 +7,8 @@
 
 namespace rdmabench {
 
-/// For a gap in bandwidth between a GPU cell and its host twin: what is measured, what follows from
-/// the ceilings, what is estimated, and what is unknown. Each line starts by saying which it is.
+/// Explains a gap in bandwidth between a GPU cell and its host twin. Each line starts with how sure
+/// it is: `Measured`, `Derived`, `Estimated` or `Unknown`. Empty for any other finding.
 std::vector<std::string> explain_gap(const Run& run, const Finding& gap);
 
 }  // namespace rdmabench

@@ -8,7 +8,8 @@
 
 namespace rdmabench {
 
-/// The worst first.
+/// In order from worst to best, and compared by that order. docs/comparing.md and docs/gate.md
+/// define them.
 enum class Verdict {
   kRegression,
   kGap,
@@ -27,27 +28,28 @@ struct ConfidenceInterval {
   double max = 0;
 };
 
-/// One figure of one cell, held against something. The pointers are into the runs that were judged.
+/// One figure of one cell, compared with a twin cell, with its history, or with a limit. The
+/// pointers are into the runs that were judged, which must outlive it.
 struct Finding {
-  const CellResult* subject = nullptr;
-  const CellResult* twin = nullptr;  ///< null where the baseline is history or a limit
+  const CellResult* subject = nullptr;  ///< the cell that is judged
+  const CellResult* twin = nullptr;     ///< null where the baseline is history or a limit
   Metric metric = Metric::kBandwidth;
   Verdict verdict = Verdict::kMissing;
   std::optional<double> value;
   std::optional<double> baseline;
   std::optional<double> change_pct;
   std::optional<ConfidenceInterval> interval_pct;  ///< of the change, at 95%
-  std::optional<double> p;                         ///< of the gate's test
-  std::size_t baseline_runs = 0;
-  std::string rule;    ///< the `expect` rule that it was held to
-  std::string reason;  ///< what the verdict alone does not say
+  std::optional<double> p;                         ///< the p-value of the gate's t-test
+  std::size_t baseline_runs = 0;                   ///< how many runs the gate's baseline holds
+  std::string rule;    ///< the `expect` rule in words, if the finding is from one
+  std::string reason;  ///< for people: why it is missing or inconclusive, or a caution
   bool fails = false;  ///< it makes the exit status 1
 
   /// Sets the value, the baseline and, if there are both, the change.
   void set_values(std::optional<double> figure, std::optional<double> against);
   /// Of the value and the baseline: `Gb/s`, `µs`.
   [[nodiscard]] std::string unit() const;
-  /// The change, with worse always negative.
+  /// The change in percent, signed so that worse is negative whatever the metric.
   [[nodiscard]] double gain_pct() const;
 };
 
@@ -55,13 +57,18 @@ constexpr double kDefaultThresholdPct = 10;
 
 /// What `compare` or `check` has found.
 struct Assessment {
-  enum class Kind { kMemory, kAxis, kRuns, kGate };
+  enum class Kind {
+    kMemory,  ///< `compare`: GPU memory with host memory, or with another GPU memory
+    kAxis,    ///< `compare --by AXIS`
+    kRuns,    ///< `compare RUN RUN`
+    kGate,    ///< `check`
+  };
 
   Kind kind = Kind::kMemory;
   const Run* run = nullptr;
-  const Run* baseline_run = nullptr;      ///< another one, for kRuns
-  std::string subject_name;               ///< `GPU`, `run 7`
-  std::string baseline_name;              ///< `host`, `mtu=4096`
+  const Run* baseline_run = nullptr;      ///< for kRuns, the run that `run` is compared with
+  std::string subject_name;               ///< what is judged: `GPU`, `run 7`
+  std::string baseline_name;              ///< what it is compared with: `host`, `mtu=4096`
   std::optional<Memory> baseline_memory;  ///< for kMemory
   double threshold_pct = kDefaultThresholdPct;
   std::vector<Finding> findings;
@@ -69,10 +76,16 @@ struct Assessment {
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] bool fails() const;
-  /// Whether any figure was there to be judged.
+  /// False if no cell had a figure to judge.
   [[nodiscard]] bool judged_any() const;
-  /// All of it in one sentence.
+  /// The conclusion, in a sentence or a few.
   [[nodiscard]] std::string sentence() const;
 };
+
+/// The conclusion of a kGate assessment without its subject, to follow "The check": `failed: ...`.
+std::string check_outcome(const Assessment& gate);
+
+/// `it is skipped: REASON` or `it failed: REASON`, with `who` in place of "it".
+std::string did_not_run_text(std::string_view who, const CellResult& result);
 
 }  // namespace rdmabench

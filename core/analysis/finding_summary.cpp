@@ -13,11 +13,11 @@
 namespace rdmabench {
 namespace {
 
-/// Findings can share a digest if they share this.
+/// Only findings with the same key go into one summary.
 struct SummaryKey {
   Verdict verdict;
   std::string rule;
-  std::string reason;  ///< only for missing ones
+  std::string reason;  ///< only for kMissing
 
   std::strong_ordering operator<=>(const SummaryKey&) const = default;
 };
@@ -62,7 +62,7 @@ FindingSummary summary_of(const Assessment& all, const SummaryKey& key, const Ce
     summary.text += changes_text(changes);
   }
   if (!key.rule.empty()) summary.text += "; expected " + key.rule;
-  // Ceilings say most about the pair that comes nearest to them.
+  // The pair with the fastest twin is explained, since it comes nearest to the ceilings.
   if (key.verdict == Verdict::kGap && !group.leftovers && fastest->twin != nullptr &&
       !fastest->twin->cell.uses_gpu() &&
       fastest->twin->cell[Axis::kSize] == fastest->subject->cell[Axis::kSize] &&
@@ -84,12 +84,14 @@ bool compares_with_earlier_runs(Assessment::Kind kind) {
   no_such_enumerator();
 }
 
+/// Equal for cells that differ only in size, and in `cq_mod`, whose default follows the size.
 Cell series_of(const Cell& cell) {
   constexpr std::array kVarying{Axis::kSize, Axis::kCqMod};
   return cell.without(kVarying);
 }
 
-/// The axes that a scenario must name to plan this cell.
+/// A scenario's matrix that plans this cell. An imported cell may have a memory that cannot be run;
+/// the other end's memory, or else host memory, takes its place.
 std::string matrix_for(const CellResult& result) {
   Cell cell = result.cell;
   for (const End end : {End::kClient, End::kServer}) {
@@ -107,7 +109,7 @@ std::string matrix_for(const CellResult& result) {
     members.push_back(fmt::format(R"("{}":{})", row.name,
                                   row.type == AxisType::kChoice ? '"' + value + '"' : value));
   }
-  // With these the command is refused, where without them it would measure another cell.
+  // An unknown axis makes `run` refuse the command. Leaving it out would measure another cell.
   for (const auto& [name, value] : cell.unknown_axes)
     members.push_back(printable(json_string(name) + ":" + value));
   members.push_back(fmt::format(R"("memory":"{}")", memory_label(cell)));
@@ -139,11 +141,12 @@ std::vector<FindingSummary> summarise_findings(const Assessment& assessment) {
   std::size_t done = 0;
   for (const SummaryKey& key : keys) {
     if (key.verdict == Verdict::kMissing && ++done > kMaxMissingReasons)
-      continue;  // the tables have them all
+      continue;  // the tables list the rest
     std::vector<GroupItem> items;
     items.reserve(assessment.findings.size());
     for (const Finding& finding : assessment.findings) {
-      // A cell is missing whole, whatever its figures are.
+      // Missing cells are grouped together whatever their main metric, so give them all the same
+      // one.
       const Metric metric = key.verdict == Verdict::kMissing && finding.metric != Metric::kLatP99
                                 ? Metric::kBandwidth
                                 : finding.metric;
@@ -169,7 +172,7 @@ std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment
     std::vector<const Finding*> gaps;
     for (const auto& [size, finding] : by_size) {
       if (finding->verdict <= Verdict::kGap) gaps.push_back(finding);
-      // One that is behind but inconclusive is no sign that the gap has closed.
+      // The sizes come largest first. One that is behind but inconclusive does not end the gap.
       if (finding->verdict <= Verdict::kGap || (finding->verdict == Verdict::kInconclusive &&
                                                 finding->gain_pct() < -assessment.threshold_pct))
         continue;
@@ -194,8 +197,8 @@ std::vector<std::string> gap_start_lines(const Assessment& assessment) {
                                 describe(finding->subject->cell)));
   }
   if (more > 0)
-    lines.push_back(fmt::format("In {}, too, it opens above the smallest size.",
-                                counted(more, "more setting")));
+    lines.push_back(fmt::format("With {}, the gap also starts above the smallest size.",
+                                counted(more, "other setting")));
   return lines;
 }
 

@@ -6,25 +6,25 @@
 
 #include "analysis/finding.hpp"
 
-/// Findings summed up by what they share.
+/// Turns hundreds of findings into a few lines, each about a group of similar cells.
 namespace rdmabench {
 
 struct FindingSummary {
   Verdict verdict = Verdict::kGap;
-  std::string text;  ///< `all 24 dmabuf cells of 64 KiB and up: bandwidth -48.0% to -53.7%`
-  std::size_t count = 0;
+  std::string text;       ///< `all 24 dmabuf cells of 64 KiB and up: bandwidth -48.0% to -53.7%`
+  std::size_t count = 0;  ///< of the findings that it covers
   const Finding* worst = nullptr;
-  std::vector<std::string> explanation;
+  std::vector<std::string> explanation;  ///< for a gap between GPU and host memory
 };
 
 /// Regressions and gaps first, then the cells that are missing, suspect, or better than in an
 /// earlier run.
 std::vector<FindingSummary> summarise_findings(const Assessment& assessment);
 
-/// For each gap that lasts to the largest size: the size at which it opens, if a smaller one has
-/// none.
+/// For each gap that continues up to the largest message size, the size at which it starts. A gap
+/// that is there from the smallest size is left out.
 std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment);
-/// The same in a few sentences.
+/// A sentence for each of the first few such gaps.
 std::vector<std::string> gap_start_lines(const Assessment& assessment);
 
 /// A shell command that measures the finding's cell again, and its twin if the run has both.

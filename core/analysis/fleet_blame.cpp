@@ -8,8 +8,8 @@
 namespace rdmabench {
 namespace {
 
-/// One pair of a node that is just over the limit may be just under it, and is still no sign of
-/// health. So a pair counts against its ends from this share of the limit.
+/// If a node is just over the limit, noise puts some of its pairs just under it, and those must not
+/// clear the node. So a single pair counts as bad from this share of the limit.
 constexpr double kShareOfLimit = 0.7;
 
 using ScoreIndices = std::vector<std::size_t>;
@@ -31,8 +31,9 @@ class BlameSearch {
   }
 
   Blame conclude() {
-    // A healthy node whose peers happen to be slow looks slow too. So first come those who are slow
-    // with peers that are known to do better, and then those whose bad pairs still lack a cause.
+    // A healthy node whose peers happen to be slow looks slow too. So first blame the nodes that
+    // are slow even with peers that do well elsewhere. Then blame those that still have unexplained
+    // bad pairs with two peers or more.
     blame_suspects([&](std::size_t node) { return bad_with_healthy_peers(node); });
     blame_suspects([&](std::size_t node) {
       ScoreIndices open = bad_among(nodes_[node].pairs);
@@ -93,7 +94,7 @@ class BlameSearch {
       node.role = mostly_fine(node.as_client) ? End::kServer : End::kClient;
       node.pairs = node.role == End::kServer ? node.as_server : node.as_client;
     }
-    // With one peer there is no telling which of the two it is.
+    // If it is bad with only one peer, the fault may as well be that peer's.
     node.suspect = over_limit(node.pairs) && peers_in(bad_among(node.pairs), index) >= 2;
   }
 

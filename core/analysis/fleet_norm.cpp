@@ -16,8 +16,9 @@ constexpr double kMedianPenalty = 1.2533;
 
 }  // namespace
 
-/// One slow node of four spoils half of the pairs, so the plain median will not do. The search
-/// starts at the better quartile, and takes in whatever is near, by the threshold or by the noise.
+/// One slow node among four spoils half of the pairs, so the plain median would be off. This starts
+/// at the better quartile, and repeatedly takes the median of the figures near it: those within the
+/// threshold, or within three times the noise.
 FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, double threshold_pct) {
   std::ranges::sort(figures);
   const std::size_t quarter = (figures.size() - 1) / 4;

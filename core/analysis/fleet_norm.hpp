@@ -2,7 +2,7 @@
 
 #include <vector>
 
-/// What is usual in a fleet of which any part may be slow.
+/// The figure that a healthy pair reaches, estimated from a fleet in which many pairs may be slow.
 namespace rdmabench {
 
 struct FleetNorm {
@@ -18,8 +18,8 @@ inline double worse_by_pct(double figure, double norm, bool lower_is_better) {
   return (lower_is_better ? figure - norm : norm - figure) / norm * 100;
 }
 
-/// How much worse the median of `pairs` figures must be, for chance to bring that about less than
-/// once in a thousand sweeps of `figures` figures.
+/// How much worse than the norm the median of `pairs` figures can be through noise alone. A sweep
+/// with `figures` figures in all exceeds this by chance less than once in a thousand times.
 double noise_limit_pct(const FleetNorm& norm, std::size_t pairs, std::size_t figures);
 
 }  // namespace rdmabench

@@ -15,8 +15,9 @@
 namespace rdmabench {
 namespace {
 
-/// Of two figures that differ, either may be the odd one.
+/// With only two pairs that differ, there is no telling which one is normal.
 constexpr std::size_t kMinToCompare = 3;
+/// A failed pair is given this score, so that failures are traced to nodes just as slowness is.
 constexpr double kWorseForFailure = 100;
 
 /// One cell of one pair.
@@ -164,7 +165,8 @@ class FleetJudge {
     }
   }
 
-  /// Keeps the worst cell of each end and link. Without a baseline the blame is for failures.
+  /// Makes findings of one cell's blame, keeping only the worst cell for each NIC and link.
+  /// `baseline` is empty if the blame is for failures and not for slowness.
   void record_blame(const Blame& blame, const std::vector<Reading>& readings,
                     const std::vector<PairScore>& scores, std::optional<double> baseline) {
     const auto about = [&](std::size_t at, std::size_t node) {
@@ -203,7 +205,8 @@ class FleetJudge {
     if (!fresh && finding.worse_pct > kept->second.worse_pct) kept->second = finding;
   }
 
-  /// A node that dies during a pair fails that one before it is found to be unreachable.
+  /// Whether a finding about this end already explains the link's. That includes an unreachable
+  /// node, which fails the pair that it is in when it dies.
   [[nodiscard]] bool accounted_for(const FleetFinding& link, const std::string& end) const {
     return worst_findings_.contains({end, link.fault, "", link.rail}) ||
            (link.fault == FleetFault::kFailed && unreachable_.contains(end));
@@ -290,8 +293,8 @@ std::string FleetVerdict::sentence() const {
   if (!parts.empty()) return fmt::format("{}: {}.", extent, joined(parts, ", "));
   if (compared) return extent + ": nothing stands out from the fleet.";
   if (baselines.empty()) return extent + ": nothing was measured.";
-  return fmt::format("{}: none failed. Telling slow from usual takes {} pairs on a rail.", extent,
-                     kMinToCompare);
+  return fmt::format("{}: none failed. Finding a slow node takes {} pairs or more on a rail.",
+                     extent, kMinToCompare);
 }
 
 FleetVerdict judge_fleet(const std::vector<Run>& runs, double threshold_pct) {

@@ -7,7 +7,8 @@
 #include "model/fleet_plan.hpp"
 #include "model/result.hpp"
 
-/// Holds each pair of a fleet sweep against the others, and names what is at fault.
+/// Compares each pair of a fleet sweep with the others, and names the nodes, NICs and links at
+/// fault.
 namespace rdmabench {
 
 constexpr double kDefaultFleetThresholdPct = 10;
@@ -24,10 +25,10 @@ struct FleetFinding {
   std::string node;         ///< for a link, the client
   std::string peer;         ///< for a link, the server
   std::string rail;         ///< empty for a node
-  std::optional<End> role;  ///< if it is fine in the other one
-  // The rest is about its worst cell, on its worst rail.
+  std::optional<End> role;  ///< set if it is at fault only as client, or only as server
+  // The members below describe its worst cell, on its worst rail.
   std::optional<Cell> cell;
-  std::optional<double> value;  ///< that of its middle bad pair
+  std::optional<double> value;  ///< the figure of the median one of its bad pairs
   std::optional<double> baseline;
   double worse_pct = 0;
   std::size_t bad_pairs = 0;
@@ -38,7 +39,7 @@ struct FleetFinding {
   [[nodiscard]] std::string subject() const;
 };
 
-/// What is usual for one cell on one rail.
+/// What a healthy pair reaches in one cell on one rail.
 struct FleetBaseline {
   std::string rail;
   Cell cell;
@@ -47,24 +48,24 @@ struct FleetBaseline {
   std::size_t pairs = 0;
 };
 
-/// A run's worst cell.
+/// How one pair did on one rail.
 struct PairSummary {
   NodePair pair;
   std::string rail;
   bool failed = false;
-  std::optional<double> worse_pct;
+  std::optional<double> worse_pct;  ///< than the baseline, in its worst cell
 };
 
 struct FleetVerdict {
   std::string id;
   double threshold_pct = 0;
-  std::vector<std::string> nodes;  ///< in natural order
+  std::vector<std::string> nodes;  ///< with node2 before node10; `pairs` has indices into this
   std::vector<PairSummary> pairs;
   std::vector<FleetBaseline> baselines;
   std::vector<FleetFinding> findings;
-  std::vector<std::string> unjudged;  ///< not named, but with no figure from a healthy peer
+  std::vector<std::string> unjudged;  ///< nodes that have no figure with a healthy peer
   std::vector<std::string> caveats;
-  bool compared = false;  ///< whether any cell has enough figures to tell slow from usual
+  bool compared = false;  ///< whether any cell has enough pairs for a slow one to stand out
 
   /// The findings in one sentence.
   [[nodiscard]] std::string sentence() const;

@@ -14,34 +14,35 @@ namespace {
 using Stage = Gate::Stage;
 
 constexpr std::size_t kBaselineRuns = Gate::kBaselineRuns;
-constexpr std::size_t kMinRuns = 8;
-constexpr double kClipInMads = 4;
+constexpr std::size_t kMinRuns = 8;  ///< with a shorter baseline, only a large loss is judged
+constexpr double kClipInMads = 4;    ///< outliers in a baseline are clipped to this distance
 constexpr double kMadToDeviation = 1.4826;
 constexpr double kMinSpread = 0.002;
-constexpr double kMaxWidening = 1.3;
-constexpr double kMinChange = 0.03;
+constexpr double kMaxWidening = 1.3;  ///< of a baseline's spread, towards the run's median spread
+constexpr double kMinChange = 0.03;   ///< smaller changes are not tested
 constexpr double kMinTailChange = 0.10;
 constexpr double kFalseDiscoveryRate = 0.05;
-constexpr double kConfirmP = 0.01;
-constexpr double kStrictP = 0.001;
-constexpr double kImmediateLoss = 0.25;
-/// A short history borrows this many runs' worth of the noise that is usual between nights.
+constexpr double kConfirmP = 0.01;  ///< confirms a suspect, if the loss is at least half as large
+constexpr double kStrictP = 0.001;  ///< confirms a suspect, whatever the size of the loss
+constexpr double kImmediateLoss = 0.25;  ///< a larger loss needs no second run to confirm it
+/// A short baseline cannot estimate its own spread. It is pooled with this many imaginary runs,
+/// which have the default noise, or the other cells' if that is greater.
 constexpr double kBorrowedRuns = 4;
 constexpr double kDefaultNoise = 0.025;
 constexpr double kDefaultTailNoise = 0.20;
-/// After so many improved runs in a row, the baseline moves to them.
+/// After this many improved runs in a row, the baseline moves to their level.
 constexpr std::size_t kRunsToAdoptImprovement = 5;
 
-/// One figure against its baseline.
+/// The test of one figure against its baseline.
 struct FigureTest {
   Gate::Series* series = nullptr;
   Judgement* judgement = nullptr;
   const Observation* cell = nullptr;
-  double level = 0;
-  double departure = 0;  ///< in logarithms; above 0 is worse
+  double level = 0;      ///< the figure's logarithm, signed so that more is worse
+  double departure = 0;  ///< `level` less the baseline's mean
   double loss = 0;       ///< as a share of the baseline; above 0 is worse
-  double spread = 0;     ///< the baseline's own
-  double p = 1;  ///< of a change this large, in its direction; 1 if it is too small to matter
+  double spread = 0;     ///< the baseline's standard deviation
+  double p = 1;          ///< one-sided; 1 if the change is too small to test
 };
 
 void measure_against_baseline(FigureTest& test) {
@@ -69,8 +70,9 @@ void measure_against_baseline(FigureTest& test) {
 
 bool has_history(const FigureTest& test) { return test.series->baseline.size() >= kMinRuns; }
 
-/// Tests the main figures, or the tails. Among hundreds of baselines some are far too narrow by
-/// luck, and those raise most false alarms; so each leans on the median of the run's spreads.
+/// Tests all the main figures, or all the p99s. Among hundreds of baselines, some have far too
+/// small a spread by luck, and those cause most false alarms. So a small spread is widened towards
+/// the median of the run's spreads.
 void compute_p_values(std::vector<FigureTest>& tests, bool tail) {
   std::vector<double> spreads;
   for (const FigureTest& test : tests) {
@@ -98,7 +100,8 @@ void compute_p_values(std::vector<FigureTest>& tests, bool tail) {
   }
 }
 
-/// Benjamini and Hochberg: the largest p that counts, among the changes in one direction.
+/// The largest p-value that the Benjamini-Hochberg procedure accepts among the changes in one
+/// direction, or -1 if it accepts none.
 double max_significant_p(const std::vector<FigureTest>& tests, bool worse) {
   std::vector<double> ps;
   for (const FigureTest& test : tests) {
@@ -119,11 +122,12 @@ Verdict verdict_of(const FigureTest& test, double max_p_worse, double max_p_bett
   const bool similar_loss = test.departure >= series.departure / 2;
   const bool confirms = worse && test.p <= kConfirmP;
   const bool flagged = series.stage == Stage::kSuspect || series.stage == Stage::kRegressed;
-  // A regression ends only when the figure is back nearer its baseline.
+  // A regression lasts until the figure is nearer to the baseline than to the regressed level.
   if (series.stage == Stage::kRegressed && worse && (similar_loss || confirms))
     return Verdict::kRegression;
   if (series.stage == Stage::kRecovering && worse && similar_loss) return Verdict::kRegression;
-  // A hiccup followed by an ordinary bad night looks like neither the same fault nor a plain one.
+  // A second loss confirms the first if it is of a similar size, or is very significant by itself.
+  // Otherwise one bad run followed by ordinary noise would fail the check.
   if (flagged && confirms && (similar_loss || test.p <= kStrictP)) return Verdict::kRegression;
   const double max_p_short_history = series.baseline.size() == 1 ? kConfirmP : kStrictP;
   const bool significant =
@@ -159,7 +163,7 @@ void update_series(const FigureTest& test) {
   series.baseline.push_back(test.level);
   series.improvements = verdict == Verdict::kImproved ? series.improvements + 1 : 0;
   if (series.improvements < kRunsToAdoptImprovement) return;
-  // The older figures move to the new level, and so keep their word on the spread.
+  // The older figures are shifted to the new level and not dropped, so the spread stays known.
   const std::span<double> older =
       std::span(series.baseline).first(series.baseline.size() - kRunsToAdoptImprovement);
   const double step = mean(std::span(series.baseline).last(kRunsToAdoptImprovement)) -
@@ -168,7 +172,8 @@ void update_series(const FigureTest& test) {
   series.improvements = 0;
 }
 
-/// A cell that has had figures stays missing until it has one again, or is accepted.
+/// Judges a cell that has no figure. One that has had figures is missing until it has one again, or
+/// the user accepts its absence.
 void judge_absence(const Observation& cell, bool path_group_lost, Gate::Series& series,
                    Judgement& judgement) {
   judgement.baseline_runs = series.baseline.size();
@@ -187,33 +192,33 @@ void judge_absence(const Observation& cell, bool path_group_lost, Gate::Series& 
 
 std::string reason_for(const CellResult& result, const Judgement& judgement) {
   if (!result.accepted.empty()) return "accepted: " + result.accepted;
-  if (result.status != Status::kOk)
-    return fmt::format("it is {}: {}", name_of(result.status), result.fault.text);
+  if (result.status != Status::kOk) return did_not_run_text("it", result);
   if (judgement.verdict == Verdict::kNoHistory)
-    return fmt::format("it has {} of the {} earlier runs that it takes", judgement.baseline_runs,
-                       kMinRuns);
+    return fmt::format("a baseline needs {} earlier runs, and this cell has {}", kMinRuns,
+                       judgement.baseline_runs);
   return "";
 }
 
 }  // namespace
 
-/// An imported cell that did not run may not know the MTU or TOS that it would have had.
+/// The path groups of the cells that have a baseline but are not in this run. An imported cell that
+/// was skipped may lack the MTU or TOS that it has when it runs, and only its group then connects
+/// it with its history.
 std::set<std::int64_t> Gate::groups_of_absent_series(std::span<const Observation> run) const {
   if (std::ranges::all_of(run, [](const Observation& cell) { return cell.status == Status::kOk; }))
     return {};
   std::set<std::int64_t> present;
   for (const Observation& cell : run) present.insert(cell.configuration);
-  std::set<std::int64_t> path_group;
+  std::set<std::int64_t> groups;
   for (const auto& [key, series] : series_) {
-    if (!series.baseline.empty() && !present.contains(key.first))
-      path_group.insert(series.path_group);
+    if (!series.baseline.empty() && !present.contains(key.first)) groups.insert(series.path_group);
   }
-  return path_group;
+  return groups;
 }
 
 std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
   std::vector<Judgement> judgements;
-  judgements.reserve(2 * run.size());  // trials point into it
+  judgements.reserve(2 * run.size());  // `tests` points into it
   std::vector<FigureTest> tests;
   const std::set<std::int64_t> absent_groups = groups_of_absent_series(run);
   for (std::size_t position = 0; position < run.size(); ++position) {
@@ -256,7 +261,7 @@ Assessment gate_assessment(const Run& run, const std::vector<Judgement>& judgeme
   all.baseline_name = "baseline";
   std::set<const CellResult*> missing;
   for (const Finding& finding : expectations) {
-    // A cell without figures is missing once, however many rules speak of it.
+    // A cell without figures is missing once, however many rules cover it.
     const bool absent = finding.subject->status != Status::kOk;
     if (absent && (!finding.subject->accepted.empty() || !missing.insert(finding.subject).second))
       continue;

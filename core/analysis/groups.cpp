@@ -13,11 +13,13 @@ namespace {
 constexpr std::size_t kMaxSeeds = 40;
 constexpr std::size_t kMaxGroups = 8;
 
-/// Let go first, since their defaults follow other axes. The memory is let go last.
+/// These are freed first, since their defaults follow other axes. The memory axes are freed last.
 constexpr std::array kDerivedDefaults{Axis::kCqMod, Axis::kInline, Axis::kImmediate,
                                       Axis::kRelaxedOrdering};
 
-/// The cells that agree with a seed on some axes, and lie within a range of sizes.
+/// The cells that equal a seed cell on the fixed axes and lie within a range of sizes. It starts as
+/// the seed alone, and grows by freeing axes and adding sizes for as long as that adds mostly
+/// matching cells.
 class Region {
  public:
   Region(const std::vector<GroupItem>& items, const GroupItem& seed) : seed_(*seed.cell) {
@@ -37,8 +39,8 @@ class Region {
     }
     min_size_ = max_size_ = seed_[Axis::kSize];
     for (const Axis axis : kDerivedDefaults) try_freeing(axis);
-    // A stray cell stops one row of sizes, but not the same size over many rows; so it takes
-    // rounds.
+    // One cell that does not match can block a size while the region is narrow, and be outnumbered
+    // once more axes are free. So each step is tried several times.
     for (int round = 0; round < 3; ++round) {
       for (auto size = sizes.upper_bound(max_size_);
            size != sizes.end() && try_size(max_size_, *size);)
@@ -91,7 +93,7 @@ class Region {
  private:
   struct Neighbour {
     const GroupItem* item;
-    std::uint64_t differs;  ///< a bit for each axis on which it is not as the seed
+    std::uint64_t differs;  ///< a bit for each axis on which it differs from the seed
     AxisValue size;
   };
 
@@ -103,8 +105,8 @@ class Region {
            neighbour.size <= max_size_;
   }
 
-  /// Whether to keep the region as it has just been widened: it must have gained few that are
-  /// outside.
+  /// Whether to keep the last widening: it must have added at least five matching cells for each
+  /// one that does not match.
   bool keeps_growth() {
     constexpr std::size_t kInsideForEachOutside = 5;
     std::size_t inside = 0;
@@ -181,7 +183,7 @@ std::vector<CellGroup> group_cells(const std::vector<GroupItem>& items) {
       covered[member] = true;
   }
 
-  // Each time, the group that adds the most weight.
+  // Greedily choose the group that covers the most weight not yet covered.
   std::vector<CellGroup> groups;
   covered.assign(items.size(), false);
   const auto added = [&](const CellGroup& group) {

@@ -5,31 +5,32 @@
 
 #include "model/result.hpp"
 
-/// Says in few words which cells something holds for.
+/// Describes a set of cells in a few words, such as those that have a gap.
 namespace rdmabench {
 
+/// One figure of one cell.
 struct GroupItem {
   enum Membership {
-    kMatches,
-    kDoesNotMatch,  ///< a group takes in few of these
-    kUndecided,     ///< a group may take in any number
-    kIgnored,       ///< as if it were not there
+    kMatches,       ///< it is in the set to be described
+    kDoesNotMatch,  ///< it is not in the set, and a description may span only a few of these
+    kUndecided,     ///< it is not in the set, but a description may span any number of these
+    kIgnored,       ///< it is not counted at all
   };
 
   const Cell* cell = nullptr;
   Metric metric = Metric::kBandwidth;
   Membership membership = kDoesNotMatch;
-  double weight = 0;  ///< heavier cases come first
+  double weight = 0;  ///< how much it matters, such as the size of its change
 };
 
 struct CellGroup {
   std::string text;                  ///< `all 24 dmabuf cells of 64 KiB and up`
-  std::vector<std::size_t> members;  ///< the heaviest first
-  bool leftovers = false;            ///< the rest, which share nothing
+  std::vector<std::size_t> members;  ///< indices of items, the greatest weight first
+  bool leftovers = false;            ///< these fit no other group, and have nothing in common
 };
 
-/// A few groups that hold all the cases that are inside. One that spans others says how many
-/// of its cells are meant.
+/// A few groups that together hold all the matching items. A group whose description also spans
+/// other cells says so: `22 of the 24 dmabuf cells`.
 std::vector<CellGroup> group_cells(const std::vector<GroupItem>& items);
 
 /// `-53.7%`, or `-53.7% to -20.1%`. Needs at least one.

@@ -31,7 +31,8 @@ double gain_of(const Trend& trend, const ChangePoint& point) {
 }
 
 /// Noise moves a change point by a run or two, which would scatter one event over several runs. So
-/// a shift joins a nearby run that has more of them, as far as its own figures leave room for that.
+/// a change point moves to a nearby run that has more of them, if its own figures fit nearly as
+/// well there.
 void align_change_points(std::vector<Trend>& trends, std::size_t runs) {
   constexpr std::size_t kMaxMove = 8;
   constexpr double kBonusForJoining = 2;

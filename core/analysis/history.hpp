@@ -14,12 +14,12 @@ namespace rdmabench {
 struct Trend {
   Cell cell;
   Metric metric = Metric::kBandwidth;
-  std::vector<std::uint32_t> runs;  ///< places in History::runs
+  std::vector<std::uint32_t> runs;  ///< for each value, its index in History::runs
   std::vector<double> values;
   std::vector<ChangePoint> change_points;
 
-  /// Of the shift for the worse that is largest, or else the largest; 0 with none. Worse is below
-  /// 0.
+  /// The largest change for the worse, as a negative percentage. If there is none, the largest for
+  /// the better, or 0.
   [[nodiscard]] double most_notable_gain_pct() const;
 };
 
@@ -29,26 +29,27 @@ struct FactChange {
   std::string after;
 };
 
-/// What differs in both ends' environments and in the tags.
+/// What differs between two runs in the client's environment, the server's, and the tags.
 std::vector<FactChange> environment_changes(const Run& before, const Run& after);
 
-/// The shifts that begin with one run.
+/// All the change points that fall on one run.
 struct ChangeEvent {
-  std::size_t run = 0;
+  std::size_t run = 0;  ///< an index in History::runs
   std::vector<std::pair<const Trend*, const ChangePoint*>> change_points;
-  std::vector<FactChange> changes;  ///< since the run before, of those that have these cells
-  std::vector<std::string> summaries;
+  std::vector<FactChange> changes;     ///< since the last run that measured any of these cells
+  std::vector<std::string> summaries;  ///< a line for each group of cells that changed
 };
 
 /// A testbed's runs, oldest first.
 class History {
  public:
-  /// `configurations` must outlive it.
+  /// `configurations` gives the cell for each configuration id, and must outlive the history.
   explicit History(const std::map<std::int64_t, Cell>& configurations)
       : configurations_(&configurations) {}
 
+  /// Appends a run. `heading` is the run without its cells.
   void add(Run heading, const std::vector<Observation>& cells);
-  /// Finds the trends' shifts, on all cores.
+  /// Finds each trend's change points, using all cores. Call it after the last `add`.
   void analyse();
   /// Oldest first. They point into the trends.
   [[nodiscard]] std::vector<ChangeEvent> events() const;

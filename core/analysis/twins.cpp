@@ -9,6 +9,7 @@
 namespace rdmabench {
 namespace {
 
+/// Their defaults depend on other axes, so twins may differ in them.
 constexpr std::array kDerivedAxes{Axis::kTxDepth, Axis::kCqMod, Axis::kInline, Axis::kImmediate,
                                   Axis::kRelaxedOrdering};
 
@@ -19,7 +20,8 @@ Cell with_values(Cell cell, const Matrix::AxisValues& changes) {
 
 bool from_a_log(const CellResult& result) { return result.method.contains("log"); }
 
-/// How much must be taken on trust for two values of an axis to be the same, if they can be.
+/// 0 if the values are equal. More if they may be the same setting, as when one is unknown. Empty
+/// if they certainly differ. `logged` means that one of the cells is from a perftest log.
 std::optional<int> axis_mismatch_cost(Axis axis, AxisValue ours, AxisValue theirs, bool logged) {
   if (ours == theirs) return 0;
   const bool memory = std::ranges::count(kMemoryAxes, axis) != 0;
@@ -32,7 +34,8 @@ std::optional<int> axis_mismatch_cost(Axis axis, AxisValue ours, AxisValue their
                                                                        : std::nullopt;
 }
 
-/// The same for the candidate to be the wanted cell. One end's memory must be known to be right.
+/// The sum over all axes, or empty if the candidate cannot be the twin. At least one end's memory
+/// must match exactly.
 std::optional<int> twin_mismatch_cost(const CellResult& candidate, const CellResult& subject,
                                       const Matrix::AxisValues& changes) {
   if (candidate.cell.unknown_axes != subject.cell.unknown_axes) return std::nullopt;
@@ -64,8 +67,8 @@ std::vector<double> logs_of(const CellResult& result, Metric metric) {
   return logs;
 }
 
-/// Half the 95% interval of the logarithm of the ratio: Student's over the rounds that both cells
-/// have, which cancels what the rounds share, or else Welch's.
+/// Half the width of the 95% interval of the logarithm of the ratio. Paired cells get Student's
+/// interval of the differences round by round, which cancels drift. Others get Welch's.
 std::optional<double> half_width(std::vector<double> ours, const std::vector<double>& theirs,
                                  bool paired) {
   const std::size_t rounds = std::min(ours.size(), theirs.size());
@@ -85,13 +88,11 @@ std::optional<double> half_width(std::vector<double> ours, const std::vector<dou
 }
 
 std::string why_missing(const CellResult& subject, const CellResult* twin, Metric metric) {
-  if (subject.status != Status::kOk)
-    return fmt::format("it is {}: {}", name_of(subject.status), subject.fault.text);
-  if (twin == nullptr) return "it has no twin";
-  if (twin->status != Status::kOk)
-    return fmt::format("its twin is {}: {}", name_of(twin->status), twin->fault.text);
+  if (subject.status != Status::kOk) return did_not_run_text("it", subject);
+  if (twin == nullptr) return "it has no twin to be compared with";
+  if (twin->status != Status::kOk) return did_not_run_text("its twin", *twin);
   if (twin->figures[metric] == 0) return fmt::format("its twin's {} is 0", field_of(metric));
-  return fmt::format("one of the two has no {}", field_of(metric));
+  return fmt::format("it or its twin has no {}", field_of(metric));
 }
 
 }  // namespace
@@ -119,13 +120,13 @@ const CellResult* TwinFinder::find(const CellResult& subject,
   const auto similar = similar_.find({wanted[Axis::kOp], wanted[Axis::kKind], wanted[Axis::kSize]});
   if (similar == similar_.end()) return nullptr;
   const CellResult* best = nullptr;
-  int min = INT32_MAX;
+  int best_cost = INT32_MAX;
   for (const CellResult* candidate : similar->second) {
     const auto total_cost =
         candidate == &subject ? std::nullopt : twin_mismatch_cost(*candidate, subject, changes);
-    if (!total_cost || *total_cost >= min) continue;
+    if (!total_cost || *total_cost >= best_cost) continue;
     best = candidate;
-    min = *total_cost;
+    best_cost = *total_cost;
   }
   return best;
 }

@@ -10,33 +10,37 @@
 
 namespace rdmabench {
 
-/// Finds, among a run's cells, the one that a cell should be held against.
+/// Finds a cell's twin among a run's cells: the one that differs from it only in what is being
+/// compared.
 class TwinFinder {
  public:
   explicit TwinFinder(const Run& run);
 
-  /// The cell that differs from `subject` only by `changes` and the defaults that follow from it.
-  /// Failing that, one that may be it: an imported cell can lack a setting, or one end's memory. Or
-  /// null.
+  /// The cell that is `subject` with `changes` applied, along with the defaults that follow from
+  /// them. If there is none, the closest cell that could be it, since an imported cell can lack a
+  /// setting or one end's memory. Null if no cell could.
   [[nodiscard]] const CellResult* find(const CellResult& subject,
                                        const Matrix::AxisValues& changes) const;
 
  private:
-  using SimilarityKey = std::tuple<AxisValue, AxisValue, AxisValue>;
+  using SimilarityKey = std::tuple<AxisValue, AxisValue, AxisValue>;  ///< verb, kind and size
 
   std::map<Cell, const CellResult*> exact_;
   std::map<SimilarityKey, std::vector<const CellResult*>> similar_;
 };
 
-/// The ratios to its twin that a figure may have. 0 and infinity set no limit.
+/// The allowed range of a figure divided by its twin's. 0 and infinity set no limit.
 struct RatioLimits {
   double min = 0;
   double max = INFINITY;
 };
 
-/// Holds a figure against its twin's. `paired` says that their repetitions were made in the same
-/// rounds. Beyond the limits is `verdict_if_beyond`, unless the interval leaves room for no
-/// difference at all; within them is ok, unless the interval reaches beyond.
+/// Compares a figure with its twin's. `paired` means that the two cells' repetitions ran in the
+/// same rounds.
+///
+/// A ratio within the limits is ok, and one beyond them gets `verdict_if_beyond`. It is
+/// inconclusive instead if it is within the limits and its 95% interval is not, or if it is beyond
+/// them and its interval includes 1.
 Finding compare_with_twin(const CellResult& subject, const CellResult* twin, Metric metric,
                           const RatioLimits& limits, bool paired, Verdict verdict_if_beyond);
 

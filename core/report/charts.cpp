@@ -28,7 +28,8 @@ std::string axis_label(Metric metric, Kind kind) {
   return fmt::format("{} ({})", info(metric).label, symbol_of(unit_of(metric, kind)));
 }
 
-/// The axes that a group's cells share. `cq_mod` follows the size unless it is set apart.
+/// The axes that the cells of a chart share. The default of `cq_mod` depends on the size, so with
+/// `cq_mod_follows_size` it is left out where it has its default.
 Cell group_of(const Cell& cell, bool cq_mod_follows_size) {
   constexpr std::array kVarying{Axis::kSize, Axis::kClientMemory, Axis::kServerMemory};
   Cell group = cell.without(kVarying);
@@ -37,11 +38,12 @@ Cell group_of(const Cell& cell, bool cq_mod_follows_size) {
   return group;
 }
 
-/// Host, then the same GPU memory at both ends, then the mixed ones.
+/// A number for each combination of the ends' memories: host first, then the same GPU memory at
+/// both ends, then mixed ones.
 std::size_t style_of(const Cell& cell) {
   const auto client = static_cast<std::size_t>(cell.memory(End::kClient));
   const auto server = static_cast<std::size_t>(cell.memory(End::kServer));
-  // An imported cell that knows one end alone looks like the one with that memory at both.
+  // An imported cell that knows only one end's memory is drawn as if both ends had it.
   if (client == server || std::max(client, server) == static_cast<std::size_t>(Memory::kUnknown))
     return std::min(client, server);
   if (client == 0 || server == 0) return 2 * std::max(client, server) + (client == 0 ? 1 : 2);
@@ -95,7 +97,7 @@ void add_ceilings(Chart& chart, const Run& run, const Members& cells) {
     const Ceilings ceilings = ceilings_for(run, *result);
     const auto size = static_cast<double>(result->cell[Axis::kSize]);
     if (ceilings.wire) wire[size] = ceilings.wire->gbps;
-    // A slot far wider than the wire would only squeeze the curves.
+    // A PCIe ceiling far above the wire's is left out, since it would only flatten the curves.
     if (!ceilings.pcie || (widest_wire > 0 && ceilings.pcie->gbps > 1.25 * widest_wire)) continue;
     double& limit = pcie.try_emplace(size, ceilings.pcie->gbps).first->second;
     limit = std::min(limit, ceilings.pcie->gbps);
@@ -152,7 +154,8 @@ Chart percentile_chart(Members cells) {
   return chart;
 }
 
-/// A sweep that holds cq_mod at one value is one curve, though the default is that value in part.
+/// Gives each cell the key of its chart. A sweep that sets `cq_mod` to one value stays in one
+/// chart, even though that value is the default at some of its sizes.
 class GroupKeys {
  public:
   explicit GroupKeys(const Run& run) {
@@ -203,7 +206,7 @@ Chart heat_map_of(const std::vector<const Finding*>& pairs) {
 std::vector<ChartGroup> chart_groups(const Assessment& comparison) {
   const Run& run = *comparison.run;
   const GroupKeys key_of(run);
-  // A twin from a log may lack a setting, and belongs in its GPU cell's chart all the same.
+  // A twin from a log may lack a setting, and so have another key. It goes in its GPU cell's chart.
   std::map<const CellResult*, Cell> group_of_twin;
   std::map<Cell, double> worst;
   for (const Finding& finding : comparison.findings) {

@@ -61,8 +61,9 @@ Table fleet_baselines_table(const FleetVerdict& verdict) {
 std::vector<std::string> fleet_cautions(const FleetVerdict& verdict) {
   std::vector<std::string> notes = verdict.caveats;
   if (!verdict.unjudged.empty() && !verdict.baselines.empty()) {
-    notes.push_back(fmt::format("Not judged, for want of a figure with a healthy peer: {}.",
-                                joined(verdict.unjudged, ", ")));
+    notes.push_back(fmt::format(
+        "These nodes could not be judged, since they have no figure with a healthy peer: {}.",
+        joined(verdict.unjudged, ", ")));
   }
   return notes;
 }
@@ -86,7 +87,7 @@ std::string fleet_html(const std::vector<Run>& runs, double threshold_pct) {
   if (!verdict.nodes.empty())
     html += "<h3>Each pair against the fleet</h3>\n" + fleet_heat_map(verdict);
   if (!verdict.baselines.empty())
-    html += "<h3>What is usual in this fleet</h3>\n" + fleet_baselines_table(verdict).html();
+    html += "<h3>What a healthy pair reaches</h3>\n" + fleet_baselines_table(verdict).html();
   return html + "</section>\n";
 }
 

@@ -24,7 +24,7 @@ constexpr std::size_t kLongestMapLabel = 28;
 struct FleetShade {
   const char* fill;
   const char* ink;
-  double from;  ///< in thresholds
+  double from;  ///< the loss at which it starts, in multiples of the threshold
 };
 
 /// Each is darker than the one before, so the order holds without colour vision. The last is for
@@ -130,7 +130,8 @@ class FleetMap {
     return svg;
   }
 
-  /// Once beside its row and once beside its column: before the map, or else after it.
+  /// Labels the node's row and its column: left of and above the map, or with `after` on the
+  /// opposite sides.
   [[nodiscard]] std::string label(const std::string& node, std::size_t at, bool after) const {
     std::size_t cut = node.size() > kLongestMapLabel ? node.size() - kLongestMapLabel + 2 : 0;
     while ((static_cast<unsigned char>(node[cut]) & 0xC0U) == 0x80) ++cut;
@@ -144,8 +145,8 @@ class FleetMap {
         html_escaped((cut > 0 ? "…" : "") + node.substr(cut)));
   }
 
-  /// Where not every node has room for a label, the named ones get theirs on the far side, and a
-  /// line to follow: a sample leaves too few squares to make a stripe.
+  /// In a crowded map only some nodes are labelled. A node at fault then gets a label on the far
+  /// side and a guide line, since a sampled sweep has too few squares to form a visible stripe.
   [[nodiscard]] std::string labels() const {
     const std::size_t every = nodes_each_ * (crowded() ? (3 * kMapLabelHeight) / side_ + 1 : 1);
     std::string svg;

@@ -6,7 +6,8 @@
 
 namespace rdmabench {
 
-/// Clients down and servers across, as inline SVG with its key. Needs at least one node.
+/// A heat map with a row for each client and a column for each server, as inline SVG with a legend.
+/// Needs at least one node.
 std::string fleet_heat_map(const FleetVerdict& verdict);
 
 }  // namespace rdmabench

@@ -24,7 +24,8 @@ constexpr std::size_t kMaxTrendCharts = 6;
 constexpr std::size_t kMaxSummariesShown = 4;
 constexpr std::size_t kMaxEvents = 10;
 
-/// Those that have something to say: a gate without history or rules has not.
+/// The report's assessments, a failing one first. An empty comparison is left out, and so is a
+/// check that had neither history nor rules.
 std::vector<const Assessment*> assessments_to_show(const RunReport& report) {
   std::vector<const Assessment*> all;
   if (report.gate && report.gate->count(Verdict::kNoHistory) < report.gate->findings.size() &&
@@ -48,16 +49,15 @@ std::string verdicts_html(const RunReport& report) {
   for (const Assessment* one : assessments_to_show(report)) {
     const bool doubtful = one->count(Verdict::kSuspect) + one->count(Verdict::kInconclusive) > 0 ||
                           !one->judged_any();
-    html += verdict_box(
-        (one->kind == Assessment::Kind::kGate
-             ? "The check " + lowered(one->sentence().substr(0, 1)) + one->sentence().substr(1)
-             : one->sentence()),
-        one->fails(), doubtful);
+    html += verdict_box((one->kind == Assessment::Kind::kGate ? "The check " + check_outcome(*one)
+                                                              : one->sentence()),
+                        one->fails(), doubtful);
   }
   if (html.empty() || counts.failed > 0) {
     html += verdict_box(
-        counts_line(counts) +
-            (html.empty() ? ". There is no GPU cell, and too little history to judge them." : "."),
+        counts_line(counts) + (html.empty() ? ". There is no verdict: the run has no GPU cell to "
+                                              "compare, and too little history."
+                                            : "."),
         counts.failed > 0, counts.ok == 0);
   }
   return html;
@@ -93,10 +93,12 @@ std::string findings_html(const RunReport& report) {
                             bullets(gap_start_lines(report.comparison));
 }
 
-std::string out_of(std::size_t shown, std::size_t all, std::string_view which) {
+std::string out_of(std::size_t shown, std::size_t all) {
   return shown >= all
              ? ""
-             : fmt::format(" These are the {} of {} {}; the tables have all.", shown, all, which);
+             : fmt::format(
+                   " Of {} settings, these {} have the widest gaps; the tables list them all.", all,
+                   shown);
 }
 
 std::string plots_html(const Assessment& comparison, ChartWriter& chart_writer) {
@@ -109,31 +111,31 @@ std::string plots_html(const Assessment& comparison, ChartWriter& chart_writer) 
       sections[group.kind == Kind::kLatency ? Metric::kLatAvg : chart.metric].push_back(chart);
   }
   std::vector<Chart> maps = heat_maps(comparison);
-  const std::string_view widest = "settings with the widest gaps";
-  const std::string maps_note =
-      "Below 1, in orange, the GPU is behind." + out_of(kMaxHeatMaps, maps.size(), widest);
+
+  const std::string maps_note = "A ratio below 1, in orange, means that GPU memory is slower." +
+                                out_of(kMaxHeatMaps, maps.size());
   maps.resize(std::min(maps.size(), kMaxHeatMaps));
   return chart_writer.section(
              "Bandwidth",
-             "Mixed memory reads client:server. Whiskers span the repetitions; dashed "
-             "lines are ceilings." +
-                 out_of(kMaxGroups, group_counts[Kind::kBandwidth], widest),
+             "A name such as host:dmabuf gives the client's memory, then the server's. Error bars "
+             "span the repetitions, and dashed lines are ceilings." +
+                 out_of(kMaxGroups, group_counts[Kind::kBandwidth]),
              sections[Metric::kBandwidth]) +
          chart_writer.section("GPU against host", maps_note, maps) +
          chart_writer.section("Message rate", "For the same settings as the bandwidth.",
                               sections[Metric::kMessageRate]) +
-         chart_writer.section(
-             "Latency",
-             "Half the round trip for writes and sends, all of it for reads and atomics." +
-                 out_of(kMaxGroups, group_counts[Kind::kLatency], widest),
-             sections[Metric::kLatAvg]);
+         chart_writer.section("Latency",
+                              "Latency is half the round trip for writes and sends, and the whole "
+                              "round trip for reads and atomics." +
+                                  out_of(kMaxGroups, group_counts[Kind::kLatency]),
+                              sections[Metric::kLatAvg]);
 }
 
 std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
   if (report.history == nullptr || report.history->runs.size() < 2) return "";
   const History& history = *report.history;
   std::vector<const Trend*> trends = trends_worst_first(history);
-  // What fails tonight has no change point yet, and matters most.
+  // The figures that fail in this run come first. They are too recent to have a change point.
   const std::vector<const Finding*> notable =
       report.gate ? notable_findings(*report.gate) : std::vector<const Finding*>();
   const auto worst = std::span(notable).first(std::min(notable.size(), kMaxTrendCharts / 2));
@@ -150,25 +152,25 @@ std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
   const std::vector<ChangeEvent> events = history.events();
   std::string html =
       element("h3", "Trends") +
-      element("p", fmt::format("Over {}, {}{}.", counted(history.runs.size(), "run"),
-                               events.empty() ? "no change point"
-                                              : "change points at " + counted(events.size(), "run"),
-                               events.size() > kMaxEvents
-                                   ? "; here are the latest, and `rdmabench history` has all"
-                                   : ""));
+      element("p", fmt::format(
+                       "These {} have {}.{}", counted(history.runs.size(), "run"),
+                       events.empty() ? "no change point" : counted(events.size(), "change point"),
+                       events.size() > kMaxEvents
+                           ? " These are the latest; `rdmabench history` lists them all."
+                           : ""));
   for (std::size_t i = events.size(); i > 0 && events.size() - i < kMaxEvents; --i) {
     const ChangeEvent& event = events[i - 1];
     html += "<div class=\"finding\">" + element("p", event_heading(history, event)) +
             bullets(event.summaries) +
-            element("p", "With it: " + joined(change_lines(event.changes), "; "), "quiet") +
+            element("p", "Environment at this run: " + joined(change_lines(event.changes), "; "),
+                    "quiet") +
             "</div>\n";
   }
-  return html +
-         chart_writer.section(
-             "",
-             fmt::format("{} of {}, those that changed first. Dashed lines are change points.",
-                         charts.size(), counted(trends.size(), "figure")),
-             charts);
+  return html + chart_writer.section("",
+                                     fmt::format("The charts show {} of {}, starting with those "
+                                                 "that changed. Dashed lines mark change points.",
+                                                 charts.size(), counted(trends.size(), "figure")),
+                                     charts);
 }
 
 std::string titled(std::string_view heading, const Table& table) {
@@ -225,7 +227,7 @@ std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) 
   if (!chart_writer.error().empty())
     html += element("p", "Plots are missing: " + chart_writer.error() + ".", "caveat");
   html += reasons_html(run);
-  html += titled("Port counters, over all windows", counters_table(run)) +
+  html += titled("Port counters, summed over the run", counters_table(run)) +
           environment_html(report) + tables_html(report);
   for (const ScenarioRecord& scenario : run.scenarios)
     html += "<details>" + element("summary", "Scenario " + scenario.name) +

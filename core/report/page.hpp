@@ -16,12 +16,12 @@ std::string bullets(std::span<const std::string> texts);
 /// The whole page around a body. It fetches nothing; its one script sorts and filters the tables.
 std::string page_around(const std::string& body);
 
-/// Draws charts, into the page and as PNG files.
+/// Draws each chart as a PNG file in a directory, and gives the HTML that embeds it.
 class ChartWriter {
  public:
   explicit ChartWriter(std::filesystem::path directory);
 
-  /// Nothing if there are no charts, or if they cannot be drawn.
+  /// A heading, a line of text and the charts. Empty if there is no chart, or none can be drawn.
   std::string section(std::string_view heading, std::string_view text,
                       std::span<const Chart> charts);
   /// Why charts are missing, if any are.

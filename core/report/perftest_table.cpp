@@ -37,7 +37,7 @@ std::string perftest_title(const Cell& cell) {
                      cell.post_list() > 1 ? "Post List " : "", cell.latency() ? "Latency" : "BW");
 }
 
-/// Those with an empty value are left out. The last four are ours.
+/// A field with an empty value is left out. perftest does not print the last four.
 BannerFields banner_fields(const Run& run, const CellResult& result, End end) {
   const Cell cell = as_run(result);
   const Facts& facts = end == End::kClient ? run.client : run.server;

@@ -10,12 +10,13 @@ namespace rdmabench {
 struct PerftestStyle {
   End end = End::kClient;
   bool gigabits = false;  ///< else MiB/s
-  bool timed = false;     ///< -D, which has no peak and a shorter latency table
+  bool timed = false;     ///< as with -D: no peak bandwidth, and fewer latency columns
 };
 
 /// The banner and the table's header, for a cell that is ok.
 std::string perftest_heading(const Run& run, const CellResult& result, const PerftestStyle& style);
 std::string perftest_row(const CellResult& result, const PerftestStyle& style);
+/// The line of dashes above and below the table.
 std::string perftest_rule();
 
 /// What `--output=` prints: the main figure, or the message rate.

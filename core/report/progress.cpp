@@ -29,7 +29,7 @@ Progress::~Progress() {
   if (!bar_.empty()) write_(kWipeLine);
 }
 
-/// Beyond the planned number, `precision` asks for one more at a time.
+/// At least 1: after the planned number, `precision` adds repetitions one at a time.
 std::size_t Progress::repetitions_left(const CellResult& result) const {
   const std::size_t planned = run_.scenarios[result.scenario].settings.repetitions;
   return std::max(planned, result.samples.size() + 1) - result.samples.size();

@@ -8,7 +8,8 @@
 
 namespace rdmabench {
 
-/// A sweep's progress and the time left: a bar on a terminal, and else a line now and then.
+/// Shows a sweep's progress and the time left: as a bar on a terminal, and otherwise as a line
+/// every few seconds.
 class Progress {
  public:
   using Writer = std::function<void(std::string_view text)>;
@@ -19,9 +20,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  /// A cell has had a repetition, or has been skipped or has failed. A failure is told at once.
+  /// Call it when a cell finishes a repetition, is skipped, or fails. A failure is printed at once.
   void update(std::size_t position, const CellResult& result, Clock::time_point now = Clock::now());
-  /// A line of its own, above the bar.
+  /// Prints a line above the bar.
   void say(const std::string& line);
 
  private:

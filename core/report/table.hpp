@@ -27,7 +27,7 @@ class Table {
     std::size_t width = 0;  ///< of the widest field
   };
   struct Row {
-    std::string fields;  ///< each ends with a NUL: a string for each would take ten times the room
+    std::string fields;  ///< all in one string to save memory, each ending with a NUL
     std::string style;
   };
 

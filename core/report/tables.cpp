@@ -69,7 +69,7 @@ std::string status_text(const CellResult& result) {
   if (result.status != Status::kOk) return name_of(result.status);
   std::string text = "ok";
   if (result.pending) text += ", unfinished";
-  if (result.precision_reached == false) text += ", not settled";
+  if (result.precision_reached == false) text += ", precision not reached";
   if (result.effective.mtu_unconfirmed) text += ", MTU unconfirmed";
   return text;
 }

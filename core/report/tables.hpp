@@ -12,14 +12,16 @@ namespace rdmabench {
 Table plan_table(const Run& run);
 Table results_table(const Run& run);
 Table findings_table(const Assessment& assessment, const std::vector<const Finding*>& rows);
-/// The port counters that changed, summed over the run; those that mean trouble first.
+/// The port counters that changed, summed over the run; those that signal errors or congestion
+/// first.
 Table counters_table(const Run& run);
 Table environment_table(const Run& run);
 Table runs_table(const std::vector<RunListing>& listings);
 
+/// The cells that failed, or were skipped, for the same reason.
 struct ReasonGroup {
-  std::string text;                   ///< with the cells that it holds for
-  std::vector<std::string> findings;  ///< those of the doctor that bear on it
+  std::string text;                   ///< the cells and the reason, as one line
+  std::vector<std::string> findings;  ///< the doctor's findings that may explain it
 };
 
 /// Why cells failed or were skipped, each reason once.

@@ -74,7 +74,7 @@ std::string event_heading(const History& history, const ChangeEvent& event) {
 }
 
 std::vector<std::string> change_lines(const std::vector<FactChange>& changes) {
-  if (changes.empty()) return {"nothing changed in the stored environment"};
+  if (changes.empty()) return {"nothing changed in the recorded environment or the tags"};
   const auto shown = [](const std::string& value) { return value.empty() ? "(none)" : value; };
   std::vector<std::string> lines;
   lines.reserve(changes.size());
@@ -114,9 +114,9 @@ std::string history_text(const History& history, bool every_row) {
   }
   constexpr std::size_t kFewRuns = 14;
   if (events.empty())
-    text += history.runs.size() < kFewRuns
-                ? "\nNo change point; it takes some 14 runs to show one.\n"
-                : "\nNo change point.\n";
+    text += history.runs.size() < kFewRuns ? "\nNo change point. Finding one takes about 14 runs: "
+                                             "7 before the change and 7 after it.\n"
+                                           : "\nNo change point.\n";
   return text;
 }
 

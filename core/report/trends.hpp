@@ -9,7 +9,8 @@
 /// What `history` prints for people.
 namespace rdmabench {
 
-/// Those that have shifted for the worse first, then the others that have shifted.
+/// First the trends that changed for the worse, then those that changed for the better, each by the
+/// size of the change.
 std::vector<const Trend*> trends_worst_first(const History& history);
 
 /// `Run 41 "nightly-41", started 2026-01-05T02:00:00Z`.

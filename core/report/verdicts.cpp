@@ -18,7 +18,8 @@ struct Listing {
   std::size_t left_out = 0;
 };
 
-/// A comparison that is short is shown whole and in order.
+/// The rows of the findings' table. A short comparison is shown whole and in order; otherwise only
+/// the notable findings are.
 Listing listing_of(const Assessment& all, bool every_row) {
   Listing listing;
   const bool gate = all.kind == Assessment::Kind::kGate;
@@ -35,7 +36,8 @@ Listing listing_of(const Assessment& all, bool every_row) {
 
 std::vector<std::string> preamble_of(const Assessment& all) {
   std::vector<std::string> lines{run_heading(*all.run)};
-  if (all.baseline_run != nullptr) lines.push_back("Against: " + run_heading(*all.baseline_run));
+  if (all.baseline_run != nullptr)
+    lines.push_back("Compared with: " + run_heading(*all.baseline_run));
   for (const Run* run : {all.run, all.baseline_run}) {
     for (const std::string& caveat : run != nullptr ? caveats(*run) : std::vector<std::string>()) {
       if (std::ranges::count(lines, caveat) == 0) lines.push_back(caveat);
@@ -81,7 +83,7 @@ std::string one_markdown(const Assessment& all, bool every_row) {
     text += fmt::format("\n**{}**: {}\n", name_of(summary.verdict), markdown_escaped(summary.text));
     for (const std::string& detail : summary_details(all, summary))
       text += "\n" + markdown_escaped(detail) + "\n";
-    // An indented block ends at no character, as a fenced one would.
+    // The block is indented and not fenced, since backticks in the command could end a fence.
     if (worth_reproducing(summary))
       text += "\n    " + reproduce_command(all, *summary.worst) + "\n";
   }

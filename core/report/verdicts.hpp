@@ -14,7 +14,7 @@ std::string assessments_markdown(std::span<const Assessment> all, bool every_row
 /// A test case for each finding.
 std::string assessments_junit(std::span<const Assessment> all);
 
-/// What to say below a digest: the explanation of a gap, and what the doctor found that bears on
+/// The lines below a summary: the explanation of a gap, and the doctor's findings that may explain
 /// it.
 std::vector<std::string> summary_details(const Assessment& assessment,
                                          const FindingSummary& summary);

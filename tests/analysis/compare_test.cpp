@@ -38,11 +38,11 @@ TEST(Comparing, ATwinDiffersInMemoryAlone) {
   ASSERT_EQ(findings.size(), 3U);
   EXPECT_EQ(findings[0].change_pct, 0);
   EXPECT_EQ(findings[1].change_pct, -50);
-  EXPECT_EQ(findings[2].reason, "it has no twin");
-  EXPECT_EQ(all.sentence(),
-            "GPU memory is more than 10% behind host memory in 1 of 2 pairs, by 50.0% at worst "
-            "(write bw 64 KiB qps=2 "
-            "memory=host:peermem). 1 other GPU cell could not be compared.");
+  EXPECT_EQ(findings[2].reason, "it has no twin to be compared with");
+  EXPECT_EQ(
+      all.sentence(),
+      "In 1 of 2 pairs, GPU memory is more than 10% behind host memory. The worst is write bw 64 "
+      "KiB qps=2 memory=host:peermem: bandwidth -50.0%. 1 other GPU cell could not be compared.");
 }
 
 template <class Figure>
@@ -56,6 +56,22 @@ std::vector<std::string> summary_texts(const Assessment& all) {
   std::vector<std::string> texts;
   for (const FindingSummary& summary : summarise_findings(all)) texts.push_back(summary.text);
   return texts;
+}
+
+TEST(Comparing, TheConclusionNamesBothSides) {
+  const auto run = measured_as(R"({"matrix": {"qps": [1, 2, 4], "memory": ["peermem", "dmabuf"]}})",
+                               [](const Cell& cell) { return 10.0 * cell.qps(); });
+  EXPECT_EQ(compare_by(run, Axis::kQps, {}, 10).sentence(),
+            "No gap: in all 4 pairs, the cell with another value of qps is within 10% of the one "
+            "with qps=1, or better.");
+  EXPECT_EQ(compare_memory(run, 10, Memory::kPeermem).sentence(),
+            "No gap: in all 3 pairs, dmabuf memory is within 10% of peermem memory, or better.");
+  EXPECT_EQ(compare_memory(run, 10).sentence(),
+            "Nothing could be compared: 6 GPU cells had no figure, or no twin with a figure.");
+  const auto pair = measured_as(R"({"matrix": {"qps": [1, 2]}})",
+                                [](const Cell& cell) { return 10.0 / cell.qps(); });
+  EXPECT_EQ(compare_by(pair, Axis::kQps, {}, 10).sentence(),
+            "The cell with qps=2 is 50.0% behind the one with qps=1 (write bw 64 KiB qps=2).");
 }
 
 TEST(Comparing, PairedRoundsCancelWhatTheyShareAndWideIntervalsAreInconclusive) {
@@ -110,7 +126,9 @@ TEST(Comparing, TwoRunsSayWhatTheyDifferInAndWhatHasGone) {
   after.cells[1].cell = cell_with(R"("size": 2, "tos": 104)");
   after.cells[1].status = Status::kSkipped;
   const Assessment all = compare_runs(before, after, 10);
-  EXPECT_THAT(all.notes, testing::ElementsAre("The runs differ in tos: auto, then 104."));
+  EXPECT_THAT(all.notes,
+              testing::ElementsAre(
+                  "The runs differ in tos: the baseline run has auto, and this one has 104."));
   ASSERT_EQ(all.findings.size(), 3U);
   EXPECT_EQ(all.findings[0].change_pct, -50);
   EXPECT_TRUE(all.findings[1].fails);

@@ -14,7 +14,7 @@ namespace {
 using testing::ElementsAre;
 using enum Verdict;
 
-/// One cell's nights.
+/// Gives the gate one cell, run after run.
 class GateTest : public testing::Test {
  protected:
   /// About 1% of noise around 100.
@@ -43,7 +43,7 @@ class GateTest : public testing::Test {
   std::vector<Judgement> last;
 
  private:
-  /// Through the saved form, which must lose nothing.
+  /// The state is saved and restored after each run, which must lose nothing.
   Verdict judged() {
     last = gate.judge({&cell, 1});
     cell.accepted = false;

@@ -146,7 +146,7 @@ TEST(Terminal, ShowsNoControlCharactersAndSaysWhatIsUnfinished) {
   run.label = "a\x1b[2Jb";
   const std::string text = run_text(run, true);
   EXPECT_THAT(text,
-              AllOf(Not(HasSubstr("\x1b")), HasSubstr("not settled"),
+              AllOf(Not(HasSubstr("\x1b")), HasSubstr("precision not reached"),
                     HasSubstr("8 cells: 5 ok, 2 skipped, 1 failed; 1 left for `run --resume`")));
 }
 

@@ -1,0 +1,143 @@
+// The sentences with which `compare` and `check` end.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "analysis/finding.hpp"
+#include "base/enums.hpp"
+#include "base/text.hpp"
+
+namespace rdmabench {
+namespace {
+
+std::string capitalised(std::string text) {
+  text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+const Finding* worst_of(const Assessment& assessment, std::initializer_list<Verdict> verdicts) {
+  const Finding* worst = nullptr;
+  for (const Finding& finding : assessment.findings) {
+    if (std::ranges::count(verdicts, finding.verdict) != 0 &&
+        (worst == nullptr || finding.gain_pct() < worst->gain_pct()))
+      worst = &finding;
+  }
+  return worst;
+}
+
+std::string worst_sentence(const Finding* worst) {
+  if (worst == nullptr || !worst->change_pct) return "";
+  return fmt::format(" The worst is {}: {} {:+.1f}%.", describe(worst->subject->cell),
+                     name_of(worst->metric), *worst->change_pct);
+}
+
+/// How a comparison's sentences name its two sides.
+struct ComparedSides {
+  std::string subject;
+  std::string baseline;
+  std::string cell;  ///< what to call one of the cells that are judged
+};
+
+/// For a comparison that has at least one conclusive pair, of `pairs` in all.
+std::string gap_sentence(const Assessment& all, const ComparedSides& sides, std::size_t pairs) {
+  const bool by_rules = std::ranges::any_of(
+      all.findings, [](const Finding& finding) { return !finding.rule.empty(); });
+  const Finding* worst = worst_of(all, {Verdict::kGap, Verdict::kRegression});
+  if (worst == nullptr) {
+    const std::size_t conclusive = pairs - all.count(Verdict::kInconclusive);
+    const std::string where = conclusive < pairs ? counted(conclusive, "pair")
+                              : pairs == 1       ? "the only pair"
+                              : pairs == 2       ? "both pairs"
+                                                 : fmt::format("all {} pairs", pairs);
+    return fmt::format(
+        "No gap: in {}, {} is {}.", where, sides.subject,
+        by_rules ? fmt::format("as close to {} as required", sides.baseline)
+                 : fmt::format("within {:g}% of {}, or better", all.threshold_pct, sides.baseline));
+  }
+  if (pairs == 1) {
+    // A memory's name keeps its spelling.
+    return fmt::format("{} is {:.1f}% behind {} ({}).",
+                       all.baseline_memory ? sides.subject : capitalised(sides.subject),
+                       std::abs(worst->gain_pct()), sides.baseline, describe(worst->subject->cell));
+  }
+  return fmt::format(
+      "In {} of {} pairs, {} is {}.{}", all.count(Verdict::kGap) + all.count(Verdict::kRegression),
+      pairs, sides.subject,
+      by_rules ? fmt::format("further behind {} than allowed", sides.baseline)
+               : fmt::format("more than {:g}% behind {}", all.threshold_pct, sides.baseline),
+      worst_sentence(worst));
+}
+
+std::string comparison_conclusion(const Assessment& all, const ComparedSides& sides) {
+  if (all.findings.empty()) {
+    return all.baseline_memory
+               ? fmt::format("No cell of this run uses {}, so there is nothing to compare.",
+                             sides.subject)
+               : "There is nothing to compare.";
+  }
+  const std::size_t missing = all.count(Verdict::kMissing);
+  const std::size_t pairs = all.findings.size() - missing;
+  const std::size_t inconclusive = all.count(Verdict::kInconclusive);
+  if (pairs == 0)
+    return fmt::format("Nothing could be compared: {} had no figure, or no twin with a figure.",
+                       counted(missing, sides.cell));
+  if (inconclusive == pairs)
+    return "Inconclusive: the repetitions vary too much to tell. Run more of them, or longer ones.";
+  std::string text = gap_sentence(all, sides, pairs);
+  if (inconclusive > 0)
+    text += fmt::format(" In {}, the repetitions vary too much to tell.",
+                        counted(inconclusive, "other pair"));
+  if (missing > 0)
+    text += fmt::format(" {} could not be compared.", counted(missing, "other " + sides.cell));
+  return text;
+}
+
+}  // namespace
+
+std::string check_outcome(const Assessment& gate) {
+  std::vector<std::string> parts;
+  const auto add = [&](Verdict verdict, std::string_view noun, const char* after = "") {
+    if (gate.count(verdict) > 0) parts.push_back(counted(gate.count(verdict), noun) + after);
+  };
+  add(Verdict::kRegression, "regression");
+  add(Verdict::kGap, "gap");
+  add(Verdict::kMissing, "missing result");
+  if (!parts.empty()) {
+    return fmt::format("failed: {}.{}", joined(parts, ", "),
+                       worst_sentence(worst_of(gate, {Verdict::kRegression, Verdict::kGap})));
+  }
+  if (!gate.judged_any()) return "found nothing to judge: no cell of this run has a figure.";
+
+  add(Verdict::kSuspect, "suspect figure");
+  add(Verdict::kInconclusive, "inconclusive figure");
+  const bool warned = !parts.empty();
+  add(Verdict::kOk, "figure", " as expected");
+  add(Verdict::kImproved, "improved figure");
+  add(Verdict::kNoHistory, "figure", " with too little history to judge");
+  std::string text =
+      fmt::format("passed{}: {}.", warned ? " with a warning" : "", joined(parts, ", "));
+  if (const Finding* suspect = worst_of(gate, {Verdict::kSuspect}))
+    text +=
+        worst_sentence(suspect) + " A suspect figure is a regression if the next run confirms it.";
+  return text;
+}
+
+std::string Assessment::sentence() const {
+  switch (kind) {
+    case Kind::kMemory:
+      return comparison_conclusion(
+          *this, {subject_name + " memory", baseline_name + " memory", subject_name + " cell"});
+    case Kind::kAxis:
+      return comparison_conclusion(
+          *this, {"the cell with " + subject_name, "the one with " + baseline_name, "cell"});
+    case Kind::kRuns:
+      return comparison_conclusion(*this, {subject_name, baseline_name, "cell"});
+    case Kind::kGate:
+      return capitalised(check_outcome(*this));
+  }
+  no_such_enumerator();
+}
+
+}  // namespace rdmabench
