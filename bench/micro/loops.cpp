@@ -26,8 +26,8 @@ void run_loop(benchmark::State& state, const Cell& cell, bool extended) {
   std::uint64_t messages = 0;
   for ([[maybe_unused]] auto iteration : state) {
     WorkerStats stats;
-    (cell.latency() ? ping : stream)(worker, {std::chrono::milliseconds(10), 0, true}, signals,
-                                     stats);
+    (cell.latency() ? run_latency_client : run_bandwidth_sender)(
+        worker, {std::chrono::milliseconds(10), 0, true}, signals, stats);
     messages += stats.sent;
   }
   state.SetItemsProcessed(static_cast<std::int64_t>(messages));

@@ -41,9 +41,9 @@ constexpr std::string_view kCopyScript =
     R"sh([ "$said" = "$version" ] || fail "the copy is $said, and this is $version"; )sh"
     R"sh(mv -f "$part" "$directory/rdmabench" && found "$directory/rdmabench")sh";
 
-class Provider {
+class ProgramCopier {
  public:
-  Provider(const std::string& program, const RemoteCommand& remote, Nanoseconds timeout)
+  ProgramCopier(const std::string& program, const RemoteCommand& remote, Nanoseconds timeout)
       : program_(program),
         remote_(remote),
         timeout_(timeout),
@@ -51,7 +51,7 @@ class Provider {
                    fmt::format("{}-{:016x}", kVersion, hash_text(0, program)),
                    std::to_string(program.size()), own_program_path()} {}
 
-  [[nodiscard]] NodeProgram provide(const std::string& node) const {
+  [[nodiscard]] NodeProgram find_or_copy(const std::string& node) const {
     NodeProgram present = run(node, kFindScript, "");
     if (!present.path.empty() || !present.error.empty()) return present;
     NodeProgram copy = run(node, kCopyScript, program_);
@@ -98,11 +98,11 @@ std::string program_to_copy(const std::string& tarball) {
   return tar.out;
 }
 
-std::map<std::string, NodeProgram> provide_program(const std::vector<std::string>& nodes,
-                                                   const std::string& program,
-                                                   const RemoteCommand& remote,
-                                                   Nanoseconds timeout) {
-  const Provider provider(program, remote, timeout);
+std::map<std::string, NodeProgram> find_or_copy_program(const std::vector<std::string>& nodes,
+                                                        const std::string& program,
+                                                        const RemoteCommand& remote,
+                                                        Nanoseconds timeout) {
+  const ProgramCopier copier(program, remote, timeout);
   std::map<std::string, NodeProgram> programs;
   for (const std::string& node : nodes) programs[node] = {};
   std::atomic<std::size_t> next = 0;
@@ -110,7 +110,7 @@ std::map<std::string, NodeProgram> provide_program(const std::vector<std::string
   for (std::future<void>& worker : workers) {
     worker = std::async(std::launch::async, [&] {
       for (std::size_t i = next++; i < nodes.size(); i = next++)
-        programs.at(nodes[i]) = provider.provide(nodes[i]);
+        programs.at(nodes[i]) = copier.find_or_copy(nodes[i]);
     });
   }
   for (std::future<void>& worker : workers) worker.get();

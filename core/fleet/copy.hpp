@@ -25,9 +25,9 @@ using RemoteCommand = std::function<std::vector<std::string>(
 
 /// Finds this version on each node, or else copies `program` into the user's cache directory there.
 /// `timeout` is for each step on each node. Throws CannotRun if no remote command can be started.
-std::map<std::string, NodeProgram> provide_program(const std::vector<std::string>& nodes,
-                                                   const std::string& program,
-                                                   const RemoteCommand& remote,
-                                                   Nanoseconds timeout);
+std::map<std::string, NodeProgram> find_or_copy_program(const std::vector<std::string>& nodes,
+                                                        const std::string& program,
+                                                        const RemoteCommand& remote,
+                                                        Nanoseconds timeout);
 
 }  // namespace rdmabench

@@ -16,18 +16,18 @@ namespace {
 /// A node that never answers would hold up every round for the whole timeout.
 constexpr int kMaxSilentStarts = 2;
 
-class Campaign {
+class FleetSweep {
  public:
-  Campaign(const FleetPlan& plan, const Launcher& launcher, const PairSettings& settings,
-           const FleetSweepHooks& hooks)
+  FleetSweep(const FleetPlan& plan, const Launcher& launcher, const PairSettings& settings,
+             const FleetSweepHooks& hooks)
       : plan_(plan), launcher_(launcher), settings_(settings), hooks_(hooks) {
     records_.reserve(plan.nodes.size());
     for (const std::string& node : plan.nodes) records_.push_back({launcher.skip_reason(node)});
   }
-  Campaign(const Campaign&) = delete;
-  Campaign& operator=(const Campaign&) = delete;
+  FleetSweep(const FleetSweep&) = delete;
+  FleetSweep& operator=(const FleetSweep&) = delete;
   /// The futures then wait for their pairs to end.
-  ~Campaign() { stop_.request_stop(); }
+  ~FleetSweep() { stop_.request_stop(); }
 
   void run_round(const Round& round, std::size_t rail, std::size_t parallel) {
     auto next = round.begin();
@@ -49,7 +49,7 @@ class Campaign {
   };
   struct Running {
     NodePair pair;
-    std::future<PairResult> outcome;
+    std::future<PairResult> result;
   };
 
   void start(const NodePair& pair, std::size_t rail) {
@@ -67,10 +67,10 @@ class Campaign {
   void collect() {
     std::vector<Run> ended;
     running_.remove_if([&](Running& running) {
-      if (running.outcome.wait_for(Nanoseconds()) != std::future_status::ready) return false;
+      if (running.result.wait_for(Nanoseconds()) != std::future_status::ready) return false;
       try {
-        PairResult outcome = running.outcome.get();
-        if (note(running.pair, outcome)) ended.push_back(std::move(outcome.run));
+        PairResult result = running.result.get();
+        if (record_result(running.pair, result)) ended.push_back(std::move(result.run));
       } catch (const std::exception&) {
         error_ = std::current_exception();
         stop_.request_stop();
@@ -81,18 +81,18 @@ class Campaign {
   }
 
   /// Returns whether there is anything to keep.
-  bool note(const NodePair& pair, const PairResult& outcome) {
+  bool record_result(const NodePair& pair, const PairResult& result) {
     for (const std::size_t side : {0U, 1U}) {
       NodeRecord& record = records_[side == 0 ? pair.client : pair.server];
-      if (outcome.answered[side]) {
+      if (result.answered[side]) {
         record.silent_starts = 0;
-      } else if (!outcome.node_errors[side].empty() && ++record.silent_starts == kMaxSilentStarts) {
-        record.skip_reason = outcome.node_errors[side];
+      } else if (!result.node_errors[side].empty() && ++record.silent_starts == kMaxSilentStarts) {
+        record.skip_reason = result.node_errors[side];
       }
     }
-    if (!outcome.error.empty())
-      hooks_.log(fmt::format("  {} failed: {}", outcome.run.testbed, outcome.error));
-    return !stop_.stop_requested() || outcome.run.cells != settings_.plan.cells;
+    if (!result.error.empty())
+      hooks_.log(fmt::format("  {} failed: {}", result.run.testbed, result.error));
+    return !stop_.stop_requested() || result.run.cells != settings_.plan.cells;
   }
 
   const FleetPlan& plan_;
@@ -109,14 +109,14 @@ class Campaign {
 
 void run_fleet_sweep(const FleetPlan& plan, const Launcher& launcher, const PairSettings& settings,
                      std::size_t parallel, const FleetSweepHooks& hooks) {
-  Campaign campaign(plan, launcher, settings, hooks);
+  FleetSweep sweep(plan, launcher, settings, hooks);
   std::size_t number = 0;
   for (std::size_t rail = 0; rail < plan.rails.size(); ++rail) {
     for (const Round& round : plan.rounds) {
       hooks.log(fmt::format("round {} of {}: {}{}", ++number, plan.round_count(),
                             counted(round.size(), "pair"),
                             plan.rails[rail].empty() ? "" : " on " + plan.rails[rail]));
-      campaign.run_round(round, rail, parallel);
+      sweep.run_round(round, rail, parallel);
     }
   }
 }

@@ -13,7 +13,7 @@
 namespace rdmabench {
 namespace {
 
-std::string variable(const char* name) {
+std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
@@ -37,8 +37,8 @@ class SshLauncher final : public Launcher {
                const std::function<void(const std::string&)>& log) override {
     if (options_.copy_source.empty()) return;
     log(fmt::format("looking for rdmabench on {}", counted(nodes.size(), "node")));
-    programs_ = provide_program(nodes, options_.copy_source,
-                                std::bind_front(&SshLauncher::ssh, this), timeout);
+    programs_ = find_or_copy_program(nodes, options_.copy_source,
+                                     std::bind_front(&SshLauncher::ssh, this), timeout);
     const auto copies =
         std::ranges::count_if(programs_, [](const auto& entry) { return entry.second.copied; });
     log(fmt::format("copied it to {}", counted(static_cast<std::size_t>(copies), "node")));
@@ -82,7 +82,7 @@ class SlurmLauncher final : public Launcher {
       : extra_(options.extra_arguments), agent_(agent_command(options.program)) {}
 
   [[nodiscard]] std::vector<std::string> nodes() const override {
-    const std::string list = variable("SLURM_JOB_NODELIST");
+    const std::string list = environment_variable("SLURM_JOB_NODELIST");
     if (list.empty())
       throw InputError("SLURM_JOB_NODELIST is not set; run this in sbatch or salloc");
     return expand_names(list);
@@ -115,6 +115,6 @@ std::unique_ptr<Launcher> slurm_launcher(const LauncherOptions& options) {
   return std::make_unique<SlurmLauncher>(options);
 }
 
-bool in_slurm_allocation() { return !variable("SLURM_JOB_ID").empty(); }
+bool in_slurm_allocation() { return !environment_variable("SLURM_JOB_ID").empty(); }
 
 }  // namespace rdmabench

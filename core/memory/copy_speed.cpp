@@ -20,7 +20,7 @@ Nanoseconds fastest_copy(const Gpu& gpu, const std::function<void()>& copy) {
   for (int count = 0; count < 2 || Clock::now() < until; ++count) {
     const auto begin = Clock::now();
     copy();
-    check_cuda(gpu.enter().cuCtxSynchronize(), "cuCtxSynchronize");
+    check_cuda(gpu.make_current().cuCtxSynchronize(), "cuCtxSynchronize");
     best = std::min<Nanoseconds>(best, Clock::now() - begin);
   }
   return best;
@@ -29,7 +29,7 @@ Nanoseconds fastest_copy(const Gpu& gpu, const std::function<void()>& copy) {
 }  // namespace
 
 CopySpeed measure_copy_speed(const Gpu& gpu, const std::function<void()>& while_busy) {
-  const cuda::Driver& driver = gpu.enter();
+  const cuda::Driver& driver = gpu.make_current();
   for (std::size_t bytes = kFirstCopyBytes;; bytes *= 4) {
     const DeviceMemory device(gpu, bytes);
     // From pageable memory the driver copies twice, and the figure would be the CPU's.

@@ -35,15 +35,15 @@ std::unique_ptr<Buffer> make_dmabuf_buffer(const BufferRequest& request, const G
         "use peermem");
   }
   if (gpu.attribute(cuda::kAttributeDmaBuf) == 0 ||
-      gpu.enter().cuMemGetHandleForAddressRange == nullptr) {
+      gpu.make_current().cuMemGetHandleForAddressRange == nullptr) {
     throw Unsupported(gpu.name() +
                       " offers no dma-buf; that needs NVIDIA's open kernel module and CUDA 11.7");
   }
   // The export must be aligned to host pages. Whole 64 KiB GPU pages are, on x86 and on Arm.
   return make_gpu_buffer(gpu, request.bytes, [&](cuda::Pointer pointer, std::size_t bytes) {
     int fd = -1;
-    const cuda::Result result =
-        gpu.enter().cuMemGetHandleForAddressRange(&fd, pointer, bytes, cuda::kHandleDmaBuf, 0);
+    const cuda::Result result = gpu.make_current().cuMemGetHandleForAddressRange(
+        &fd, pointer, bytes, cuda::kHandleDmaBuf, 0);
     if (result == cuda::kNotSupported)
       throw Unsupported(explain_cuda(result, "exporting a dma-buf"));
     check_cuda(result, "cuMemGetHandleForAddressRange");

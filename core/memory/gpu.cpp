@@ -23,11 +23,12 @@ class GpuBuffer : public Buffer {
         start_(round_up(memory_.pointer(), kGpuPage)),
         needs_flush_(gpu.attribute(cuda::kAttributeWriteOrdering) < cuda::kOrderedForOwner &&
                      (gpu.attribute(cuda::kAttributeFlushOptions) & cuda::kFlushOptionHost) != 0 &&
-                     gpu.enter().cuFlushGPUDirectRDMAWrites != nullptr) {
+                     gpu.make_current().cuFlushGPUDirectRDMAWrites != nullptr) {
     // Without this a copy may return while the NIC can still see the old bytes.
     const unsigned on = 1;
-    check_cuda(gpu.enter().cuPointerSetAttribute(&on, cuda::kPointerSyncMemops, memory_.pointer()),
-               "cuPointerSetAttribute");
+    check_cuda(
+        gpu.make_current().cuPointerSetAttribute(&on, cuda::kPointerSyncMemops, memory_.pointer()),
+        "cuPointerSetAttribute");
     region_ = registration(start_, round_up(bytes, kGpuPage));
   }
 
@@ -36,18 +37,18 @@ class GpuBuffer : public Buffer {
   [[nodiscard]] std::byte* host_pointer() const override { return nullptr; }
 
   void write(std::size_t offset, std::span<const std::byte> bytes) override {
-    check_cuda(gpu_.enter().cuMemcpyHtoD_v2(start_ + offset, bytes.data(), bytes.size()),
+    check_cuda(gpu_.make_current().cuMemcpyHtoD_v2(start_ + offset, bytes.data(), bytes.size()),
                "cuMemcpyHtoD");
     synchronise();
   }
 
   void clear(std::size_t offset, std::size_t bytes) override {
-    check_cuda(gpu_.enter().cuMemsetD8_v2(start_ + offset, 0, bytes), "cuMemsetD8");
+    check_cuda(gpu_.make_current().cuMemsetD8_v2(start_ + offset, 0, bytes), "cuMemsetD8");
     synchronise();
   }
 
   void read(std::size_t offset, std::span<std::byte> bytes) override {
-    const cuda::Driver& driver = gpu_.enter();
+    const cuda::Driver& driver = gpu_.make_current();
     if (needs_flush_) {
       check_cuda(driver.cuFlushGPUDirectRDMAWrites(cuda::kFlushCurrentContext, cuda::kFlushToOwner),
                  "cuFlushGPUDirectRDMAWrites");
@@ -56,7 +57,9 @@ class GpuBuffer : public Buffer {
   }
 
  private:
-  void synchronise() const { check_cuda(gpu_.enter().cuCtxSynchronize(), "cuCtxSynchronize"); }
+  void synchronise() const {
+    check_cuda(gpu_.make_current().cuCtxSynchronize(), "cuCtxSynchronize");
+  }
 
   const Gpu& gpu_;
   DeviceMemory memory_;
@@ -90,7 +93,7 @@ Gpu::Gpu(int ordinal) : driver_(cuda_driver()) {
 
 Gpu::~Gpu() { driver_.cuDevicePrimaryCtxRelease_v2(device_); }
 
-const cuda::Driver& Gpu::enter() const {
+const cuda::Driver& Gpu::make_current() const {
   driver_.cuCtxSetCurrent(context_);  // if this fails, so does the call that follows
   return driver_;
 }
@@ -120,7 +123,7 @@ Facts Gpu::facts() const {
 }
 
 DeviceMemory::DeviceMemory(const Gpu& gpu, std::size_t bytes) : gpu_(gpu) {
-  const cuda::Result result = gpu.enter().cuMemAlloc_v2(&pointer_, bytes);
+  const cuda::Result result = gpu.make_current().cuMemAlloc_v2(&pointer_, bytes);
   if (result == cuda::kOutOfMemory) throw Unsupported(explain_cuda(result, "cuMemAlloc"));
   check_cuda(result, "cuMemAlloc");
 }

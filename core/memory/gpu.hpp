@@ -17,7 +17,7 @@ class Gpu {
   ~Gpu();
 
   /// The driver, with our context made current: that is a property of the calling thread.
-  [[nodiscard]] const cuda::Driver& enter() const;
+  [[nodiscard]] const cuda::Driver& make_current() const;
 
   /// 0 if the driver is older than the attribute.
   [[nodiscard]] int attribute(int which) const;
@@ -39,7 +39,7 @@ class DeviceMemory {
   DeviceMemory(const Gpu& gpu, std::size_t bytes);
   DeviceMemory(const DeviceMemory&) = delete;
   DeviceMemory& operator=(const DeviceMemory&) = delete;
-  ~DeviceMemory() { gpu_.enter().cuMemFree_v2(pointer_); }
+  ~DeviceMemory() { gpu_.make_current().cuMemFree_v2(pointer_); }
 
   [[nodiscard]] cuda::Pointer pointer() const { return pointer_; }
 

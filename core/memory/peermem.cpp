@@ -7,8 +7,8 @@
 namespace rdmabench {
 
 std::unique_ptr<Buffer> make_peermem_buffer(const BufferRequest& request, const Gpu& gpu) {
-  constexpr int kFirstDriverThatSays = 11030;
-  if (gpu.driver_version() >= kFirstDriverThatSays &&
+  constexpr int kFirstVersionWithAttribute = 11030;
+  if (gpu.driver_version() >= kFirstVersionWithAttribute &&
       gpu.attribute(cuda::kAttributeGpuDirect) == 0) {
     throw Unsupported(gpu.name() +
                       " has no GPUDirect RDMA; that takes a data-centre or workstation GPU");

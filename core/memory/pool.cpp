@@ -54,33 +54,33 @@ std::unique_ptr<Buffer> BufferPool::allocate(const Key& key, std::size_t bytes) 
 }
 
 Buffer& BufferPool::buffer_for(const Cell& cell, End end, std::size_t bytes) {
-  if (bytes > most_bytes_) {
+  if (bytes > max_bytes_) {
     throw Unsupported(fmt::format("the buffers need {}, and the limit is {}; see --max-memory",
                                   format_size(static_cast<std::int64_t>(bytes)),
-                                  format_size(static_cast<std::int64_t>(most_bytes_))));
+                                  format_size(static_cast<std::int64_t>(max_bytes_))));
   }
   const Memory memory = cell.memory(end);
   if (on_gpu(memory)) gpu();
   const Key key{memory, !on_gpu(memory) && cell.has(Axis::kHugepages),
                 cell.has(Axis::kRelaxedOrdering)};
-  if (const auto found = kept_.find(key); found != kept_.end() && found->second.bytes >= bytes) {
+  if (const auto found = cache_.find(key); found != cache_.end() && found->second.bytes >= bytes) {
     return *found->second.buffer;
   }
-  kept_.erase(key);
+  cache_.erase(key);
   std::uint64_t total = bytes;
-  for (const auto& entry : kept_) total += entry.second.bytes;
-  if (total > most_bytes_) kept_.clear();
+  for (const auto& entry : cache_) total += entry.second.bytes;
+  if (total > max_bytes_) cache_.clear();
 
   std::unique_ptr<Buffer> buffer;
   try {
     buffer = allocate(key, bytes);
   } catch (const std::runtime_error&) {
     // What we keep may be what fills the GPU's BAR1 or the locked-memory limit.
-    if (kept_.empty()) throw;
-    kept_.clear();
+    if (cache_.empty()) throw;
+    cache_.clear();
     buffer = allocate(key, bytes);
   }
-  return *kept_.emplace(key, Entry{std::move(buffer), bytes}).first->second.buffer;
+  return *cache_.emplace(key, Entry{std::move(buffer), bytes}).first->second.buffer;
 }
 
 }  // namespace rdmabench

@@ -15,8 +15,8 @@ class BufferPool {
  public:
   /// Without a `gpu` it takes the one nearest the device.
   BufferPool(const Device& device, const Placement& placement, std::optional<int> gpu,
-             std::uint64_t most_bytes)
-      : device_(device), placement_(placement), gpu_ordinal_(gpu), most_bytes_(most_bytes) {}
+             std::uint64_t max_bytes)
+      : device_(device), placement_(placement), gpu_ordinal_(gpu), max_bytes_(max_bytes) {}
 
   /// At least `bytes` of this end's memory, good until the next call. Throws Unsupported or
   /// Failure.
@@ -41,11 +41,11 @@ class BufferPool {
   const Device& device_;
   const Placement& placement_;
   std::optional<int> gpu_ordinal_;
-  std::uint64_t most_bytes_;
+  std::uint64_t max_bytes_;
   Facts cuda_answers_;
   std::unique_ptr<Gpu> gpu_;
   std::string why_no_gpu_;
-  std::map<Key, Entry> kept_;
+  std::map<Key, Entry> cache_;
 };
 
 }  // namespace rdmabench

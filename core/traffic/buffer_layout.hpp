@@ -17,32 +17,32 @@ struct BufferLayout {
   static constexpr std::uint64_t kPage = 4096;
   static constexpr std::uint64_t kCacheLine = 64;
   /// A UD receive starts with a global route header.
-  static constexpr std::uint32_t kRouteHeader = 40;
+  static constexpr std::uint32_t kGrhBytes = 40;
 
   BufferLayout(const Cell& cell, End end)
       : size(cell.size()),
         headroom(cell.transport() == Transport::kUd ? kCacheLine : 0),
-        region(round_up(headroom + size, kPage)),
+        region_bytes(round_up(headroom + size, kPage)),
         stride(std::bit_ceil(std::max(headroom + size, kCacheLine))),
         slots(cell.latency() || stride >= kPage ? 1 : kPage / stride),
-        target_start(cell.sends(end) ? region * cell.qps() : 0),
-        bytes(target_start + (cell.sends(other(end)) ? region * cell.qps() : 0)) {}
+        target_start(cell.sends(end) ? region_bytes * cell.qps() : 0),
+        bytes(target_start + (cell.sends(other(end)) ? region_bytes * cell.qps() : 0)) {}
 
   /// The offsets of a QP's first slot.
   [[nodiscard]] std::uint64_t initiator_offset(std::size_t qp) const {
-    return qp * region + headroom;
+    return qp * region_bytes + headroom;
   }
   [[nodiscard]] std::uint64_t target_offset(std::size_t qp) const {
     return target_start + initiator_offset(qp);
   }
   /// From there to the slot of its `message`th message.
-  [[nodiscard]] std::uint64_t step(std::uint64_t message) const {
+  [[nodiscard]] std::uint64_t slot_offset(std::uint64_t message) const {
     return (message & (slots - 1)) * stride;
   }
 
   std::uint32_t size;
   std::uint64_t headroom;
-  std::uint64_t region;
+  std::uint64_t region_bytes;
   std::uint64_t stride;
   std::uint64_t slots;  ///< a power of two
   std::uint64_t target_start;

@@ -9,30 +9,30 @@ constexpr std::uint32_t kCreditDepth = 128;
 
 }  // namespace
 
-CreditChannel::CreditChannel(const Device& device, const Placement& placement, std::size_t send_qps)
-    : inbox_(make_host_buffer({device, 2 * send_qps * sizeof(std::uint64_t), false}, false,
+CreditChannel::CreditChannel(const Device& device, const Placement& placement, std::size_t qp_count)
+    : inbox_(make_host_buffer({device, 2 * qp_count * sizeof(std::uint64_t), false}, false,
                               placement)),
-      words_(reinterpret_cast<const std::uint64_t*>(inbox_->host_pointer())),
-      queue_(device, {.send_depth = kCreditDepth,
-                      .inline_bytes = sizeof(std::uint64_t),
-                      .try_extended = false}) {}
+      counters_(reinterpret_cast<const std::uint64_t*>(inbox_->host_pointer())),
+      qp_set_(device, {.send_depth = kCreditDepth,
+                       .inline_bytes = sizeof(std::uint64_t),
+                       .try_extended = false}) {}
 
-void CreditChannel::reap() {
-  if (in_flight_ > 0) in_flight_ -= queue_.sends().poll<false>().size();
+void CreditChannel::poll_send_cq() {
+  if (in_flight_ > 0) in_flight_ -= qp_set_.send_cqs().poll<false>().size();
 }
 
-bool CreditChannel::write(std::size_t word, std::uint64_t count) {
-  if (in_flight_ >= kCreditDepth / 2) reap();
+bool CreditChannel::write_counter(std::size_t counter, std::uint64_t count) {
+  if (in_flight_ >= kCreditDepth / 2) poll_send_cq();
   if (in_flight_ == kCreditDepth) return false;
-  ibv_sge piece{reinterpret_cast<std::uintptr_t>(&count), sizeof count, 0};
+  ibv_sge sge{reinterpret_cast<std::uintptr_t>(&count), sizeof count, 0};
   ibv_send_wr request{};
-  request.sg_list = &piece;
+  request.sg_list = &sge;
   request.num_sge = 1;
   request.opcode = IBV_WR_RDMA_WRITE;
   request.send_flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED;
-  request.wr.rdma = {peer_.address + word * sizeof count, peer_.rkey};
-  ibv_send_wr* rejected = nullptr;
-  if (const int error = ibv_post_send(qp(), &request, &rejected); error != 0) {
+  request.wr.rdma = {peer_.address + counter * sizeof count, peer_.rkey};
+  ibv_send_wr* bad_wr = nullptr;
+  if (const int error = ibv_post_send(qp(), &request, &bad_wr); error != 0) {
     throw_verbs_error("posting a credit", error);
   }
   ++in_flight_;

@@ -21,29 +21,37 @@ struct RemoteMemory {
 /// announces how many messages have left, and the receiver, once idle, settles them all.
 class CreditChannel {
  public:
-  CreditChannel(const Device& device, const Placement& placement, std::size_t send_qps);
+  CreditChannel(const Device& device, const Placement& placement, std::size_t qp_count);
 
-  [[nodiscard]] ibv_qp* qp() const { return queue_.qp(0); }
+  [[nodiscard]] ibv_qp* qp() const { return qp_set_.qp(0); }
   [[nodiscard]] RemoteMemory inbox() const { return {inbox_->address(), inbox_->region().rkey}; }
   void set_peer_inbox(RemoteMemory peer_inbox) { peer_ = peer_inbox; }
 
   /// What the peer last told us about a lane.
-  [[nodiscard]] std::uint64_t settled(std::size_t lane) const { return words_[2 * lane]; }
-  [[nodiscard]] std::uint64_t announced(std::size_t lane) const { return words_[2 * lane + 1]; }
+  [[nodiscard]] std::uint64_t peer_consumed(std::size_t qp_index) const {
+    return counters_[2 * qp_index];
+  }
+  [[nodiscard]] std::uint64_t peer_sent(std::size_t qp_index) const {
+    return counters_[2 * qp_index + 1];
+  }
 
   /// Tell the peer. False if the line is busy, and the caller must try again later.
-  bool settle(std::size_t lane, std::uint64_t count) { return write(2 * lane, count); }
-  bool announce(std::size_t lane, std::uint64_t count) { return write(2 * lane + 1, count); }
+  bool report_consumed(std::size_t qp_index, std::uint64_t count) {
+    return write_counter(2 * qp_index, count);
+  }
+  bool report_sent(std::size_t qp_index, std::uint64_t count) {
+    return write_counter(2 * qp_index + 1, count);
+  }
 
   /// Takes the line's completions. Throws Failure if it is broken.
-  void reap();
+  void poll_send_cq();
 
  private:
-  bool write(std::size_t word, std::uint64_t count);
+  bool write_counter(std::size_t counter, std::uint64_t count);
 
   std::unique_ptr<Buffer> inbox_;
-  const volatile std::uint64_t* words_;
-  QpSet queue_;
+  const volatile std::uint64_t* counters_;
+  QpSet qp_set_;
   RemoteMemory peer_;
   std::size_t in_flight_ = 0;
 };

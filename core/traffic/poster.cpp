@@ -10,7 +10,7 @@
 namespace rdmabench {
 namespace {
 
-struct Recipe {
+struct PosterSpec {
   const Cell& cell;
   const BufferLayout& layout;
   MemoryKeys keys;
@@ -18,7 +18,7 @@ struct Recipe {
 };
 
 /// The id of a request that is not signalled.
-constexpr std::uint64_t kQuiet = 0;
+constexpr std::uint64_t kUnsignalled = 0;
 
 void check_posted(int error) {
   if (error != 0) [[unlikely]] {
@@ -36,107 +36,108 @@ enum class Target { kMemory, kDatagram, kAtomic };
 
 /// ibv_post_send, with requests built beforehand.
 template <Target kTarget>
-class ClassicCalls {
+class PostSendCalls {
  public:
-  explicit ClassicCalls(const Recipe& recipe)
-      : layout_(recipe.layout),
-        list_(recipe.cell.post_list()),
-        flags_(recipe.cell.inlined() ? unsigned{IBV_SEND_INLINE} : 0),
-        adds_(recipe.cell.op() == Op::kFetchAdd),
-        requests_(list_ == 1 ? 1 : list_ * recipe.send_qps.size()) {
-    const std::uint32_t cq_mod = recipe.cell.cq_mod();
+  explicit PostSendCalls(const PosterSpec& spec)
+      : layout_(spec.layout),
+        list_length_(spec.cell.post_list()),
+        flags_(spec.cell.inlined() ? unsigned{IBV_SEND_INLINE} : 0),
+        is_fetch_add_(spec.cell.op() == Op::kFetchAdd),
+        requests_(list_length_ == 1 ? 1 : list_length_ * spec.send_qps.size()) {
+    const std::uint32_t cq_mod = spec.cell.cq_mod();
     for (std::size_t i = 0; i < requests_.size(); ++i) {
-      const SendQp& send_qp = recipe.send_qps[i / list_];
-      const std::size_t place = i % list_;
+      const SendQp& send_qp = spec.send_qps[i / list_length_];
+      const std::size_t place = i % list_length_;
       Request& request = requests_[i];
-      request.piece = {0, layout_.size, recipe.keys.local};
-      request.wr.sg_list = &request.piece;
+      request.sge = {0, layout_.size, spec.keys.local};
+      request.wr.sg_list = &request.sge;
       request.wr.num_sge = 1;
-      request.wr.opcode = opcode_for(recipe.cell);
-      request.wr.next = place + 1 < list_ ? &requests_[i + 1].wr : nullptr;
-      if constexpr (kTarget == Target::kMemory) request.wr.wr.rdma.rkey = recipe.keys.remote;
-      if constexpr (kTarget == Target::kAtomic) request.wr.wr.atomic.rkey = recipe.keys.remote;
-      aim(request, send_qp, layout_, place);
-      mark(request.wr, (place + 1) % cq_mod == 0 ? WorkId::of(send_qp, cq_mod) : kQuiet);
+      request.wr.opcode = opcode_for(spec.cell);
+      request.wr.next = place + 1 < list_length_ ? &requests_[i + 1].wr : nullptr;
+      if constexpr (kTarget == Target::kMemory) request.wr.wr.rdma.rkey = spec.keys.remote;
+      if constexpr (kTarget == Target::kAtomic) request.wr.wr.atomic.rkey = spec.keys.remote;
+      set_addresses(request, send_qp, layout_, place);
+      set_wr_id(request.wr, (place + 1) % cq_mod == 0 ? WrId::of(send_qp, cq_mod) : kUnsignalled);
     }
   }
 
   void post_each(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
     // Copies, because the compiler must assume that the provider's call changes the originals.
-    const SendQp at = send_qp;
+    const SendQp qp_copy = send_qp;
     const BufferLayout layout = layout_;
     Request& request = requests_[0];
-    ibv_send_wr* rejected = nullptr;
-    request.wr.imm_data = at.immediate;
-    mark(request.wr, kQuiet);
-    std::uint64_t message = at.posted;
-    for (const std::uint64_t last = at.posted + count - 1; message < last; ++message) {
-      aim(request, at, layout, message);
-      check_posted(ibv_post_send(at.qp, &request.wr, &rejected));
+    ibv_send_wr* bad_wr = nullptr;
+    request.wr.imm_data = qp_copy.immediate;
+    set_wr_id(request.wr, kUnsignalled);
+    std::uint64_t message = qp_copy.posted;
+    for (const std::uint64_t last = qp_copy.posted + count - 1; message < last; ++message) {
+      set_addresses(request, qp_copy, layout, message);
+      check_posted(ibv_post_send(qp_copy.qp, &request.wr, &bad_wr));
     }
-    aim(request, at, layout, message);
-    mark(request.wr, last_id);
-    check_posted(ibv_post_send(at.qp, &request.wr, &rejected));
+    set_addresses(request, qp_copy, layout, message);
+    set_wr_id(request.wr, last_id);
+    check_posted(ibv_post_send(qp_copy.qp, &request.wr, &bad_wr));
   }
 
   void post_list(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
-    Request* list = &requests_[send_qp.index * list_];
+    Request* list = &requests_[send_qp.index * list_length_];
     if constexpr (kTarget == Target::kAtomic) {
-      for (std::uint32_t i = 0; i < count; ++i) aim(list[i], send_qp, layout_, send_qp.posted + i);
+      for (std::uint32_t i = 0; i < count; ++i)
+        set_addresses(list[i], send_qp, layout_, send_qp.posted + i);
     }
     ibv_send_wr& last = list[count - 1].wr;
     if (last.next != nullptr || last.wr_id != last_id) {
-      post_altered(send_qp, list->wr, last, last_id);
+      post_truncated(send_qp, list->wr, last, last_id);
       return;
     }
-    ibv_send_wr* rejected = nullptr;
-    check_posted(ibv_post_send(send_qp.qp, &list->wr, &rejected));
+    ibv_send_wr* bad_wr = nullptr;
+    check_posted(ibv_post_send(send_qp.qp, &list->wr, &bad_wr));
   }
 
  private:
   /// All that a provider reads of an RDMA request is in its first cache line.
   struct alignas(64) Request {
     ibv_send_wr wr;
-    ibv_sge piece;
+    ibv_sge sge;
   };
 
   /// Ends the list at `last` and with this id, for one call.
-  [[gnu::noinline]] void post_altered(const SendQp& send_qp, ibv_send_wr& first, ibv_send_wr& last,
-                                      std::uint64_t id) const {
-    const std::uint64_t usual_id = last.wr_id;
+  [[gnu::noinline]] void post_truncated(const SendQp& send_qp, ibv_send_wr& first,
+                                        ibv_send_wr& last, std::uint64_t id) const {
+    const std::uint64_t saved_id = last.wr_id;
     ibv_send_wr* const next = std::exchange(last.next, nullptr);
-    ibv_send_wr* rejected = nullptr;
-    mark(last, id);
-    check_posted(ibv_post_send(send_qp.qp, &first, &rejected));
-    mark(last, usual_id);
+    ibv_send_wr* bad_wr = nullptr;
+    set_wr_id(last, id);
+    check_posted(ibv_post_send(send_qp.qp, &first, &bad_wr));
+    set_wr_id(last, saved_id);
     last.next = next;
   }
 
-  void mark(ibv_send_wr& wr, std::uint64_t id) const {
+  void set_wr_id(ibv_send_wr& wr, std::uint64_t id) const {
     wr.wr_id = id;
-    wr.send_flags = flags_ | (id != kQuiet ? unsigned{IBV_SEND_SIGNALED} : 0);
+    wr.send_flags = flags_ | (id != kUnsignalled ? unsigned{IBV_SEND_SIGNALED} : 0);
   }
 
-  void aim(Request& request, const SendQp& send_qp, const BufferLayout& layout,
-           std::uint64_t message) const {
-    const std::uint64_t step = layout.step(message);
-    request.piece.addr = send_qp.local + step;
+  void set_addresses(Request& request, const SendQp& send_qp, const BufferLayout& layout,
+                     std::uint64_t message) const {
+    const std::uint64_t slot_offset = layout.slot_offset(message);
+    request.sge.addr = send_qp.local + slot_offset;
     auto& target = request.wr.wr;
     if constexpr (kTarget == Target::kMemory) {
-      target.rdma.remote_addr = send_qp.remote + step;
+      target.rdma.remote_addr = send_qp.remote + slot_offset;
     } else if constexpr (kTarget == Target::kDatagram) {
       target.ud = {send_qp.ah, send_qp.remote_qpn, kUdQkey};
     } else {
-      target.atomic.remote_addr = send_qp.remote + step;
-      target.atomic.compare_add = adds_ ? 1 : value_before(layout, message);
+      target.atomic.remote_addr = send_qp.remote + slot_offset;
+      target.atomic.compare_add = is_fetch_add_ ? 1 : value_before(layout, message);
       target.atomic.swap = value_before(layout, message) + 1;
     }
   }
 
   BufferLayout layout_;
-  std::size_t list_;
+  std::size_t list_length_;
   unsigned flags_;
-  bool adds_;
+  bool is_fetch_add_;
   std::vector<Request> requests_;
 };
 
@@ -144,32 +145,35 @@ class ClassicCalls {
 template <ibv_wr_opcode kOpcode, bool kInline, bool kDatagram>
 class BuilderCalls {
  public:
-  explicit BuilderCalls(const Recipe& recipe)
-      : layout_(recipe.layout), keys_(recipe.keys), cq_mod_(recipe.cell.cq_mod()) {
-    for (const SendQp& send_qp : recipe.send_qps) builders_.push_back(ibv_qp_to_qp_ex(send_qp.qp));
+  explicit BuilderCalls(const PosterSpec& spec)
+      : layout_(spec.layout), keys_(spec.keys), cq_mod_(spec.cell.cq_mod()) {
+    for (const SendQp& send_qp : spec.send_qps) builders_.push_back(ibv_qp_to_qp_ex(send_qp.qp));
   }
 
   void post_each(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
-    const SendQp at = send_qp;
-    ibv_qp_ex* qp = builders_[at.index];
+    const SendQp qp_copy = send_qp;
+    ibv_qp_ex* qp = builders_[qp_copy.index];
     const auto post_one = [&](std::uint64_t message, std::uint64_t id) {
       ibv_wr_start(qp);
-      build(qp, at, message, id);
+      build(qp, qp_copy, message, id);
       check_posted(ibv_wr_complete(qp));
     };
-    const std::uint64_t last = at.posted + count - 1;
-    for (std::uint64_t message = at.posted; message < last; ++message) post_one(message, kQuiet);
+    const std::uint64_t last = qp_copy.posted + count - 1;
+    for (std::uint64_t message = qp_copy.posted; message < last; ++message)
+      post_one(message, kUnsignalled);
     post_one(last, last_id);
   }
 
   void post_list(const SendQp& send_qp, std::uint32_t count, std::uint64_t last_id) {
-    const SendQp at = send_qp;
-    ibv_qp_ex* qp = builders_[at.index];
+    const SendQp qp_copy = send_qp;
+    ibv_qp_ex* qp = builders_[qp_copy.index];
     ibv_wr_start(qp);
     for (std::uint32_t first = 0; first < count; first += cq_mod_) {
       const std::uint32_t last = std::min(first + cq_mod_, count) - 1;
-      for (std::uint32_t i = first; i < last; ++i) build(qp, at, at.posted + i, kQuiet);
-      build(qp, at, at.posted + last, last + 1 == count ? last_id : WorkId::of(at, cq_mod_));
+      for (std::uint32_t i = first; i < last; ++i)
+        build(qp, qp_copy, qp_copy.posted + i, kUnsignalled);
+      build(qp, qp_copy, qp_copy.posted + last,
+            last + 1 == count ? last_id : WrId::of(qp_copy, cq_mod_));
     }
     check_posted(ibv_wr_complete(qp));
   }
@@ -177,12 +181,12 @@ class BuilderCalls {
  private:
   [[gnu::always_inline]] void build(ibv_qp_ex* qp, const SendQp& send_qp, std::uint64_t message,
                                     std::uint64_t id) const {
-    const std::uint64_t step = layout_.step(message);
-    [[maybe_unused]] const std::uint64_t remote = send_qp.remote + step;
+    const std::uint64_t slot_offset = layout_.slot_offset(message);
+    [[maybe_unused]] const std::uint64_t remote = send_qp.remote + slot_offset;
     qp->wr_id = id;
     // mlx5 knows inline data by the call that sets it; Soft-RoCE only by the flag.
     qp->wr_flags = (kInline ? unsigned{IBV_SEND_INLINE} : 0) |
-                   (id != kQuiet ? unsigned{IBV_SEND_SIGNALED} : 0);
+                   (id != kUnsignalled ? unsigned{IBV_SEND_SIGNALED} : 0);
     if constexpr (kOpcode == IBV_WR_RDMA_WRITE) {
       ibv_wr_rdma_write(qp, keys_.remote, remote);
     } else if constexpr (kOpcode == IBV_WR_RDMA_WRITE_WITH_IMM) {
@@ -201,9 +205,9 @@ class BuilderCalls {
     }
     if constexpr (kDatagram) ibv_wr_set_ud_addr(qp, send_qp.ah, send_qp.remote_qpn, kUdQkey);
     if constexpr (kInline) {
-      ibv_wr_set_inline_data(qp, std::bit_cast<void*>(send_qp.local + step), layout_.size);
+      ibv_wr_set_inline_data(qp, std::bit_cast<void*>(send_qp.local + slot_offset), layout_.size);
     } else {
-      ibv_wr_set_sge(qp, keys_.local, send_qp.local + step, layout_.size);
+      ibv_wr_set_sge(qp, keys_.local, send_qp.local + slot_offset, layout_.size);
     }
   }
 
@@ -217,19 +221,19 @@ class BuilderCalls {
 template <class Calls>
 class SignallingPoster final : public Poster {
  public:
-  explicit SignallingPoster(const Recipe& recipe)
-      : calls_(recipe), list_(recipe.cell.post_list()), cq_mod_(recipe.cell.cq_mod()) {}
+  explicit SignallingPoster(const PosterSpec& spec)
+      : calls_(spec), list_length_(spec.cell.post_list()), cq_mod_(spec.cell.cq_mod()) {}
 
   std::uint32_t post(SendQp& send_qp, std::uint32_t room) override {
-    const std::uint32_t list = list_;
+    const std::uint32_t list = list_length_;
     if (list == 1) return post_singly(send_qp, room);
     std::uint32_t left = room;
     if (list == cq_mod_) {  // the usual lists, each with one completion, need no bookkeeping
-      const std::uint64_t id = WorkId::of(send_qp, list);
+      const std::uint64_t id = WrId::of(send_qp, list);
       for (; left >= list; left -= list, send_qp.posted += list)
         calls_.post_list(send_qp, list, id);
     }
-    return room - (left == 0 ? 0 : left - post_odd_lists(send_qp, left));
+    return room - (left == 0 ? 0 : left - post_irregular_lists(send_qp, left));
   }
 
  private:
@@ -243,10 +247,10 @@ class SignallingPoster final : public Poster {
     return room;
   }
 
-  [[gnu::noinline]] std::uint32_t post_odd_lists(SendQp& send_qp, std::uint32_t room) {
+  [[gnu::noinline]] std::uint32_t post_irregular_lists(SendQp& send_qp, std::uint32_t room) {
     std::uint32_t left = room;
-    while (left >= list_ || (left > 0 && send_qp.posted + left == send_qp.stop_at)) {
-      const std::uint32_t count = std::min(left, list_);
+    while (left >= list_length_ || (left > 0 && send_qp.posted + left == send_qp.stop_at)) {
+      const std::uint32_t count = std::min(left, list_length_);
       // A list longer than cq_mod has signalled requests inside it, which cover all but its tail.
       const std::uint32_t tail = count <= cq_mod_ ? count : (count - 1) % cq_mod_ + 1;
       calls_.post_list(send_qp, count, last_id(send_qp, count, tail));
@@ -258,48 +262,49 @@ class SignallingPoster final : public Poster {
 
   std::uint64_t last_id(SendQp& send_qp, std::uint32_t count, std::uint32_t uncovered) const {
     send_qp.unsignalled += uncovered;
-    if (send_qp.unsignalled < cq_mod_ && send_qp.posted + count != send_qp.stop_at) return kQuiet;
-    return WorkId::of(send_qp, std::exchange(send_qp.unsignalled, 0));
+    if (send_qp.unsignalled < cq_mod_ && send_qp.posted + count != send_qp.stop_at)
+      return kUnsignalled;
+    return WrId::of(send_qp, std::exchange(send_qp.unsignalled, 0));
   }
 
   Calls calls_;
-  std::uint32_t list_;
+  std::uint32_t list_length_;
   std::uint32_t cq_mod_;
 };
 
 template <class Calls>
-std::unique_ptr<Poster> poster_with(const Recipe& recipe) {
-  return std::make_unique<SignallingPoster<Calls>>(recipe);
+std::unique_ptr<Poster> poster_with(const PosterSpec& spec) {
+  return std::make_unique<SignallingPoster<Calls>>(spec);
 }
 
 template <ibv_wr_opcode kOpcode, bool kDatagram = false>
-std::unique_ptr<Poster> maybe_inline(const Recipe& recipe) {
-  return recipe.cell.inlined() ? poster_with<BuilderCalls<kOpcode, true, kDatagram>>(recipe)
-                               : poster_with<BuilderCalls<kOpcode, false, kDatagram>>(recipe);
+std::unique_ptr<Poster> maybe_inline(const PosterSpec& spec) {
+  return spec.cell.inlined() ? poster_with<BuilderCalls<kOpcode, true, kDatagram>>(spec)
+                             : poster_with<BuilderCalls<kOpcode, false, kDatagram>>(spec);
 }
 
 template <ibv_wr_opcode kOpcode>
-std::unique_ptr<Poster> maybe_datagram(const Recipe& recipe) {
-  return recipe.cell.transport() == Transport::kUd ? maybe_inline<kOpcode, true>(recipe)
-                                                   : maybe_inline<kOpcode>(recipe);
+std::unique_ptr<Poster> maybe_datagram(const PosterSpec& spec) {
+  return spec.cell.transport() == Transport::kUd ? maybe_inline<kOpcode, true>(spec)
+                                                 : maybe_inline<kOpcode>(spec);
 }
 
-std::unique_ptr<Poster> builder_poster(const Recipe& recipe) {
-  switch (opcode_for(recipe.cell)) {
+std::unique_ptr<Poster> builder_poster(const PosterSpec& spec) {
+  switch (opcode_for(spec.cell)) {
     case IBV_WR_RDMA_WRITE:
-      return maybe_inline<IBV_WR_RDMA_WRITE>(recipe);
+      return maybe_inline<IBV_WR_RDMA_WRITE>(spec);
     case IBV_WR_RDMA_WRITE_WITH_IMM:
-      return maybe_inline<IBV_WR_RDMA_WRITE_WITH_IMM>(recipe);
+      return maybe_inline<IBV_WR_RDMA_WRITE_WITH_IMM>(spec);
     case IBV_WR_SEND:
-      return maybe_datagram<IBV_WR_SEND>(recipe);
+      return maybe_datagram<IBV_WR_SEND>(spec);
     case IBV_WR_SEND_WITH_IMM:
-      return maybe_datagram<IBV_WR_SEND_WITH_IMM>(recipe);
+      return maybe_datagram<IBV_WR_SEND_WITH_IMM>(spec);
     case IBV_WR_RDMA_READ:
-      return poster_with<BuilderCalls<IBV_WR_RDMA_READ, false, false>>(recipe);
+      return poster_with<BuilderCalls<IBV_WR_RDMA_READ, false, false>>(spec);
     case IBV_WR_ATOMIC_FETCH_AND_ADD:
-      return poster_with<BuilderCalls<IBV_WR_ATOMIC_FETCH_AND_ADD, false, false>>(recipe);
+      return poster_with<BuilderCalls<IBV_WR_ATOMIC_FETCH_AND_ADD, false, false>>(spec);
     default:
-      return poster_with<BuilderCalls<IBV_WR_ATOMIC_CMP_AND_SWP, false, false>>(recipe);
+      return poster_with<BuilderCalls<IBV_WR_ATOMIC_CMP_AND_SWP, false, false>>(spec);
   }
 }
 
@@ -334,25 +339,25 @@ ibv_wr_opcode opcode_for(const Cell& cell) {
 }
 
 void read_one_byte(const SendQp& send_qp, MemoryKeys keys, std::uint64_t into) {
-  ibv_sge piece{into, 1, keys.local};
+  ibv_sge sge{into, 1, keys.local};
   ibv_send_wr request{};
-  request.sg_list = &piece;
+  request.sg_list = &sge;
   request.num_sge = 1;
   request.opcode = IBV_WR_RDMA_READ;
   request.send_flags = IBV_SEND_SIGNALED;
   request.wr.rdma = {send_qp.remote, keys.remote};
-  ibv_send_wr* rejected = nullptr;
-  check_posted(ibv_post_send(send_qp.qp, &request, &rejected));
+  ibv_send_wr* bad_wr = nullptr;
+  check_posted(ibv_post_send(send_qp.qp, &request, &bad_wr));
 }
 
 std::unique_ptr<Poster> make_poster(const Cell& cell, const BufferLayout& layout, MemoryKeys keys,
                                     std::span<const SendQp> send_qps, bool extended) {
-  const Recipe recipe{cell, layout, keys, send_qps};
-  if (extended) return builder_poster(recipe);
-  if (cell.atomic()) return poster_with<ClassicCalls<Target::kAtomic>>(recipe);
+  const PosterSpec spec{cell, layout, keys, send_qps};
+  if (extended) return builder_poster(spec);
+  if (cell.atomic()) return poster_with<PostSendCalls<Target::kAtomic>>(spec);
   if (cell.transport() == Transport::kUd)
-    return poster_with<ClassicCalls<Target::kDatagram>>(recipe);
-  return poster_with<ClassicCalls<Target::kMemory>>(recipe);
+    return poster_with<PostSendCalls<Target::kDatagram>>(spec);
+  return poster_with<PostSendCalls<Target::kMemory>>(spec);
 }
 
 }  // namespace rdmabench

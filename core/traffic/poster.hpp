@@ -26,11 +26,11 @@ struct alignas(64) SendQp {
 };
 
 /// A signalled work request's id: its lane, and how many messages its completion stands for.
-struct WorkId {
+struct WrId {
   static std::uint64_t of(const SendQp& send_qp, std::uint32_t messages) {
     return std::uint64_t{send_qp.index} << 32U | messages;
   }
-  static std::size_t send_qp(std::uint64_t id) { return id >> 32U; }
+  static std::size_t qp_index(std::uint64_t id) { return id >> 32U; }
   static std::uint32_t messages(std::uint64_t id) { return static_cast<std::uint32_t>(id); }
 };
 

@@ -5,7 +5,7 @@
 namespace rdmabench {
 namespace {
 
-std::vector<double> slices_of(std::span<const WorkerStats> threads, Clock::time_point begin,
+std::vector<double> slices_of(std::span<const WorkerStats> workers, Clock::time_point begin,
                               Clock::time_point end, bool latency) {
   constexpr auto kCount = static_cast<std::int64_t>(TrafficStats::kSlices);
   std::vector<double> slices;
@@ -14,9 +14,9 @@ std::vector<double> slices_of(std::span<const WorkerStats> threads, Clock::time_
     const auto to = begin + (end - begin) * (slice + 1) / kCount;
     double messages = 0;
     double latency_ns = 0;
-    for (const WorkerStats& thread : threads) {
-      messages += thread.timeline.at(to).messages - thread.timeline.at(from).messages;
-      latency_ns += thread.timeline.at(to).latency_ns - thread.timeline.at(from).latency_ns;
+    for (const WorkerStats& worker : workers) {
+      messages += worker.timeline.at(to).messages - worker.timeline.at(from).messages;
+      latency_ns += worker.timeline.at(to).latency_ns - worker.timeline.at(from).latency_ns;
     }
     if (!latency) {
       slices.push_back(messages / to_seconds(std::max(to - from, Nanoseconds(1))));
@@ -29,49 +29,49 @@ std::vector<double> slices_of(std::span<const WorkerStats> threads, Clock::time_
 
 }  // namespace
 
-void Timeline::add(const Mark& mark) {
-  if (marks_.size() >= kMaxMarks) {
-    for (std::size_t i = 1; i < kMaxMarks / 2; ++i) marks_[i] = marks_[2 * i];
-    marks_.resize(kMaxMarks / 2);
-    spacing_ = std::max<Nanoseconds>(2 * spacing_, (mark.time - first().time) / kMaxMarks);
+void Timeline::add(const TimelinePoint& point) {
+  if (points_.size() >= kMaxPoints) {
+    for (std::size_t i = 1; i < kMaxPoints / 2; ++i) points_[i] = points_[2 * i];
+    points_.resize(kMaxPoints / 2);
+    spacing_ = std::max<Nanoseconds>(2 * spacing_, (point.time - first().time) / kMaxPoints);
   }
-  marks_.push_back(mark);
+  points_.push_back(point);
 }
 
-Mark Timeline::at(Clock::time_point time) const {
-  const auto after = std::ranges::upper_bound(marks_, time, {}, &Mark::time);
-  if (after == marks_.begin()) return first();
-  if (after == marks_.end()) return last();
-  const Mark& before = *(after - 1);
+TimelinePoint Timeline::at(Clock::time_point time) const {
+  const auto after = std::ranges::upper_bound(points_, time, {}, &TimelinePoint::time);
+  if (after == points_.begin()) return first();
+  if (after == points_.end()) return last();
+  const TimelinePoint& before = *(after - 1);
   const double share = to_seconds(time - before.time) / to_seconds(after->time - before.time);
   return {time, before.messages + share * (after->messages - before.messages),
           before.latency_ns + share * (after->latency_ns - before.latency_ns)};
 }
 
-TrafficStats combined(std::span<const WorkerStats> threads, bool latency) {
+TrafficStats combine_stats(std::span<const WorkerStats> workers, bool latency) {
   TrafficStats stats;
   auto begin = Clock::time_point::max();
   auto end = Clock::time_point::min();
-  std::vector<double> send_qps;
-  for (const WorkerStats& thread : threads) {
-    stats.sent += thread.sent;
-    stats.received += thread.received;
-    stats.lost_pings += thread.lost_pings;
-    stats.user_pct += thread.user_pct;
-    stats.system_pct += thread.system_pct;
-    if (thread.timeline.empty()) continue;
-    begin = std::min(begin, thread.timeline.first().time);
-    end = std::max(end, thread.timeline.last().time);
-    send_qps.insert(send_qps.end(), thread.send_qps.begin(), thread.send_qps.end());
+  std::vector<double> per_qp;
+  for (const WorkerStats& worker : workers) {
+    stats.sent += worker.sent;
+    stats.received += worker.received;
+    stats.lost_pings += worker.lost_pings;
+    stats.user_pct += worker.user_pct;
+    stats.system_pct += worker.system_pct;
+    if (worker.timeline.empty()) continue;
+    begin = std::min(begin, worker.timeline.first().time);
+    end = std::max(end, worker.timeline.last().time);
+    per_qp.insert(per_qp.end(), worker.per_qp.begin(), worker.per_qp.end());
   }
-  if (send_qps.empty()) return stats;
+  if (per_qp.empty()) return stats;
 
   stats.seconds = to_seconds(end - begin);
-  stats.min_per_qp = std::ranges::min(send_qps);
-  stats.max_per_qp = std::ranges::max(send_qps);
-  stats.slices = slices_of(threads, begin, end, latency);
+  stats.min_per_qp = std::ranges::min(per_qp);
+  stats.max_per_qp = std::ranges::max(per_qp);
+  stats.slices = slices_of(workers, begin, end, latency);
   if (latency) {
-    const WorkerStats& only = threads[0];
+    const WorkerStats& only = workers[0];
     stats.mean_ns = only.timeline.last().latency_ns / only.timeline.last().messages;
     stats.min_ns = only.min_ns;
     stats.max_ns = only.max_ns;

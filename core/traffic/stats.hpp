@@ -10,7 +10,7 @@
 namespace rdmabench {
 
 /// A thread's running totals at one moment.
-struct Mark {
+struct TimelinePoint {
   Clock::time_point time;
   double messages = 0;
   double latency_ns = 0;
@@ -19,25 +19,25 @@ struct Mark {
 /// Totals over time in constant memory: when it is full, every second mark goes.
 class Timeline {
  public:
-  static constexpr std::size_t kMaxMarks = 256;
+  static constexpr std::size_t kMaxPoints = 256;
 
   void start(Clock::time_point time) {
-    marks_.reserve(kMaxMarks + 1);
-    marks_.assign(1, {time, 0, 0});
+    points_.reserve(kMaxPoints + 1);
+    points_.assign(1, {time, 0, 0});
   }
-  void offer(const Mark& mark) {
-    if (mark.time - marks_.back().time >= spacing_) add(mark);
+  void add_if_due(const TimelinePoint& point) {
+    if (point.time - points_.back().time >= spacing_) add(point);
   }
-  void add(const Mark& mark);
+  void add(const TimelinePoint& point);
 
-  [[nodiscard]] bool empty() const { return marks_.empty(); }
-  [[nodiscard]] const Mark& first() const { return marks_.front(); }
-  [[nodiscard]] const Mark& last() const { return marks_.back(); }
+  [[nodiscard]] bool empty() const { return points_.empty(); }
+  [[nodiscard]] const TimelinePoint& first() const { return points_.front(); }
+  [[nodiscard]] const TimelinePoint& last() const { return points_.back(); }
   /// Interpolated between marks.
-  [[nodiscard]] Mark at(Clock::time_point time) const;
+  [[nodiscard]] TimelinePoint at(Clock::time_point time) const;
 
  private:
-  std::vector<Mark> marks_;
+  std::vector<TimelinePoint> points_;
   Nanoseconds spacing_ = std::chrono::microseconds(100);
 };
 
@@ -47,7 +47,7 @@ struct WorkerStats {
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
   std::uint64_t lost_pings = 0;  ///< pings
-  std::vector<double> send_qps;  ///< each lane's messages a second, or its mean latency in ns
+  std::vector<double> per_qp;    ///< each lane's messages a second, or its mean latency in ns
   std::uint64_t min_ns = UINT64_MAX;
   std::uint64_t max_ns = 0;
   Buckets histogram;
@@ -74,6 +74,6 @@ struct TrafficStats {
   double system_pct = 0;
 };
 
-TrafficStats combined(std::span<const WorkerStats> threads, bool latency);
+TrafficStats combine_stats(std::span<const WorkerStats> workers, bool latency);
 
 }  // namespace rdmabench

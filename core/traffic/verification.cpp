@@ -34,27 +34,27 @@ void fill_pattern(std::uint64_t seed, std::uint64_t offset, std::span<std::byte>
 }
 
 /// The bytes of one message's place.
-struct Verifier::Slot {
+struct Verifier::SlotContent {
   std::uint64_t right = 0;
   std::uint64_t cleared = 0;
   std::uint64_t wrong = 0;
-  std::uint64_t first_fault = UINT64_MAX;
+  std::uint64_t first_bad_offset = UINT64_MAX;
 };
 
 std::uint64_t Verifier::seed(End initiator, std::size_t qp) const {
   return hash_combine(hash_combine(salt_, static_cast<std::uint64_t>(initiator)),
-                      pooled() ? 0 : qp);
+                      sends_to_srq() ? 0 : qp);
 }
 
 std::size_t Verifier::span_of_slots() const {
-  return layout_.step(layout_.slots - 1) + layout_.size;
+  return layout_.slot_offset(layout_.slots - 1) + layout_.size;
 }
 
 void Verifier::fill_region(std::uint64_t first_slot, std::uint64_t seed) {
   for (std::uint64_t done = 0; done < span_of_slots(); done += kChunk) {
     expected_.resize(std::min(kChunk, span_of_slots() - done));
     for (std::uint64_t slot = 0; slot < layout_.slots; ++slot) {
-      const std::span rest = std::span(expected_).subspan(layout_.step(slot));
+      const std::span rest = std::span(expected_).subspan(layout_.slot_offset(slot));
       fill_pattern(seed, done, rest.first(std::min<std::size_t>(rest.size(), layout_.size)));
     }
     buffer_.write(first_slot + done, expected_);
@@ -69,21 +69,21 @@ void Verifier::clear_destinations() {
 
 void Verifier::fill_buffers() {
   clear_destinations();
-  const bool near_is_source = cell_.op() != Op::kRead;  // an atomic's result must overwrite it
+  const bool initiator_is_source = cell_.op() != Op::kRead;  // an atomic's result must overwrite it
   for (std::size_t qp = 0; qp < cell_.qps(); ++qp) {
-    if (near_is_source && cell_.sends(end_))
+    if (initiator_is_source && cell_.sends(end_))
       fill_region(layout_.initiator_offset(qp), seed(end_, qp));
-    if (!near_is_source && cell_.sends(other(end_)))
+    if (!initiator_is_source && cell_.sends(other(end_)))
       fill_region(layout_.target_offset(qp), seed(other(end_), qp));
   }
 }
 
 /// `loaded` is the slot's content if the caller has it already.
-Verifier::Slot Verifier::inspect(std::uint64_t start, std::uint64_t seed,
-                                 std::span<const std::byte> loaded) {
+Verifier::SlotContent Verifier::inspect(std::uint64_t start, std::uint64_t seed,
+                                        std::span<const std::byte> loaded) {
   // In plain write latency the last byte numbers the pings, and each ping was checked by it.
   const std::size_t length = layout_.size - (cell_.watches_memory() ? 1 : 0);
-  Slot slot;
+  SlotContent slot;
   for (std::uint64_t done = 0; done < length; done += kChunk) {
     expected_.resize(std::min(kChunk, length - done));
     fill_pattern(seed, done, expected_);
@@ -100,7 +100,7 @@ Verifier::Slot Verifier::inspect(std::uint64_t start, std::uint64_t seed,
     for (std::size_t i = 0; i < expected_.size(); ++i) {
       const bool right = actual[i] == expected_[i];
       ++(right ? slot.right : actual[i] == std::byte{0} ? slot.cleared : slot.wrong);
-      if (!right) slot.first_fault = std::min(slot.first_fault, done + i);
+      if (!right) slot.first_bad_offset = std::min(slot.first_bad_offset, done + i);
     }
   }
   return slot;
@@ -113,12 +113,13 @@ void Verifier::check_payload(std::uint64_t first_slot, std::uint64_t seed, std::
   bool any_whole = false;
   bool any_touched = false;
   for (std::uint64_t index = 0; index < layout_.slots; ++index) {
-    const Slot slot = inspect(first_slot, seed, std::span(page).subspan(layout_.step(index)));
+    const SlotContent slot =
+        inspect(first_slot, seed, std::span(page).subspan(layout_.slot_offset(index)));
     const bool cut_short = slot.right > 0 && slot.cleared > 0;
     if (slot.wrong > 0 || (cut_short && !cell_.lossy())) {
       fail(qp, fmt::format("holds a damaged message: {} of its {} bytes are wrong or missing, the "
                            "first at offset {}",
-                           slot.wrong + slot.cleared, layout_.size, slot.first_fault));
+                           slot.wrong + slot.cleared, layout_.size, slot.first_bad_offset));
     }
     any_whole = any_whole || slot.cleared == 0;
     any_touched = any_touched || slot.right > 0;
@@ -131,7 +132,7 @@ std::vector<std::uint64_t> Verifier::words_at(std::uint64_t first_slot) {
   buffer_.read(first_slot, actual_);
   std::vector<std::uint64_t> words(layout_.slots);
   for (std::size_t slot = 0; slot < words.size(); ++slot) {
-    std::memcpy(&words[slot], &actual_[layout_.step(slot)], sizeof words[slot]);
+    std::memcpy(&words[slot], &actual_[layout_.slot_offset(slot)], sizeof words[slot]);
   }
   return words;
 }
@@ -155,7 +156,7 @@ void Verifier::check_atomics(const DeliveryRecord& delivery, std::size_t qp) {
 }
 
 void Verifier::check(const DeliveryRecord& delivery) {
-  const bool all_must_arrive = !cell_.lossy() && !pooled();
+  const bool all_must_arrive = !cell_.lossy() && !sends_to_srq();
   for (std::size_t qp = 0; qp < cell_.qps(); ++qp) {
     if (cell_.atomic()) {
       check_atomics(delivery, qp);

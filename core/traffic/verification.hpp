@@ -35,14 +35,16 @@ class Verifier {
   void check(const DeliveryRecord& delivery);
 
  private:
-  struct Slot;
+  struct SlotContent;
 
   /// Any QP's send may land in any receive of an SRQ, so there they all carry the same bytes.
-  [[nodiscard]] bool pooled() const { return cell_.has(Axis::kSrq) && cell_.op() == Op::kSend; }
+  [[nodiscard]] bool sends_to_srq() const {
+    return cell_.has(Axis::kSrq) && cell_.op() == Op::kSend;
+  }
   [[nodiscard]] std::uint64_t seed(End initiator, std::size_t qp) const;
   [[nodiscard]] std::size_t span_of_slots() const;
   void fill_region(std::uint64_t first_slot, std::uint64_t seed);
-  Slot inspect(std::uint64_t start, std::uint64_t seed, std::span<const std::byte> loaded);
+  SlotContent inspect(std::uint64_t start, std::uint64_t seed, std::span<const std::byte> loaded);
   void check_payload(std::uint64_t first_slot, std::uint64_t seed, std::size_t qp);
   std::vector<std::uint64_t> words_at(std::uint64_t first_slot);
   void check_atomics(const DeliveryRecord& delivery, std::size_t qp);

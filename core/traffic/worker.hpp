@@ -21,13 +21,13 @@ struct PhaseSpec {
 
 /// Between the traffic threads and the thread that watches over them.
 struct WorkerSignals {
-  std::atomic<bool> abandon = false;
+  std::atomic<bool> cancel = false;
   std::atomic<bool> peer_finished = false;
   alignas(64) std::atomic<std::uint64_t> progress = 0;
 };
 
 /// Thrown in a traffic thread to leave its loop.
-struct Abandoned {};
+struct Cancelled {};
 
 struct alignas(64) Worker {
   Worker(const Cell& planned, End end, QpSet& queue_set)
@@ -45,10 +45,10 @@ struct alignas(64) Worker {
   }
 
   /// Called now and then. Throws Abandoned when it is time to leave.
-  void check_in(WorkerSignals& signals, bool progressed) const {
-    if (signals.abandon.load(std::memory_order_relaxed)) throw Abandoned();
+  void check_signals(WorkerSignals& signals, bool progressed) const {
+    if (signals.cancel.load(std::memory_order_relaxed)) throw Cancelled();
     if (progressed) signals.progress.fetch_add(1, std::memory_order_relaxed);
-    if (credit != nullptr) credit->reap();
+    if (credit != nullptr) credit->poll_send_cq();
   }
 
   Cell cell;
@@ -73,12 +73,14 @@ struct alignas(64) Worker {
 };
 
 /// Bandwidth: sends for the order's length and until all of it has completed.
-void stream(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals, WorkerStats& stats);
+void run_bandwidth_sender(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals,
+                          WorkerStats& stats);
 /// Bandwidth: receives until the peer has finished.
-void sink(Worker& worker, WorkerSignals& signals);
+void run_bandwidth_receiver(Worker& worker, WorkerSignals& signals);
 /// Latency: times one message after another.
-void ping(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals, WorkerStats& stats);
+void run_latency_client(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals,
+                        WorkerStats& stats);
 /// Latency: answers until the peer has finished.
-void echo(Worker& worker, WorkerSignals& signals);
+void run_latency_server(Worker& worker, WorkerSignals& signals);
 
 }  // namespace rdmabench

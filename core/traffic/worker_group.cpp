@@ -11,11 +11,11 @@ WorkerGroup::WorkerGroup(std::span<const std::unique_ptr<Worker>> workers, End e
                          const PhaseSpec& phase, const Placement& placement,
                          std::span<const unsigned> cpus)
     : latency_(workers[0]->cell.latency()),
-      leads_(latency_ ? end == End::kClient : workers[0]->cell.sends(end)) {
+      initiates_(latency_ ? end == End::kClient : workers[0]->cell.sends(end)) {
   if (!workers[0]->cell.active(end)) return;
   worker_stats_.resize(workers.size());
   not_ready_ = running_ = workers.size();
-  sending_ = leads_ ? workers.size() : 0;
+  sending_ = initiates_ ? workers.size() : 0;
   const auto run = [this, workers, phase, &placement, cpus](std::size_t index) {
     try {
       if (!placement.pin_this_thread(cpus[index])) pinned_ = false;
@@ -24,33 +24,34 @@ WorkerGroup::WorkerGroup(std::span<const std::unique_ptr<Worker>> workers, End e
       // The first error is the cause; the others are Abandoned, or follow from it.
       const std::scoped_lock lock(error_lock_);
       if (!error_) error_ = std::current_exception();
-      signals_.abandon = true;
+      signals_.cancel = true;
     }
-    if (--running_ == 0 || signals_.abandon) bell_.notify();
+    if (--running_ == 0 || signals_.cancel) wakeup_.notify();
   };
   try {
     for (std::size_t index = 0; index < workers.size(); ++index) threads_.emplace_back(run, index);
   } catch (const std::system_error& error) {
-    signals_.abandon = true;
+    signals_.cancel = true;
     throw Failure(fmt::format("cannot start {} threads: {}", workers.size(), error.what()));
   }
 }
 
-WorkerGroup::~WorkerGroup() { signals_.abandon = true; }
+WorkerGroup::~WorkerGroup() { signals_.cancel = true; }
 
 void WorkerGroup::work(Worker& worker, const PhaseSpec& phase, WorkerStats& stats) {
-  for (--not_ready_; not_ready_ > 0; std::this_thread::yield()) worker.check_in(signals_, false);
+  for (--not_ready_; not_ready_ > 0; std::this_thread::yield())
+    worker.check_signals(signals_, false);
   const std::uint64_t received_before = worker.receiver ? worker.receiver->total() : 0;
   const CpuTime cpu_before = cpu_time_of_this_thread();
   const auto begin = Clock::now();
 
-  if (leads_) {
-    (latency_ ? ping : stream)(worker, phase, signals_, stats);
+  if (initiates_) {
+    (latency_ ? run_latency_client : run_bandwidth_sender)(worker, phase, signals_, stats);
     // The watcher wakes only when all have finished: it would take a CPU from those still timing.
-    if (--sending_ == 0) bell_.notify();
+    if (--sending_ == 0) wakeup_.notify();
   }
-  if (!latency_) sink(worker, signals_);
-  if (latency_ && !leads_) echo(worker, signals_);
+  if (!latency_) run_bandwidth_receiver(worker, signals_);
+  if (latency_ && !initiates_) run_latency_server(worker, signals_);
 
   const double seconds = to_seconds(Clock::now() - begin);
   const CpuTime cpu = cpu_time_of_this_thread();
@@ -60,7 +61,7 @@ void WorkerGroup::work(Worker& worker, const PhaseSpec& phase, WorkerStats& stat
 }
 
 bool WorkerGroup::any_left(const std::atomic<std::size_t>& count) {
-  bell_.clear();
+  wakeup_.clear();
   const bool any = count > 0;
   throw_if_failed();
   return any;

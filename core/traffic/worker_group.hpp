@@ -21,7 +21,7 @@ class WorkerGroup {
   ~WorkerGroup();
 
   /// Readable when there is news for `still_sending` or `running`.
-  [[nodiscard]] int fd() const { return bell_.fd(); }
+  [[nodiscard]] int fd() const { return wakeup_.fd(); }
   /// These three throw what a thread has thrown.
   void throw_if_failed();
   bool still_sending();
@@ -33,16 +33,16 @@ class WorkerGroup {
   /// The peer has sent its last message, so the threads may end when they have too.
   void peer_finished() { signals_.peer_finished = true; }
   /// Call once `running` is false.
-  [[nodiscard]] TrafficStats stats() const { return combined(worker_stats_, latency_); }
+  [[nodiscard]] TrafficStats stats() const { return combine_stats(worker_stats_, latency_); }
 
  private:
   void work(Worker& worker, const PhaseSpec& phase, WorkerStats& stats);
   bool any_left(const std::atomic<std::size_t>& count);
 
   WorkerSignals signals_;
-  WakeupFd bell_;
+  WakeupFd wakeup_;
   bool latency_;
-  bool leads_;
+  bool initiates_;
   std::atomic<bool> pinned_ = true;
   std::atomic<std::size_t> not_ready_ = 0;
   std::atomic<std::size_t> sending_ = 0;

@@ -14,11 +14,11 @@ namespace {
 
 /// Requests in flight. The kernel drops management packets beyond its queue of 512, and a dropped
 /// one is sent again only after seconds.
-constexpr std::size_t kWindow = 64;
+constexpr std::size_t kMaxPendingRequests = 64;
 constexpr int kResolveMilliseconds = 4000;
 constexpr std::uint8_t kRetries = 7;
 
-void checked(int result, std::string_view call) {
+void check_cm_call(int result, std::string_view call) {
   if (result != 0) throw_verbs_error(call, errno);
 }
 
@@ -38,7 +38,7 @@ ibv_qp_attr attributes_for(rdma_cm_id* id, ibv_qp_state state) {
   ibv_qp_attr attributes{};
   attributes.qp_state = state;
   int mask = 0;
-  checked(rdma_init_qp_attr(id, &attributes, &mask), "rdma_init_qp_attr");
+  check_cm_call(rdma_init_qp_attr(id, &attributes, &mask), "rdma_init_qp_attr");
   return attributes;
 }
 
@@ -79,7 +79,7 @@ std::optional<PortName> port_with_address(const Address& address) {
 }
 
 /// The private data of a request. InfiniBand allows 56 bytes.
-struct ConnectionManager::Ticket {
+struct ConnectionManager::PrivateData {
   Nonce nonce;
   std::uint32_t index;  ///< of the QP, in network order
 };
@@ -89,7 +89,7 @@ struct ConnectionManager::Event {
   rdma_cm_event_type type;
   int status;
   rdma_cm_id* id;
-  Ticket ticket;
+  PrivateData private_data;
 };
 
 ConnectionManager::ConnectionManager(const Device& device, const Nonce& nonce, AxisValue tos)
@@ -102,38 +102,38 @@ ConnectionManager::ConnectionManager(const Device& device, const Nonce& nonce, A
   make_nonblocking(channel_->fd);
 }
 
-ConnectionManager::Id ConnectionManager::new_id(Link* link) {
+ConnectionManager::Id ConnectionManager::new_id(CmConnection* connection) {
   rdma_cm_id* id = nullptr;
-  checked(rdma_create_id(channel_.get(), &id, link, RDMA_PS_TCP), "rdma_create_id");
+  check_cm_call(rdma_create_id(channel_.get(), &id, connection, RDMA_PS_TCP), "rdma_create_id");
   return Id(id);
 }
 
 void ConnectionManager::set_tos(rdma_cm_id* id) const {
   if (tos_ == kUnset) return;
   auto tos = static_cast<std::uint8_t>(tos_);
-  checked(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof tos),
-          "rdma_set_option(TOS)");
+  check_cm_call(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof tos),
+                "rdma_set_option(TOS)");
 }
 
 std::uint16_t ConnectionManager::listen() {
   listener_ = new_id(nullptr);
   set_tos(listener_.get());  // for iWARP; on other fabrics the request brings it
-  checked(rdma_bind_addr(listener_.get(), address_.get()), "rdma_bind_addr");
-  checked(rdma_listen(listener_.get(), 4 * kWindow), "rdma_listen");
+  check_cm_call(rdma_bind_addr(listener_.get(), address_.get()), "rdma_bind_addr");
+  check_cm_call(rdma_listen(listener_.get(), 4 * kMaxPendingRequests), "rdma_listen");
   return ntohs(rdma_get_src_port(listener_.get()));
 }
 
 void ConnectionManager::begin(std::span<ibv_qp* const> qps, const PathSettings& settings) {
   settings_ = settings;
-  links_.resize(qps.size());
-  for (std::size_t i = 0; i < qps.size(); ++i) links_[i].qp = qps[i];
+  connections_.resize(qps.size());
+  for (std::size_t i = 0; i < qps.size(); ++i) connections_[i].qp = qps[i];
 }
 
 std::vector<QpPath> ConnectionManager::accept(std::span<ibv_qp* const> qps,
                                               const PathSettings& settings, Nanoseconds timeout,
                                               const FdWaiter& wait) {
   begin(qps, settings);
-  return finish(timeout, wait, [] {});
+  return await_established(timeout, wait, [] {});
 }
 
 std::vector<QpPath> ConnectionManager::connect(std::span<ibv_qp* const> qps, const Address& server,
@@ -142,24 +142,25 @@ std::vector<QpPath> ConnectionManager::connect(std::span<ibv_qp* const> qps, con
   begin(qps, settings);
   std::size_t started = 0;
   Address destination = server;
-  return finish(timeout, wait, [&] {
-    for (; started < std::min(links_.size(), established_ + kWindow); ++started) {
-      Link& link = links_[started];
-      link.id = new_id(&link);
-      checked(
-          rdma_resolve_addr(link.id.get(), address_.get(), destination.get(), kResolveMilliseconds),
-          "rdma_resolve_addr");
+  return await_established(timeout, wait, [&] {
+    for (; started < std::min(connections_.size(), established_ + kMaxPendingRequests); ++started) {
+      CmConnection& connection = connections_[started];
+      connection.id = new_id(&connection);
+      check_cm_call(rdma_resolve_addr(connection.id.get(), address_.get(), destination.get(),
+                                      kResolveMilliseconds),
+                    "rdma_resolve_addr");
     }
   });
 }
 
-std::vector<QpPath> ConnectionManager::finish(Nanoseconds timeout, const FdWaiter& wait,
-                                              const std::function<void()>& feed) {
+std::vector<QpPath> ConnectionManager::await_established(Nanoseconds timeout, const FdWaiter& wait,
+                                                         const std::function<void()>& start_more) {
   auto last_progress = Clock::now();
-  for (unsigned turn = 1; established_ < links_.size(); ++turn) {
-    feed();
+  for (unsigned turn = 1; established_ < connections_.size(); ++turn) {
+    start_more();
     // The waiter also watches the peer, so it gets its turn however many events there are.
-    if (turn % kWindow == 0 && wait_until_ready(channel_->fd, POLLIN, {})) wait(channel_->fd);
+    if (turn % kMaxPendingRequests == 0 && wait_until_ready(channel_->fd, POLLIN, {}))
+      wait(channel_->fd);
     if (const auto event = next_event()) {
       const std::size_t before = established_;
       handle(*event);
@@ -168,14 +169,14 @@ std::vector<QpPath> ConnectionManager::finish(Nanoseconds timeout, const FdWaite
       throw Failure(fmt::format(
           "rdma_cm paired {} of {} QPs, then none for {}; check the link, and that the RDMA "
           "addresses reach each other",
-          established_, links_.size(), format_duration(timeout)));
+          established_, connections_.size(), format_duration(timeout)));
     } else {
       wait(channel_->fd);
     }
   }
   std::vector<QpPath> paths;
-  paths.reserve(links_.size());
-  for (const Link& link : links_) paths.push_back(link.path);
+  paths.reserve(connections_.size());
+  for (const CmConnection& connection : connections_) paths.push_back(connection.path);
   return paths;
 }
 
@@ -191,29 +192,29 @@ std::optional<ConnectionManager::Event> ConnectionManager::next_event() {
   }
   Event event{raw->event, raw->status, raw->id, {}};
   if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST && raw->param.conn.private_data != nullptr &&
-      raw->param.conn.private_data_len >= sizeof(Ticket)) {
-    std::memcpy(&event.ticket, raw->param.conn.private_data, sizeof(Ticket));
+      raw->param.conn.private_data_len >= sizeof(PrivateData)) {
+    std::memcpy(&event.private_data, raw->param.conn.private_data, sizeof(PrivateData));
   }
   rdma_ack_cm_event(raw);
   return event;
 }
 
 void ConnectionManager::handle(const Event& event) {
-  auto* link = static_cast<Link*>(event.id->context);
+  auto* connection = static_cast<CmConnection*>(event.id->context);
   switch (event.type) {
     case RDMA_CM_EVENT_CONNECT_REQUEST:
       answer_request(event);
       break;
     case RDMA_CM_EVENT_ADDR_RESOLVED:
       set_tos(event.id);  // once the route is resolved, this succeeds and does nothing
-      checked(rdma_resolve_route(event.id, kResolveMilliseconds), "rdma_resolve_route");
+      check_cm_call(rdma_resolve_route(event.id, kResolveMilliseconds), "rdma_resolve_route");
       break;
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
-      send_request(*link);
+      send_request(*connection);
       break;
     case RDMA_CM_EVENT_CONNECT_RESPONSE:  // all that a client with its own QP gets
-      ready(*link);
-      checked(rdma_establish(event.id), "rdma_establish");
+      move_to_rts(*connection);
+      check_cm_call(rdma_establish(event.id), "rdma_establish");
       ++established_;
       break;
     case RDMA_CM_EVENT_ESTABLISHED:
@@ -232,10 +233,10 @@ void ConnectionManager::handle(const Event& event) {
   }
 }
 
-rdma_conn_param ConnectionManager::parameters(const Link& link) const {
+rdma_conn_param ConnectionManager::parameters(const CmConnection& connection) const {
   rdma_conn_param parameters{};
-  parameters.qp_num = link.qp->qp_num;
-  parameters.srq = link.qp->srq != nullptr ? 1 : 0;
+  parameters.qp_num = connection.qp->qp_num;
+  parameters.srq = connection.qp->srq != nullptr ? 1 : 0;
   parameters.responder_resources = settings_.reads_in_flight;
   parameters.initiator_depth = settings_.reads_in_flight;
   parameters.retry_count = kRetries;
@@ -243,40 +244,42 @@ rdma_conn_param ConnectionManager::parameters(const Link& link) const {
   return parameters;
 }
 
-void ConnectionManager::send_request(Link& link) {
-  const Ticket ticket{nonce_, htonl(static_cast<std::uint32_t>(&link - links_.data()))};
-  rdma_conn_param request = parameters(link);
-  request.private_data = &ticket;
-  request.private_data_len = sizeof ticket;
-  checked(rdma_connect(link.id.get(), &request), "rdma_connect");
+void ConnectionManager::send_request(CmConnection& connection) {
+  const PrivateData private_data{
+      nonce_, htonl(static_cast<std::uint32_t>(&connection - connections_.data()))};
+  rdma_conn_param request = parameters(connection);
+  request.private_data = &private_data;
+  request.private_data_len = sizeof private_data;
+  check_cm_call(rdma_connect(connection.id.get(), &request), "rdma_connect");
 }
 
 void ConnectionManager::answer_request(const Event& event) {
   Id id(event.id);
-  const std::size_t index = ntohl(event.ticket.index);
-  if (!same_nonce(event.ticket.nonce, nonce_) || index >= links_.size() || links_[index].id) {
+  const std::size_t index = ntohl(event.private_data.index);
+  if (!same_nonce(event.private_data.nonce, nonce_) || index >= connections_.size() ||
+      connections_[index].id) {
     rdma_reject(id.get(), nullptr, 0);
     return;
   }
-  Link& link = links_[index];
-  link.id = std::move(id);
-  link.id->context = &link;
-  ready(link);
-  rdma_conn_param reply = parameters(link);
-  checked(rdma_accept(link.id.get(), &reply), "rdma_accept");
+  CmConnection& connection = connections_[index];
+  connection.id = std::move(id);
+  connection.id->context = &connection;
+  move_to_rts(connection);
+  rdma_conn_param reply = parameters(connection);
+  check_cm_call(rdma_accept(connection.id.get(), &reply), "rdma_accept");
 }
 
-void ConnectionManager::ready(Link& link) {
+void ConnectionManager::move_to_rts(CmConnection& connection) {
   if (device_.iwarp()) return;  // its driver moves the QP to RTS when the TCP connection is up
-  rdma_cm_id* id = link.id.get();
+  rdma_cm_id* id = connection.id.get();
   const ibv_qp_attr receiving = attributes_for(id, IBV_QPS_RTR);
-  link.path = {.ah = receiving.ah_attr,
-               .mtu = 128U << receiving.path_mtu,
-               .pkey_index = attributes_for(id, IBV_QPS_INIT).pkey_index,
-               .remote_qpn = receiving.dest_qp_num,
-               .send_psn = attributes_for(id, IBV_QPS_RTS).sq_psn,
-               .receive_psn = receiving.rq_psn};
-  modify_qp_to_rts(device_, link.qp, link.path, settings_);
+  connection.path = {.ah = receiving.ah_attr,
+                     .mtu = 128U << receiving.path_mtu,
+                     .pkey_index = attributes_for(id, IBV_QPS_INIT).pkey_index,
+                     .remote_qpn = receiving.dest_qp_num,
+                     .send_psn = attributes_for(id, IBV_QPS_RTS).sq_psn,
+                     .receive_psn = receiving.rq_psn};
+  modify_qp_to_rts(device_, connection.qp, connection.path, settings_);
 }
 
 }  // namespace rdmabench

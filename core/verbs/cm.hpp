@@ -57,25 +57,25 @@ class ConnectionManager {
 
  private:
   using Id = Owner<rdma_cm_id, rdma_destroy_id>;
-  struct Ticket;
+  struct PrivateData;
   struct Event;
-  struct Link {
+  struct CmConnection {
     Id id;
     ibv_qp* qp = nullptr;
     QpPath path;
   };
 
-  Id new_id(Link* link);
+  Id new_id(CmConnection* connection);
   void set_tos(rdma_cm_id* id) const;
   void begin(std::span<ibv_qp* const> qps, const PathSettings& settings);
-  std::vector<QpPath> finish(Nanoseconds timeout, const FdWaiter& wait,
-                             const std::function<void()>& feed);
+  std::vector<QpPath> await_established(Nanoseconds timeout, const FdWaiter& wait,
+                                        const std::function<void()>& start_more);
   std::optional<Event> next_event();
   void handle(const Event& event);
   void answer_request(const Event& event);
-  void send_request(Link& link);
-  void ready(Link& link);
-  [[nodiscard]] rdma_conn_param parameters(const Link& link) const;
+  void send_request(CmConnection& connection);
+  void move_to_rts(CmConnection& connection);
+  [[nodiscard]] rdma_conn_param parameters(const CmConnection& connection) const;
 
   const Device& device_;
   Address address_;
@@ -84,7 +84,7 @@ class ConnectionManager {
   PathSettings settings_;
   Owner<rdma_event_channel, rdma_destroy_event_channel> channel_;
   Id listener_;
-  std::vector<Link> links_;
+  std::vector<CmConnection> connections_;
   std::size_t established_ = 0;
 };
 

@@ -7,19 +7,21 @@
 
 namespace rdmabench {
 
-CqSet::CqSet(const Device& device, std::size_t queues, std::uint32_t each, bool try_extended)
-    : per_cq_(static_cast<std::size_t>(device.limits().max_cqe) / each),
+CqSet::CqSet(const Device& device, std::size_t qp_count, std::uint32_t entries_per_qp,
+             bool try_extended)
+    : qps_per_cq_(static_cast<std::size_t>(device.limits().max_cqe) / entries_per_qp),
       // Until rdma-core's commit b78b414e, Soft-RoCE ran past the end of its CQ when ibv_next_poll
       // found nothing. So there, each completion gets an ibv_start_poll of its own.
       extended_batch_(device.software() ? 1 : kBatch),
       extended_(try_extended),
       single_threaded_(try_extended) {
-  if (per_cq_ == 0) {
-    throw Unsupported(fmt::format("a queue of {} is beyond the {} entries of a CQ on {}", each,
-                                  device.limits().max_cqe, device.name()));
+  if (qps_per_cq_ == 0) {
+    throw Unsupported(fmt::format("a queue of {} is beyond the {} entries of a CQ on {}",
+                                  entries_per_qp, device.limits().max_cqe, device.name()));
   }
-  for (std::size_t first = 0; first < queues; first += per_cq_) {
-    const auto entries = static_cast<std::uint32_t>(std::min(per_cq_, queues - first) * each);
+  for (std::size_t first = 0; first < qp_count; first += qps_per_cq_) {
+    const auto entries =
+        static_cast<std::uint32_t>(std::min(qps_per_cq_, qp_count - first) * entries_per_qp);
     ibv_cq* cq = create(device, entries);
     // Only the first may fall back, so that all are polled alike.
     for (bool* feature : {&single_threaded_, &extended_}) {
@@ -30,7 +32,7 @@ CqSet::CqSet(const Device& device, std::size_t queues, std::uint32_t each, bool 
     if (cq == nullptr) throw_verbs_error("ibv_create_cq", errno);
     cqs_.emplace_back(cq);
   }
-  if (cqs_.size() == 1) only_ = cqs_[0].get();
+  if (cqs_.size() == 1) only_cq_ = cqs_[0].get();
 }
 
 ibv_cq* CqSet::create(const Device& device, std::uint32_t entries) const {

@@ -12,10 +12,12 @@ namespace rdmabench {
 /// small for all of the thread's QPs.
 class CqSet {
  public:
-  /// Room for `each` completions on each of `queues` QPs. Falls back from the extended calls.
-  CqSet(const Device& device, std::size_t queues, std::uint32_t each, bool try_extended);
+  /// Room for `entries_per_qp` completions on each of `qp_count` QPs. Falls back from the extended
+  /// calls.
+  CqSet(const Device& device, std::size_t qp_count, std::uint32_t entries_per_qp,
+        bool try_extended);
 
-  [[nodiscard]] ibv_cq* for_queue(std::size_t index) const { return cqs_[index / per_cq_].get(); }
+  [[nodiscard]] ibv_cq* for_qp(std::size_t index) const { return cqs_[index / qps_per_cq_].get(); }
   [[nodiscard]] bool extended() const { return extended_; }
   [[nodiscard]] bool single_threaded() const { return single_threaded_; }
 
@@ -23,7 +25,8 @@ class CqSet {
   /// Only `wr_id` is filled in, and with kReceive also `qp_num` and `imm_data`.
   template <bool kReceive>
   [[gnu::always_inline]] std::span<const ibv_wc> poll() {
-    return {batch_.data(), only_ != nullptr ? poll_one<kReceive>(only_) : poll_in_turn<kReceive>()};
+    return {batch_.data(),
+            only_cq_ != nullptr ? poll_one<kReceive>(only_cq_) : poll_round_robin<kReceive>()};
   }
 
  private:
@@ -40,7 +43,7 @@ class CqSet {
   }
 
   template <bool kReceive>
-  [[gnu::noinline]] std::size_t poll_in_turn() {
+  [[gnu::noinline]] std::size_t poll_round_robin() {
     std::size_t count = 0;
     for (std::size_t tried = 0; tried < cqs_.size() && count == 0; ++tried) {
       next_ = next_ + 1 == cqs_.size() ? 0 : next_ + 1;
@@ -82,8 +85,8 @@ class CqSet {
   }
 
   std::vector<CompletionQueue> cqs_;
-  ibv_cq* only_ = nullptr;  ///< if there is just one
-  std::size_t per_cq_;
+  ibv_cq* only_cq_ = nullptr;  ///< if there is just one
+  std::size_t qps_per_cq_;
   std::size_t next_ = 0;
   std::size_t extended_batch_;
   bool extended_;

@@ -65,31 +65,30 @@ Device::Device(const DeviceChoice& choice, const std::optional<Address>& hint) {
   };
   std::ranges::stable_partition(devices, owns);
 
-  std::vector<std::string> refusals;
+  std::vector<std::string> errors;
   const bool opened = std::ranges::any_of(devices, [&](ibv_device* device) {
-    return open(device, choice.port == 0 && owns(device) ? owner->port : choice.port, refusals);
+    return open(device, choice.port == 0 && owns(device) ? owner->port : choice.port, errors);
   });
-  if (!opened) throw CannotRun("no usable RDMA port: " + joined(refusals, "; "));
+  if (!opened) throw CannotRun("no usable RDMA port: " + joined(errors, "; "));
   if (choice.source && owner != PortName{name_, port_number_}) {
     throw CannotRun(fmt::format("{} is no address of {} port {}; see `ip address` and `rdma link`",
                                 choice.source->host(), name_, port_number_));
   }
   in_sysfs_ = access(context_->device->dev_path, F_OK) == 0;
   kind_ = find_kind();
-  domain_.reset(ibv_alloc_pd(context()));
-  if (!domain_) throw CannotRun(explain_errno("ibv_alloc_pd", errno));
+  pd_.reset(ibv_alloc_pd(context()));
+  if (!pd_) throw CannotRun(explain_errno("ibv_alloc_pd", errno));
   choose_address_and_gid(choice, wanted);
 }
 
-bool Device::open(ibv_device* device, std::uint8_t port, std::vector<std::string>& refusals) {
+bool Device::open(ibv_device* device, std::uint8_t port, std::vector<std::string>& errors) {
   name_ = ibv_get_device_name(device);
   context_.reset(ibv_open_device(device));
   if (!context_ || ibv_query_device(context(), &limits_) != 0) {
-    refusals.push_back(explain_errno("opening " + name_, errno));
+    errors.push_back(explain_errno("opening " + name_, errno));
     return false;
   }
-  if (port > limits_.phys_port_cnt)
-    refusals.push_back(fmt::format("{} has no port {}", name_, port));
+  if (port > limits_.phys_port_cnt) errors.push_back(fmt::format("{} has no port {}", name_, port));
   for (unsigned number = 1; number <= limits_.phys_port_cnt; ++number) {
     port_number_ = static_cast<std::uint8_t>(number);
     if (port != 0 && port != number) continue;
@@ -97,7 +96,7 @@ bool Device::open(ibv_device* device, std::uint8_t port, std::vector<std::string
       refresh_port();
       return true;
     } catch (const Lost& down) {
-      refusals.emplace_back(down.what());
+      errors.emplace_back(down.what());
     }
   }
   return false;

@@ -29,7 +29,7 @@ class Device {
   Device(const DeviceChoice& choice, const std::optional<Address>& hint);
 
   [[nodiscard]] ibv_context* context() const { return context_.get(); }
-  [[nodiscard]] ibv_pd* pd() const { return domain_.get(); }
+  [[nodiscard]] ibv_pd* pd() const { return pd_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::uint8_t port_number() const { return port_number_; }
   [[nodiscard]] const ibv_device_attr& limits() const { return limits_; }
@@ -58,12 +58,12 @@ class Device {
   void refresh_port();
 
  private:
-  bool open(ibv_device* device, std::uint8_t port, std::vector<std::string>& refusals);
+  bool open(ibv_device* device, std::uint8_t port, std::vector<std::string>& errors);
   void choose_address_and_gid(const DeviceChoice& choice, const std::optional<Address>& hint);
   [[nodiscard]] std::string find_kind() const;
 
   Context context_;
-  ProtectionDomain domain_;
+  ProtectionDomain pd_;
   std::string name_;
   std::string kind_;
   std::uint8_t port_number_ = 0;

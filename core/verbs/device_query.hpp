@@ -9,9 +9,9 @@
 namespace rdmabench {
 
 /// Opens each device, or the one with this name.
-Facts query_verbs_devices(const std::string& only);
+Facts query_verbs_devices(const std::string& only_device);
 
 /// For a device that is open already. Whether it takes a dma-buf is asked only for GPUs' sake.
-Facts query_open_device(ibv_pd* domain, bool about_dmabuf);
+Facts query_open_device(ibv_pd* pd, bool query_dmabuf);
 
 }  // namespace rdmabench

@@ -9,7 +9,7 @@
 /// program starts on every node. packaging/check-symbols fails if any other is linked.
 namespace rdmabench {
 
-using RegisterDmabuf = ibv_mr*(ibv_pd* domain, std::uint64_t offset, std::size_t length,
+using RegisterDmabuf = ibv_mr*(ibv_pd* pd, std::uint64_t offset, std::size_t length,
                                std::uint64_t iova, int fd, int access);
 
 /// `ibv_reg_dmabuf_mr`, or null before rdma-core 34.

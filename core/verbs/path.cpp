@@ -16,7 +16,7 @@ void modify(ibv_qp* qp, ibv_qp_attr& attributes, int mask, std::string_view call
   }
 }
 
-void enter_ready_to_receive(ibv_qp* qp, const QpPath& path, const PathSettings& settings) {
+void modify_init_to_rtr(ibv_qp* qp, const QpPath& path, const PathSettings& settings) {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_RTR;
   attributes.ah_attr = path.ah;
@@ -32,7 +32,7 @@ void enter_ready_to_receive(ibv_qp* qp, const QpPath& path, const PathSettings& 
   modify(qp, attributes, mask, "ibv_modify_qp to RTR");
 }
 
-void enter_ready_to_send(ibv_qp* qp, const QpPath& path, const PathSettings& settings) {
+void modify_rtr_to_rts(ibv_qp* qp, const QpPath& path, const PathSettings& settings) {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_RTS;
   attributes.sq_psn = path.send_psn;
@@ -90,15 +90,15 @@ void modify_qp_to_rts(const Device& device, ibv_qp* qp, QpPath& path,
   path.mtu = std::min(path.mtu, settings.mtu);
   if (settings.sl != kUnset) path.ah.sl = static_cast<std::uint8_t>(settings.sl);
   if (path.pkey_index != 0) modify_qp_to_init(device, qp, path.pkey_index);
-  enter_ready_to_receive(qp, path, settings);
-  enter_ready_to_send(qp, path, settings);
+  modify_init_to_rtr(qp, path, settings);
+  modify_rtr_to_rts(qp, path, settings);
 }
 
 QueriedPath query_path(const Device& device, ibv_qp* qp, const QpPath& path) {
-  QueriedPath seen;
-  if (device.iwarp()) return seen;  // TCP carries it, and the QP knows nothing of the path
+  QueriedPath queried;
+  if (device.iwarp()) return queried;  // TCP carries it, and the QP knows nothing of the path
   ibv_ah_attr ah = path.ah;
-  seen.effective.mtu = path.mtu;
+  queried.effective.mtu = path.mtu;
   if (qp->qp_type != IBV_QPT_UD) {
     ibv_qp_attr attributes{};
     ibv_qp_init_attr initial{};
@@ -107,15 +107,15 @@ QueriedPath query_path(const Device& device, ibv_qp* qp, const QpPath& path) {
       throw_verbs_error("ibv_query_qp", error);
     }
     ah = attributes.ah_attr;
-    seen.effective.mtu = AxisValue{128} << attributes.path_mtu;
+    queried.effective.mtu = AxisValue{128} << attributes.path_mtu;
   }
   // On Ethernet the SL becomes a priority, which neither mlx5 nor Soft-RoCE reports back.
-  if (!device.ethernet()) seen.effective.sl = ah.sl;
+  if (!device.ethernet()) queried.effective.sl = ah.sl;
   if (ah.is_global != 0) {
-    seen.effective.tos = ah.grh.traffic_class;
-    seen.gid_index = ah.grh.sgid_index;
+    queried.effective.tos = ah.grh.traffic_class;
+    queried.gid_index = ah.grh.sgid_index;
   }
-  return seen;
+  return queried;
 }
 
 }  // namespace rdmabench

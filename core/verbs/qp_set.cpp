@@ -33,9 +33,9 @@ std::uint64_t send_operation_flag(ibv_wr_opcode opcode) {
 QpSet::QpSet(const Device& device, const QpSetSpec& spec)
     : spec_(spec),
       extended_(spec.try_extended),
-      sends_(device, spec.count, spec.send_depth, spec.try_extended) {
+      send_cqs_(device, spec.count, spec.send_depth, spec.try_extended) {
   if (spec.receive_depth > 0) {
-    receives_.emplace(device, spec.count, spec.receive_depth, spec.try_extended);
+    receive_cqs_.emplace(device, spec.count, spec.receive_depth, spec.try_extended);
     if (spec.use_srq) create_srq(device);
   }
   if (spec.try_extended) open_thread_domain(device);
@@ -81,8 +81,8 @@ void QpSet::create_srq(const Device& device) {
 ibv_qp* QpSet::create_qp(const Device& device, std::size_t index) {
   ibv_qp_init_attr_ex attributes{};
   attributes.qp_type = spec_.qp_type;
-  attributes.send_cq = sends_.for_queue(index);
-  attributes.recv_cq = receives().for_queue(index);
+  attributes.send_cq = send_cqs_.for_qp(index);
+  attributes.recv_cq = receive_cqs().for_qp(index);
   attributes.srq = srq();
   attributes.cap.max_send_wr = spec_.send_depth;
   attributes.cap.max_send_sge = 1;
@@ -108,8 +108,8 @@ ibv_qp* QpSet::create_qp(const Device& device, std::size_t index) {
 
 std::string QpSet::method() const {
   return fmt::format("{}, {}{}{}", extended_ ? "ibv_wr_*" : "ibv_post_send",
-                     sends_.extended() ? "ibv_start_poll" : "ibv_poll_cq",
-                     sends_.single_threaded() ? ", single-threaded CQ" : "",
+                     send_cqs_.extended() ? "ibv_start_poll" : "ibv_poll_cq",
+                     send_cqs_.single_threaded() ? ", single-threaded CQ" : "",
                      parent_domain_ ? ", thread domain" : "");
 }
 

@@ -33,8 +33,8 @@ class QpSet {
   [[nodiscard]] const QpSetSpec& spec() const { return spec_; }
   [[nodiscard]] ibv_qp* qp(std::size_t index) const { return qps_[index].get(); }
   [[nodiscard]] ibv_srq* srq() const { return srq_.get(); }
-  [[nodiscard]] CqSet& sends() { return sends_; }
-  [[nodiscard]] CqSet& receives() { return receives_ ? *receives_ : sends_; }
+  [[nodiscard]] CqSet& send_cqs() { return send_cqs_; }
+  [[nodiscard]] CqSet& receive_cqs() { return receive_cqs_ ? *receive_cqs_ : send_cqs_; }
   /// Whether to post with ibv_wr_*.
   [[nodiscard]] bool extended() const { return extended_; }
 
@@ -50,8 +50,8 @@ class QpSet {
   bool extended_;
   ThreadDomain thread_domain_;
   ProtectionDomain parent_domain_;
-  CqSet sends_;
-  std::optional<CqSet> receives_;
+  CqSet send_cqs_;
+  std::optional<CqSet> receive_cqs_;
   SharedReceiveQueue srq_;
   std::vector<QueuePair> qps_;
 };

@@ -175,12 +175,13 @@ Result cuMemAlloc_v2(Pointer* pointer, std::size_t bytes) {
   return in_context([&] {
     if (bytes == 0) return kInvalidValue;
     if (bytes > std::size_t{1} << 30U) return kOutOfMemory;
-    void* closed = mmap(std::bit_cast<void*>(state().next_address), kLead + bytes, PROT_NONE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* closed = mmap(std::bit_cast<void*>(state().next_address), kMisalignment + bytes,
+                        PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     state().next_address += (bytes / kPage + 2) * kPage;
-    *pointer = reinterpret_cast<std::uintptr_t>(closed) + kLead;
-    const Allocation allocation{bytes, map_memfd(kLead + bytes), map_memfd(kLead + bytes)};
-    std::memset(allocation.real, 0xA5, kLead + bytes);  // GPU memory does not start cleared
+    *pointer = reinterpret_cast<std::uintptr_t>(closed) + kMisalignment;
+    const Allocation allocation{bytes, map_memfd(kMisalignment + bytes),
+                                map_memfd(kMisalignment + bytes)};
+    std::memset(allocation.real, 0xA5, kMisalignment + bytes);  // GPU memory does not start cleared
     state().allocations[*pointer] = allocation;
     return kSuccess;
   });
@@ -198,8 +199,8 @@ Result cuMemFree_v2(Pointer pointer) {
       std::abort();
     }
     for (std::byte* pages :
-         {std::bit_cast<std::byte*>(pointer - kLead), allocation.real, allocation.decoy}) {
-      munmap(pages, kLead + allocation.bytes);
+         {std::bit_cast<std::byte*>(pointer - kMisalignment), allocation.real, allocation.decoy}) {
+      munmap(pages, kMisalignment + allocation.bytes);
     }
     return kSuccess;
   });

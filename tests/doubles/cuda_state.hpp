@@ -18,7 +18,7 @@ using rdmabench::cuda::Pointer;
 
 constexpr std::size_t kPage = 4096;
 /// Real allocations need be no better aligned than this.
-constexpr std::size_t kLead = 512;
+constexpr std::size_t kMisalignment = 512;
 /// Tests know a GPU's buffer on the wire by this address.
 constexpr std::uintptr_t kDeviceBase = 0x6600'0000'0000;
 
@@ -58,13 +58,14 @@ inline std::byte* locate(Range range, bool for_the_nic = false) {
   if (after == state().allocations.begin()) return nullptr;
   const auto& [pointer, allocation] = *--after;
   if (range.start + range.bytes > pointer + allocation.bytes) return nullptr;
-  return (for_the_nic && fault("never_lands") ? allocation.decoy : allocation.real) + kLead +
-         (range.start - pointer);
+  return (for_the_nic && fault("never_lands") ? allocation.decoy : allocation.real) +
+         kMisalignment + (range.start - pointer);
 }
 
-/// Registers the pages behind a range of "GPU memory". `shown` becomes the region's `addr`.
+/// Registers the pages behind a range of "GPU memory". `reported_address` becomes the region's
+/// `addr`.
 ibv_mr* register_range(ibv_pd* domain, Range range, std::uint64_t iova, unsigned access,
-                       std::uint64_t shown);
+                       std::uint64_t reported_address);
 
 inline ino_t inode_of(int fd) {
   struct stat status {};

@@ -21,12 +21,12 @@ Function* real(const char* name, const char* version) {
 }  // namespace
 
 ibv_mr* cuda_double::register_range(ibv_pd* domain, Range range, std::uint64_t iova,
-                                    unsigned access, std::uint64_t shown) {
+                                    unsigned access, std::uint64_t reported_address) {
   ibv_mr* region = real<decltype(ibv_reg_mr_iova2)>("ibv_reg_mr_iova2", "IBVERBS_1.8")(
       domain, locate(range, true), range.bytes, iova, access);
   if (region != nullptr)
     state().regions[region] = {range.start,
-                               std::exchange(region->addr, std::bit_cast<void*>(shown))};
+                               std::exchange(region->addr, std::bit_cast<void*>(reported_address))};
   return region;
 }
 

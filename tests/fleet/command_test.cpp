@@ -165,11 +165,11 @@ TEST_F(FleetCommand, AgentsLeaveWhenItFallsSilent) {
     std::error_code gone;
     return std::distance(std::filesystem::directory_iterator("/proc/" + pid + "/task", gone), {});
   };
-  const auto has_order = [&](const std::string& line) {
+  const auto has_request = [&](const std::string& line) {
     // This test has one thread too, or under QEMU one more.
     return threads_of(line.substr(line.rfind(' ') + 1)) != threads_of("self");
   };
-  ASSERT_TRUE(eventually([&] { return std::ranges::all_of(starts(), has_order); }));
+  ASSERT_TRUE(eventually([&] { return std::ranges::all_of(starts(), has_request); }));
   process->signal(SIGSTOP);
   EXPECT_TRUE(eventually([&] { return still_running() == 0; }));
 }
