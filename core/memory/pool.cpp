@@ -48,9 +48,20 @@ Facts BufferPool::gpu_facts() {
 std::unique_ptr<Buffer> BufferPool::allocate(const Key& key, std::size_t bytes) {
   const auto [memory, hugepages, relaxed_ordering] = key;
   const BufferRequest request{device_, bytes, relaxed_ordering};
-  if (memory == Memory::kPeermem) return make_peermem_buffer(request, gpu());
-  if (memory == Memory::kDmabuf) return make_dmabuf_buffer(request, gpu());
-  return make_host_buffer(request, hugepages, placement_);
+  switch (memory) {
+    case Memory::kHost:
+      return make_host_buffer(request, hugepages, placement_);
+    case Memory::kPeermem:
+      return make_peermem_buffer(request, gpu());
+    case Memory::kDmabuf:
+      return make_dmabuf_buffer(request, gpu());
+    case Memory::kOther:
+    case Memory::kUnknown:
+      throw Unsupported(
+          fmt::format("memory \"{}\" only describes imported results, and cannot be measured",
+                      name_of(memory)));
+  }
+  no_such_enumerator();
 }
 
 Buffer& BufferPool::buffer_for(const Cell& cell, End end, std::size_t bytes) {

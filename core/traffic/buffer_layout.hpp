@@ -8,6 +8,30 @@
 
 namespace rdmabench {
 
+/// Where a verb puts its data. This decides how it is posted, received and verified.
+enum class Destination {
+  kRemoteAddress,  ///< in the peer's buffer, at the address in the work request
+  kReceiveBuffer,  ///< in the peer's buffer, at the address in the peer's receive
+  kLocalBuffer,    ///< in the initiator's own buffer
+  kAtomicWord,     ///< it changes a word in the peer's buffer, and the old value comes back
+};
+
+constexpr Destination destination_of(Op op) {
+  switch (op) {
+    case Op::kWrite:
+    case Op::kWriteImm:
+      return Destination::kRemoteAddress;
+    case Op::kSend:
+      return Destination::kReceiveBuffer;
+    case Op::kRead:
+      return Destination::kLocalBuffer;
+    case Op::kFetchAdd:
+    case Op::kCmpSwap:
+      return Destination::kAtomicWord;
+  }
+  no_such_enumerator();
+}
+
 /// Where a cell's messages lie in one end's buffer.
 ///
 /// The buffer has a near area, for this end's own work requests, and a far area, for the peer's.
@@ -21,7 +45,7 @@ struct BufferLayout {
 
   BufferLayout(const Cell& cell, End end)
       : size(cell.size()),
-        headroom(cell.transport() == Transport::kUd ? kCacheLine : 0),
+        headroom(cell.datagram() ? kCacheLine : 0),
         region_bytes(round_up(headroom + size, kPage)),
         stride(std::bit_ceil(std::max(headroom + size, kCacheLine))),
         slots(cell.latency() || stride >= kPage ? 1 : kPage / stride),

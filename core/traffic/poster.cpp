@@ -144,6 +144,8 @@ class PostSendCalls {
 /// ibv_wr_*, which builds each request straight into the send queue.
 template <ibv_wr_opcode kOpcode, bool kInline, bool kDatagram>
 class BuilderCalls {
+  static_assert(send_ops_flag_for(kOpcode) != 0, "the QP must be created for this opcode");
+
  public:
   explicit BuilderCalls(const PosterSpec& spec)
       : layout_(spec.layout), keys_(spec.keys), cq_mod_(spec.cell.cq_mod()) {
@@ -200,6 +202,7 @@ class BuilderCalls {
     } else if constexpr (kOpcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
       ibv_wr_atomic_fetch_add(qp, keys_.remote, remote, 1);
     } else {
+      static_assert(kOpcode == IBV_WR_ATOMIC_CMP_AND_SWP, "each opcode needs its ibv_wr_* call");
       const std::uint64_t value = value_before(layout_, message);
       ibv_wr_atomic_cmp_swp(qp, keys_.remote, remote, value, value + 1);
     }
@@ -285,27 +288,41 @@ std::unique_ptr<Poster> maybe_inline(const PosterSpec& spec) {
 
 template <ibv_wr_opcode kOpcode>
 std::unique_ptr<Poster> maybe_datagram(const PosterSpec& spec) {
-  return spec.cell.transport() == Transport::kUd ? maybe_inline<kOpcode, true>(spec)
-                                                 : maybe_inline<kOpcode>(spec);
+  return spec.cell.datagram() ? maybe_inline<kOpcode, true>(spec) : maybe_inline<kOpcode>(spec);
 }
 
 std::unique_ptr<Poster> builder_poster(const PosterSpec& spec) {
-  switch (opcode_for(spec.cell)) {
-    case IBV_WR_RDMA_WRITE:
-      return maybe_inline<IBV_WR_RDMA_WRITE>(spec);
-    case IBV_WR_RDMA_WRITE_WITH_IMM:
-      return maybe_inline<IBV_WR_RDMA_WRITE_WITH_IMM>(spec);
-    case IBV_WR_SEND:
-      return maybe_datagram<IBV_WR_SEND>(spec);
-    case IBV_WR_SEND_WITH_IMM:
-      return maybe_datagram<IBV_WR_SEND_WITH_IMM>(spec);
-    case IBV_WR_RDMA_READ:
+  const ibv_wr_opcode opcode = opcode_for(spec.cell);
+  switch (spec.cell.op()) {
+    case Op::kWrite:
+    case Op::kWriteImm:
+      return opcode == IBV_WR_RDMA_WRITE ? maybe_inline<IBV_WR_RDMA_WRITE>(spec)
+                                         : maybe_inline<IBV_WR_RDMA_WRITE_WITH_IMM>(spec);
+    case Op::kSend:
+      return opcode == IBV_WR_SEND ? maybe_datagram<IBV_WR_SEND>(spec)
+                                   : maybe_datagram<IBV_WR_SEND_WITH_IMM>(spec);
+    case Op::kRead:
       return poster_with<BuilderCalls<IBV_WR_RDMA_READ, false, false>>(spec);
-    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+    case Op::kFetchAdd:
       return poster_with<BuilderCalls<IBV_WR_ATOMIC_FETCH_AND_ADD, false, false>>(spec);
-    default:
+    case Op::kCmpSwap:
       return poster_with<BuilderCalls<IBV_WR_ATOMIC_CMP_AND_SWP, false, false>>(spec);
   }
+  no_such_enumerator();
+}
+
+std::unique_ptr<Poster> post_send_poster(const PosterSpec& spec) {
+  switch (destination_of(spec.cell.op())) {
+    case Destination::kRemoteAddress:
+    case Destination::kLocalBuffer:
+      return poster_with<PostSendCalls<Target::kMemory>>(spec);
+    case Destination::kReceiveBuffer:
+      return spec.cell.datagram() ? poster_with<PostSendCalls<Target::kDatagram>>(spec)
+                                  : poster_with<PostSendCalls<Target::kMemory>>(spec);
+    case Destination::kAtomicWord:
+      return poster_with<PostSendCalls<Target::kAtomic>>(spec);
+  }
+  no_such_enumerator();
 }
 
 }  // namespace
@@ -324,6 +341,10 @@ ibv_qp_type qp_type_for(Transport transport) {
 
 ibv_wr_opcode opcode_for(const Cell& cell) {
   switch (cell.op()) {
+    case Op::kWrite:
+      return cell.two_sided() ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+    case Op::kWriteImm:
+      return IBV_WR_RDMA_WRITE_WITH_IMM;
     case Op::kRead:
       return IBV_WR_RDMA_READ;
     case Op::kSend:
@@ -333,9 +354,8 @@ ibv_wr_opcode opcode_for(const Cell& cell) {
       return IBV_WR_ATOMIC_FETCH_AND_ADD;
     case Op::kCmpSwap:
       return IBV_WR_ATOMIC_CMP_AND_SWP;
-    default:
-      return cell.two_sided() ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
   }
+  no_such_enumerator();
 }
 
 void read_one_byte(const SendQp& send_qp, MemoryKeys keys, std::uint64_t into) {
@@ -353,11 +373,7 @@ void read_one_byte(const SendQp& send_qp, MemoryKeys keys, std::uint64_t into) {
 std::unique_ptr<Poster> make_poster(const Cell& cell, const BufferLayout& layout, MemoryKeys keys,
                                     std::span<const SendQp> send_qps, bool extended) {
   const PosterSpec spec{cell, layout, keys, send_qps};
-  if (extended) return builder_poster(spec);
-  if (cell.atomic()) return poster_with<PostSendCalls<Target::kAtomic>>(spec);
-  if (cell.transport() == Transport::kUd)
-    return poster_with<PostSendCalls<Target::kDatagram>>(spec);
-  return poster_with<PostSendCalls<Target::kMemory>>(spec);
+  return extended ? builder_poster(spec) : post_send_poster(spec);
 }
 
 }  // namespace rdmabench

@@ -6,7 +6,7 @@ namespace rdmabench {
 namespace {
 
 std::uint32_t header_bytes(const Cell& cell) {
-  return cell.transport() == Transport::kUd ? BufferLayout::kGrhBytes : 0;
+  return cell.datagram() ? BufferLayout::kGrhBytes : 0;
 }
 
 }  // namespace
@@ -22,7 +22,8 @@ Receiver::Receiver(const Cell& cell, const BufferLayout& layout, QpSet& queues,
       first_byte_(first_slot - header_bytes(cell)),
       sge_{0, layout.size + header_bytes(cell), lkey},
       qps_(queues.spec().count) {
-  request_.num_sge = cell.op() == Op::kSend ? 1 : 0;  // a write says itself where it lands
+  // A write with immediate data carries its own address, so its receive needs no buffer.
+  request_.num_sge = destination_of(cell.op()) == Destination::kReceiveBuffer ? 1 : 0;
   for (std::size_t qp_index = 0; qp_index < qps_.size(); ++qp_index) {
     qps_[qp_index].qp = queues.qp(qp_index);
     index_by_qpn_[queues.qp(qp_index)->qp_num] = qp_index;

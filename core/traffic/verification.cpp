@@ -62,14 +62,15 @@ void Verifier::fill_region(std::uint64_t first_slot, std::uint64_t seed) {
 }
 
 void Verifier::clear_destinations() {
-  const bool read = cell_.op() == Op::kRead;
+  const bool read = destination_of(cell_.op()) == Destination::kLocalBuffer;
   const std::uint64_t bytes = read ? layout_.target_start : layout_.bytes - layout_.target_start;
   if (bytes > 0) buffer_.clear(read ? 0 : layout_.target_start, bytes);
 }
 
 void Verifier::fill_buffers() {
   clear_destinations();
-  const bool initiator_is_source = cell_.op() != Op::kRead;  // an atomic's result must overwrite it
+  // An atomic's local word gets the pattern too, which the fetched value must then overwrite.
+  const bool initiator_is_source = destination_of(cell_.op()) != Destination::kLocalBuffer;
   for (std::size_t qp = 0; qp < cell_.qps(); ++qp) {
     if (initiator_is_source && cell_.sends(end_))
       fill_region(layout_.initiator_offset(qp), seed(end_, qp));
@@ -158,21 +159,26 @@ void Verifier::check_atomics(const DeliveryRecord& delivery, std::size_t qp) {
 void Verifier::check(const DeliveryRecord& delivery) {
   const bool all_must_arrive = !cell_.lossy() && !sends_to_srq();
   for (std::size_t qp = 0; qp < cell_.qps(); ++qp) {
-    if (cell_.atomic()) {
-      check_atomics(delivery, qp);
-    } else if (cell_.op() == Op::kRead) {
-      if (cell_.sends(end_)) check_payload(layout_.initiator_offset(qp), seed(end_, qp), qp);
-    } else if (cell_.sends(other(end_)) && (all_must_arrive || delivery.arrived.at(qp))) {
-      check_payload(layout_.target_offset(qp), seed(other(end_), qp), qp);
+    switch (destination_of(cell_.op())) {
+      case Destination::kRemoteAddress:
+      case Destination::kReceiveBuffer:
+        if (cell_.sends(other(end_)) && (all_must_arrive || delivery.arrived.at(qp)))
+          check_payload(layout_.target_offset(qp), seed(other(end_), qp), qp);
+        break;
+      case Destination::kLocalBuffer:
+        if (cell_.sends(end_)) check_payload(layout_.initiator_offset(qp), seed(end_, qp), qp);
+        break;
+      case Destination::kAtomicWord:
+        check_atomics(delivery, qp);
+        break;
     }
   }
 }
 
 void Verifier::fail(std::size_t qp, std::string_view what) const {
-  const Axis memory = end_ == End::kClient ? Axis::kClientMemory : Axis::kServerMemory;
   throw Failure(fmt::format(
       "the data did not land: completions were clean, but the {} buffer of QP {} of {} {}{}",
-      value_text(memory, cell_[memory]), qp + 1, cell_.qps(), what,
+      name_of(cell_.memory(end_)), qp + 1, cell_.qps(), what,
       cell_.uses_gpu()
           ? "; suspect the IOMMU or ACS between NIC and GPU, and ask `rdmabench doctor`"
           : ""));

@@ -39,7 +39,7 @@ class Verifier {
 
   /// Any QP's send may land in any receive of an SRQ, so there they all carry the same bytes.
   [[nodiscard]] bool sends_to_srq() const {
-    return cell_.has(Axis::kSrq) && cell_.op() == Op::kSend;
+    return cell_.has(Axis::kSrq) && destination_of(cell_.op()) == Destination::kReceiveBuffer;
   }
   [[nodiscard]] std::uint64_t seed(End initiator, std::size_t qp) const;
   [[nodiscard]] std::size_t span_of_slots() const;

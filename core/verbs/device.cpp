@@ -153,15 +153,15 @@ void Device::refresh_port() {
   }
 }
 
-std::string Device::find_kind() const {
+DeviceKind Device::find_kind() const {
   constexpr std::uint32_t kRxeVendor = 0xFFFFFF;
   constexpr std::uint32_t kSiwVendor = 0x626D74;
-  if (!in_sysfs_)
-    return "an emulated NIC";  // a preloaded library, which the kernel knows nothing of
-  if (limits_.vendor_id == kSiwVendor) return "Soft-iWARP";
+  // The emulator is a preloaded library, so the kernel has no sysfs entry for it.
+  if (!in_sysfs_) return DeviceKind::kEmulated;
+  if (limits_.vendor_id == kSiwVendor) return DeviceKind::kSoftIwarp;
   const bool rxe = limits_.vendor_id == kRxeVendor ||
                    read_attribute(device_directory(name_) + "/node_desc") == "rxe";
-  return rxe ? "Soft-RoCE" : "hardware";
+  return rxe ? DeviceKind::kSoftRoce : DeviceKind::kHardware;
 }
 
 int Device::numa_node() const {
@@ -175,7 +175,7 @@ std::string Device::port_directory() const {
 
 Facts Device::facts() const {
   Facts facts{{"device", name_},
-              {"device_kind", kind_},
+              {"device_kind", std::string(name_of(kind_))},
               {"port", std::to_string(port_number_)},
               {"fabric", fabric()},
               {"port_mtu", std::to_string(active_mtu())},

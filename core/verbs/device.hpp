@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/provenance.hpp"
 #include "model/result.hpp"
 #include "system/network.hpp"
 #include "verbs/owners.hpp"
@@ -43,7 +44,9 @@ class Device {
     return iwarp() ? "iWARP" : ethernet() ? "RoCE" : "InfiniBand";
   }
   /// The kernel does the NIC's work, on the CPUs that we poll with.
-  [[nodiscard]] bool software() const { return kind_.starts_with("Soft-"); }
+  [[nodiscard]] bool software() const {
+    return kind_ == DeviceKind::kSoftRoce || kind_ == DeviceKind::kSoftIwarp;
+  }
   [[nodiscard]] int numa_node() const;
   [[nodiscard]] std::string port_directory() const;
 
@@ -60,12 +63,12 @@ class Device {
  private:
   bool open(ibv_device* device, std::uint8_t port, std::vector<std::string>& errors);
   void choose_address_and_gid(const DeviceChoice& choice, const std::optional<Address>& hint);
-  [[nodiscard]] std::string find_kind() const;
+  [[nodiscard]] DeviceKind find_kind() const;
 
   Context context_;
   ProtectionDomain pd_;
   std::string name_;
-  std::string kind_;
+  DeviceKind kind_ = DeviceKind::kHardware;
   std::uint8_t port_number_ = 0;
   ibv_device_attr limits_{};
   ibv_port_attr port_{};

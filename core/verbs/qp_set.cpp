@@ -7,28 +7,6 @@
 #include "verbs/path.hpp"
 
 namespace rdmabench {
-namespace {
-
-std::uint64_t send_operation_flag(ibv_wr_opcode opcode) {
-  switch (opcode) {
-    case IBV_WR_RDMA_WRITE_WITH_IMM:
-      return IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-    case IBV_WR_RDMA_READ:
-      return IBV_QP_EX_WITH_RDMA_READ;
-    case IBV_WR_SEND:
-      return IBV_QP_EX_WITH_SEND;
-    case IBV_WR_SEND_WITH_IMM:
-      return IBV_QP_EX_WITH_SEND_WITH_IMM;
-    case IBV_WR_ATOMIC_FETCH_AND_ADD:
-      return IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
-    case IBV_WR_ATOMIC_CMP_AND_SWP:
-      return IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP;
-    default:
-      return IBV_QP_EX_WITH_RDMA_WRITE;
-  }
-}
-
-}  // namespace
 
 QpSet::QpSet(const Device& device, const QpSetSpec& spec)
     : spec_(spec),
@@ -93,7 +71,7 @@ ibv_qp* QpSet::create_qp(const Device& device, std::size_t index) {
   attributes.comp_mask = IBV_QP_INIT_ATTR_PD;  // with this alone, the call is ibv_create_qp
   if (extended_) {
     attributes.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-    attributes.send_ops_flags = send_operation_flag(spec_.opcode);
+    attributes.send_ops_flags = send_ops_flag_for(spec_.opcode);
   }
   errno = ENOMEM;  // for providers that fail without saying why
   ibv_qp* qp = ibv_create_qp_ex(device.context(), &attributes);

@@ -11,6 +11,28 @@ namespace rdmabench {
 /// The Q_Key of our UD QPs.
 constexpr std::uint32_t kUdQkey = 0x7264'6D62;
 
+/// The flag that lets a QP post this opcode with ibv_wr_*, or 0 if we never post that opcode.
+constexpr std::uint64_t send_ops_flag_for(ibv_wr_opcode opcode) {
+  switch (opcode) {
+    case IBV_WR_RDMA_WRITE:
+      return IBV_QP_EX_WITH_RDMA_WRITE;
+    case IBV_WR_RDMA_WRITE_WITH_IMM:
+      return IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+    case IBV_WR_RDMA_READ:
+      return IBV_QP_EX_WITH_RDMA_READ;
+    case IBV_WR_SEND:
+      return IBV_QP_EX_WITH_SEND;
+    case IBV_WR_SEND_WITH_IMM:
+      return IBV_QP_EX_WITH_SEND_WITH_IMM;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+      return IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+      return IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP;
+    default:  // the enum is rdma-core's, and grows with its releases
+      return 0;
+  }
+}
+
 /// What decides how a thread's queues are created.
 struct QpSetSpec {
   ibv_qp_type qp_type = IBV_QPT_RC;
