@@ -19,6 +19,7 @@ void find_call(void* library, const char* name, Function& function) {
       call == "cuFlushGPUDirectRDMAWrites" || call == "cuMemGetHandleForAddressRange";
   if (function == nullptr && !optional) {
     throw Unsupported(
+        FaultCode::kGpuUnavailable,
         fmt::format("libcuda.so.1 lacks {}; install an NVIDIA driver for CUDA 11 or later", name));
   }
 }
@@ -27,7 +28,8 @@ void find_call(void* library, const char* name, Function& function) {
 cuda::Driver load_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    throw Unsupported(fmt::format("no GPU: the CUDA driver did not load ({})", dlerror()));
+    throw Unsupported(FaultCode::kGpuUnavailable,
+                      fmt::format("no GPU: the CUDA driver did not load ({})", dlerror()));
   }
   cuda::Driver driver;
 #define RDMABENCH_FIND(name, ...) find_call(library, #name, driver.name);
@@ -54,56 +56,73 @@ std::string_view advice_for_cuda(cuda::Result result) {
   }
 }
 
-}  // namespace
-
-const cuda::Driver& cuda_driver() {
+const cuda::Driver& loaded_driver() {
   static const cuda::Driver driver = load_driver();
   return driver;
 }
 
+}  // namespace
+
+std::string cuda_version_text(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 std::string explain_cuda(cuda::Result result, std::string_view call) {
   const char* text = nullptr;
-  cuda_driver().cuGetErrorString(result, &text);
+  loaded_driver().cuGetErrorString(result, &text);
   return fmt::format("{}: {} (CUDA error {}){}", call, text != nullptr ? text : "unknown error",
                      result, advice_for_cuda(result));
 }
 
 void check_cuda(cuda::Result result, std::string_view call) {
-  if (result != cuda::kSuccess) throw Failure(explain_cuda(result, call));
+  if (result != cuda::kSuccess) throw Failure(FaultCode::kCuda, explain_cuda(result, call));
 }
 
-Facts query_cuda() {
-  const cuda::Driver* driver = nullptr;
+CudaStartup::CudaStartup() {
   try {
-    driver = &cuda_driver();
+    driver_ = &loaded_driver();
   } catch (const Unsupported& absent) {
-    return {{"cuda.result", "absent"}, {"cuda.error", absent.what()}};
+    error_ = absent.what();
+    return;
   }
-  const cuda::Result result = driver->cuInit(0);
-  Facts answers{{"cuda.result", std::to_string(result)}};
-  if (result != cuda::kSuccess) answers["cuda.error"] = explain_cuda(result, "cuInit");
+  init_result_ = driver_->cuInit(0);
+  if (init_result_ != cuda::kSuccess) error_ = explain_cuda(init_result_, "cuInit");
+}
+
+const cuda::Driver& CudaStartup::driver() const {
+  if (driver_ == nullptr) throw Unsupported(FaultCode::kGpuUnavailable, error_);
+  if (init_result_ != cuda::kSuccess)
+    throw Unsupported(FaultCode::kGpuUnavailable, "no GPU: " + error_);
+  return *driver_;
+}
+
+Facts CudaStartup::query() const {
+  if (driver_ == nullptr) return {{"cuda.result", "absent"}, {"cuda.error", error_}};
+  const bool started = init_result_ == cuda::kSuccess;
+  Facts answers{{"cuda.result", std::to_string(init_result_)}};
+  if (!started) answers["cuda.error"] = error_;
   int version = 0;
-  if (driver->cuDriverGetVersion(&version) == cuda::kSuccess)
-    answers["cuda.version"] = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  if (driver_->cuDriverGetVersion(&version) == cuda::kSuccess)
+    answers["cuda.version"] = cuda_version_text(version);
   int count = 0;
-  if (result != cuda::kSuccess || driver->cuDeviceGetCount(&count) != cuda::kSuccess) count = 0;
+  if (!started || driver_->cuDeviceGetCount(&count) != cuda::kSuccess) count = 0;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     const std::string key = fmt::format("cuda.{}.", ordinal);
     cuda::Device device = 0;
     std::array<char, 256> name{};
     std::array<char, 32> address{};
-    driver->cuDeviceGet(&device, ordinal);
-    driver->cuDeviceGetName(name.data(), name.size() - 1, device);
-    driver->cuDeviceGetPCIBusId(address.data(), address.size() - 1, device);
+    driver_->cuDeviceGet(&device, ordinal);
+    driver_->cuDeviceGetName(name.data(), name.size() - 1, device);
+    driver_->cuDeviceGetPCIBusId(address.data(), address.size() - 1, device);
     answers[key + "name"] = name.data();
     answers[key + "pci"] = sysfs_pci_address(address.data());
     for (const auto& [word, which] : {std::pair("gpudirect", cuda::kAttributeGpuDirect),
                                       std::pair("dmabuf", cuda::kAttributeDmaBuf)}) {
       int value = 0;
-      if (driver->cuDeviceGetAttribute(&value, which, device) == cuda::kSuccess)
+      if (driver_->cuDeviceGetAttribute(&value, which, device) == cuda::kSuccess)
         answers[key + word] = std::to_string(value);
     }
-    if (driver->cuMemGetHandleForAddressRange == nullptr) answers[key + "dmabuf"] = "0";
+    if (driver_->cuMemGetHandleForAddressRange == nullptr) answers[key + "dmabuf"] = "0";
   }
   return answers;
 }

@@ -70,15 +70,16 @@ class GpuBuffer : public Buffer {
 
 }  // namespace
 
-Gpu::Gpu(int ordinal) : driver_(cuda_driver()) {
+Gpu::Gpu(const CudaStartup& startup, int ordinal) : driver_(startup.driver()) {
   const auto require = [&](cuda::Result result, std::string_view call) {
-    if (result != cuda::kSuccess) throw Unsupported("no GPU: " + explain_cuda(result, call));
+    if (result != cuda::kSuccess)
+      throw Unsupported(FaultCode::kGpuUnavailable, "no GPU: " + explain_cuda(result, call));
   };
-  require(driver_.cuInit(0), "cuInit");
   int count = 0;
   require(driver_.cuDeviceGetCount(&count), "cuDeviceGetCount");
   if (ordinal >= count) {
-    throw Unsupported(fmt::format("no GPU {}: CUDA sees {}; see --gpu", ordinal,
+    throw Unsupported(FaultCode::kGpuUnavailable,
+                      fmt::format("no GPU {}: CUDA sees {}; see --gpu", ordinal,
                                   counted(static_cast<std::size_t>(count), "GPU")));
   }
   require(driver_.cuDeviceGet(&device_, ordinal), "cuDeviceGet");
@@ -86,7 +87,7 @@ Gpu::Gpu(int ordinal) : driver_(cuda_driver()) {
   require(driver_.cuDeviceGetName(name.data(), name.size() - 1, device_), "cuDeviceGetName");
   name_ = name.data();
   if (attribute(cuda::kAttributeIntegrated) != 0) {
-    throw Unsupported(name_ + " is an integrated GPU, whose memory is the host's");
+    throw Unsupported(name_ + " is an integrated GPU, which has no memory of its own");
   }
   require(driver_.cuDevicePrimaryCtxRetain(&context_, device_), "cuDevicePrimaryCtxRetain");
 }
@@ -110,9 +111,7 @@ int Gpu::driver_version() const {
 }
 
 Facts Gpu::facts() const {
-  Facts facts{
-      {"gpu", name_},
-      {"cuda", fmt::format("{}.{}", driver_version() / 1000, driver_version() % 1000 / 10)}};
+  Facts facts{{"gpu", name_}, {"cuda", cuda_version_text(driver_version())}};
   std::array<char, 32> address{};
   if (driver_.cuDeviceGetPCIBusId(address.data(), address.size() - 1, device_) == cuda::kSuccess) {
     facts["gpu_pci"] = sysfs_pci_address(address.data());
@@ -124,7 +123,8 @@ Facts Gpu::facts() const {
 
 DeviceMemory::DeviceMemory(const Gpu& gpu, std::size_t bytes) : gpu_(gpu) {
   const cuda::Result result = gpu.make_current().cuMemAlloc_v2(&pointer_, bytes);
-  if (result == cuda::kOutOfMemory) throw Unsupported(explain_cuda(result, "cuMemAlloc"));
+  if (result == cuda::kOutOfMemory)
+    throw Unsupported(FaultCode::kCuda, explain_cuda(result, "cuMemAlloc"));
   check_cuda(result, "cuMemAlloc");
 }
 

@@ -11,7 +11,8 @@ namespace rdmabench {
 class Gpu {
  public:
   /// Throws Unsupported, with the cause, if there is no driver or no such GPU.
-  explicit Gpu(int ordinal);
+  Gpu(const CudaStartup& startup, int ordinal);
+  explicit Gpu(int ordinal) : Gpu(CudaStartup(), ordinal) {}
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu();

@@ -35,10 +35,10 @@ Mapping map_pages(std::size_t bytes, bool huge) {
   const unsigned flags = MAP_PRIVATE | MAP_ANONYMOUS | (huge ? kHugePageFlags : 0);
   void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, static_cast<int>(flags), -1, 0);
   if (address == MAP_FAILED && huge) {
-    throw Unsupported(
-        fmt::format("too few huge pages are free (it takes {} of 2 MiB); reserve them with `sysctl "
-                    "vm.nr_hugepages`",
-                    bytes / kHugePage));
+    throw Unsupported(FaultCode::kHugePages,
+                      fmt::format("too few huge pages are free (the buffers need {} of 2 MiB); "
+                                  "reserve them with `sysctl vm.nr_hugepages`",
+                                  bytes / kHugePage));
   }
   if (address == MAP_FAILED) throw Failure("mmap of the buffer: " + errno_text(errno));
   return {static_cast<std::byte*>(address), Unmap{bytes}};
@@ -50,7 +50,7 @@ class HostBuffer : public Buffer {
       : pages_(map_pages(request.bytes, hugepages)) {
     placement.bind_memory(pages_.get(), pages_.get_deleter().bytes);
     region_.reset(ibv_reg_mr(request.device.pd(), pages_.get(), request.bytes, request.access()));
-    if (!region_) throw_verbs_error("ibv_reg_mr", errno);
+    if (!region_) throw_registration_error("ibv_reg_mr", errno);
   }
 
   [[nodiscard]] std::uint64_t address() const override {

@@ -8,8 +8,12 @@
 
 namespace rdmabench {
 
+const CudaStartup& BufferPool::cuda_startup() {
+  return cuda_startup_ ? *cuda_startup_ : cuda_startup_.emplace();
+}
+
 const Facts& BufferPool::cuda_answers() {
-  if (cuda_answers_.empty()) cuda_answers_ = query_cuda();
+  if (cuda_answers_.empty()) cuda_answers_ = cuda_startup().query();
   return cuda_answers_;
 }
 
@@ -23,17 +27,14 @@ int BufferPool::gpu_ordinal() {
 }
 
 const Gpu& BufferPool::gpu() {
-  // CUDA can take long to refuse, so it is not asked twice.
-  if (const std::string result = fact(cuda_answers(), "cuda.result"); result != "0")
-    throw Unsupported((result == "absent" ? "" : "no GPU: ") + fact(cuda_answers_, "cuda.error"));
-  if (!gpu_ && why_no_gpu_.empty()) {
+  if (!gpu_ && !gpu_error_) {
     try {
-      gpu_ = std::make_unique<Gpu>(gpu_ordinal());
-    } catch (const Unsupported& absent) {
-      why_no_gpu_ = absent.what();
+      gpu_ = std::make_unique<Gpu>(cuda_startup(), gpu_ordinal());
+    } catch (const Unsupported&) {
+      gpu_error_ = std::current_exception();
     }
   }
-  if (!gpu_) throw Unsupported(why_no_gpu_);
+  if (!gpu_) std::rethrow_exception(gpu_error_);
   return *gpu_;
 }
 

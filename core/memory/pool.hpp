@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <map>
 #include <memory>
 #include <optional>
@@ -35,6 +36,7 @@ class BufferPool {
     std::size_t bytes;
   };
 
+  const CudaStartup& cuda_startup();
   const Gpu& gpu();
   std::unique_ptr<Buffer> allocate(const Key& key, std::size_t bytes);
 
@@ -42,9 +44,10 @@ class BufferPool {
   const Placement& placement_;
   std::optional<int> gpu_ordinal_;
   std::uint64_t max_bytes_;
+  std::optional<CudaStartup> cuda_startup_;
   Facts cuda_answers_;
   std::unique_ptr<Gpu> gpu_;
-  std::string why_no_gpu_;
+  std::exception_ptr gpu_error_;  ///< why `gpu_` could not be opened, which is tried only once
   std::map<Key, Entry> cache_;
 };
 

@@ -176,12 +176,14 @@ void Verifier::check(const DeliveryRecord& delivery) {
 }
 
 void Verifier::fail(std::size_t qp, std::string_view what) const {
-  throw Failure(fmt::format(
-      "the data did not land: completions were clean, but the {} buffer of QP {} of {} {}{}",
-      name_of(cell_.memory(end_)), qp + 1, cell_.qps(), what,
-      cell_.uses_gpu()
-          ? "; suspect the IOMMU or ACS between NIC and GPU, and ask `rdmabench doctor`"
-          : ""));
+  throw Failure(
+      FaultCode::kDataMismatch,
+      fmt::format(
+          "the data did not land: completions were clean, but the {} buffer of QP {} of {} {}{}",
+          name_of(cell_.memory(end_)), qp + 1, cell_.qps(), what,
+          cell_.uses_gpu()
+              ? "; suspect the IOMMU or ACS between NIC and GPU, and ask `rdmabench doctor`"
+              : ""));
 }
 
 }  // namespace rdmabench

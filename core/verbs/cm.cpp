@@ -227,7 +227,10 @@ void ConnectionManager::handle(const Event& event) {
     case RDMA_CM_EVENT_ADDR_CHANGE:
       break;
     default:
-      if (event.status < 0) throw Failure(explain_errno(rdma_event_str(event.type), -event.status));
+      if (event.status < 0) {
+        throw Failure(fault_code_for_errno(-event.status),
+                      explain_errno(rdma_event_str(event.type), -event.status));
+      }
       throw Failure(
           fmt::format("{}: {}", rdma_event_str(event.type), explain_rejection(event.status)));
   }

@@ -48,7 +48,7 @@ ibv_cq* CqSet::create(const Device& device, std::uint32_t entries) const {
   return ibv_cq_ex_to_cq(ibv_create_cq_ex(device.context(), &attributes));
 }
 
-void CqSet::fail(const ibv_wc& completion) { throw Failure(explain_completion(completion)); }
+void CqSet::fail(const ibv_wc& completion) { throw_completion_error(completion); }
 
 void CqSet::fail_extended(ibv_cq_ex* cq) {
   ibv_wc completion{};

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "base/errors.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench {
@@ -42,35 +41,54 @@ std::string_view advice_for_errno(int error) {
     case EMFILE:
       return "raise the limit on open files (ulimit -n)";
     default:
-      return "see `dmesg` for the driver's view";
+      return "see `dmesg` for the driver's own message";
   }
 }
 
-std::string_view advice_for_status(ibv_wc_status status) {
+struct StatusDiagnosis {
+  FaultCode code;
+  std::string_view advice;
+};
+
+StatusDiagnosis diagnose_status(ibv_wc_status status) {
   switch (status) {
     case IBV_WC_RETRY_EXC_ERR:
     case IBV_WC_RESP_TIMEOUT_ERR:
-      return "the peer stopped acknowledging; check the link, and that every switch on the path "
-             "carries this MTU and TOS";
-    case IBV_WC_RNR_RETRY_EXC_ERR:
-      return "the peer had no receive posted; check that it is still running";
-    case IBV_WC_LOC_PROT_ERR:
-    case IBV_WC_LOC_ACCESS_ERR:
-      return "this end's NIC could not reach its own buffer; for GPU memory check ACS, the IOMMU "
-             "and the BIOS's MMIO settings here";
-    case IBV_WC_REM_ACCESS_ERR:
-    case IBV_WC_REM_OP_ERR:
-      return "the peer's NIC could not reach its buffer; for GPU memory check ACS and the IOMMU "
-             "there";
+      return {FaultCode::kCompletionPathError,
+              "the peer stopped acknowledging; check the link, and that every switch on the path "
+              "carries this MTU and TOS"};
     case IBV_WC_REM_INV_REQ_ERR:
     case IBV_WC_BAD_RESP_ERR:
     case IBV_WC_LOC_LEN_ERR:
-      return "the ends disagree on the packets; compare their ports' MTUs and firmware";
+      return {FaultCode::kCompletionPathError,
+              "one end got a packet that it did not expect; compare both ports' MTUs and firmware"};
+    case IBV_WC_RNR_RETRY_EXC_ERR:
+      return {FaultCode::kCompletionError,
+              "the peer had no receive posted; check that it is still running"};
+    case IBV_WC_LOC_PROT_ERR:
+    case IBV_WC_LOC_ACCESS_ERR:
+      return {FaultCode::kCompletionError,
+              "this end's NIC could not reach its own buffer; for GPU memory check ACS, the IOMMU "
+              "and the BIOS's MMIO settings here"};
+    case IBV_WC_REM_ACCESS_ERR:
+    case IBV_WC_REM_OP_ERR:
+      return {FaultCode::kCompletionError,
+              "the peer's NIC could not reach its buffer; for GPU memory check ACS and the IOMMU "
+              "there"};
     case IBV_WC_WR_FLUSH_ERR:
-      return "the QP had already failed; see the link's state and `dmesg` at both ends";
+      return {FaultCode::kCompletionError,
+              "the QP had already failed; see the link's state and `dmesg` at both ends"};
     default:
-      return "see `dmesg` at both ends";
+      return {FaultCode::kCompletionError, "see `dmesg` at both ends"};
   }
+}
+
+[[noreturn]] void throw_for_errno(FaultCode code, std::string_view call, int error) {
+  const std::string message = explain_errno(call, error);
+  if (error == EOPNOTSUPP || error == EPROTONOSUPPORT || error == ENOSYS)
+    throw Unsupported(code, message);
+  if (error == ENODEV || error == EIO) throw Lost(code, message);
+  throw Failure(code, message);
 }
 
 }  // namespace
@@ -80,19 +98,28 @@ std::string explain_errno(std::string_view call, int error) {
                      advice_for_errno(error));
 }
 
-void throw_verbs_error(std::string_view call, int error) {
-  const std::string message = explain_errno(call, error);
-  if (error == EOPNOTSUPP || error == EPROTONOSUPPORT || error == ENOSYS)
-    throw Unsupported(message);
-  if (error == ENODEV || error == EIO) throw Lost(message);
-  throw Failure(message);
+FaultCode fault_code_for_errno(int error) {
+  return error == ENOMEM || error == EPERM ? FaultCode::kMemlock : FaultCode::kOther;
 }
 
-std::string explain_completion(const ibv_wc& completion) {
-  return fmt::format("QP {} completed with \"{}\" (status {}, vendor code {:#x}): {}",
-                     completion.qp_num, ibv_wc_status_str(completion.status),
-                     static_cast<int>(completion.status), completion.vendor_err,
-                     advice_for_status(completion.status));
+void throw_verbs_error(std::string_view call, int error) {
+  throw_for_errno(fault_code_for_errno(error), call, error);
+}
+
+void throw_registration_error(std::string_view call, int error) {
+  if (error == kKernelNotSupported) throw_for_errno(FaultCode::kGpuPathRefused, call, error);
+  const bool memlock = fault_code_for_errno(error) == FaultCode::kMemlock;
+  throw_for_errno(memlock ? FaultCode::kRegistrationMemlock : FaultCode::kRegistration, call,
+                  error);
+}
+
+void throw_completion_error(const ibv_wc& completion) {
+  const StatusDiagnosis diagnosis = diagnose_status(completion.status);
+  throw Failure(
+      diagnosis.code,
+      fmt::format("QP {} completed with \"{}\" (status {}, vendor code {:#x}): {}",
+                  completion.qp_num, ibv_wc_status_str(completion.status),
+                  static_cast<int>(completion.status), completion.vendor_err, diagnosis.advice));
 }
 
 }  // namespace rdmabench

@@ -1,17 +1,23 @@
-// The double is only worth having if it refuses what the driver refuses.
+// The CUDA double must refuse what the real driver refuses. Starting CUDA is tested on it too.
 #include <dlfcn.h>
 
 #include <bit>
 #include <thread>
 
-#include "memory/cuda_abi.hpp"
+#include "memory/gpu.hpp"
 #include "support/program.hpp"
+#include "verbs/fault_code_thrown.hpp"
 
 namespace rdmabench::test {
 namespace {
 
+/// Once it is loaded, this is also the library that a later dlopen of "libcuda.so.1" finds.
+void* load_cuda_double() {
+  return dlopen(built_file("tests/doubles/libcuda.so.1").c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
 TEST(CudaDouble, IsAsStrictAsTheDriver) {
-  void* library = dlopen(built_file("tests/doubles/libcuda.so.1").c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = load_cuda_double();
   ASSERT_NE(library, nullptr);
   cuda::Driver gpu;
 #define RDMABENCH_LOAD(name, ...) \
@@ -35,6 +41,31 @@ TEST(CudaDouble, IsAsStrictAsTheDriver) {
   EXPECT_DEATH(*std::bit_cast<volatile char*>(pointer) = 1, "");
   EXPECT_EQ(gpu.cuMemFree_v2(pointer), cuda::kSuccess);
   EXPECT_EQ(gpu.cuMemFree_v2(pointer), cuda::kInvalidValue);
+}
+
+TEST(CudaDouble, AFailedStartIsRememberedAndALaterStartMaySucceed) {
+  ASSERT_NE(load_cuda_double(), nullptr);
+  setenv("CUDA_DOUBLE_FAULT", "not_ready", 1);
+  const CudaStartup failed;
+  unsetenv("CUDA_DOUBLE_FAULT");
+  EXPECT_EQ(fact(failed.query(), "cuda.result"), "802");
+  EXPECT_THAT(fact(failed.query(), "cuda.error"), HasSubstr("nvidia-fabricmanager"));
+  EXPECT_EQ(fault_code_thrown<Unsupported>([&] { const Gpu gpu(failed, 0); }), "gpu_unavailable");
+
+  const CudaStartup started;
+  EXPECT_EQ(fact(started.query(), "cuda.result"), "0");
+  EXPECT_EQ(fact(started.query(), "cuda.version"), "13.0");
+  EXPECT_EQ(Gpu(started, 0).name(), "CUDA test double");
+}
+
+TEST(CudaDouble, AMissingGpuAndAFailedCallHaveDifferentFaultCodes) {
+  ASSERT_NE(load_cuda_double(), nullptr);
+  EXPECT_EQ(fault_code_thrown<Unsupported>([] { const Gpu gpu(3); }), "gpu_unavailable");
+  const Gpu gpu(0);
+  EXPECT_EQ(fault_code_thrown<Unsupported>(
+                [&] { const DeviceMemory memory(gpu, std::size_t{2} << 30U); }),
+            "cuda");
+  EXPECT_EQ(fault_code_thrown<Failure>([&] { const DeviceMemory memory(gpu, 0); }), "cuda");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "support/cells.hpp"
 #include "support/program.hpp"
 #include "traffic/stats.hpp"
+#include "verbs/fault_code_thrown.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -85,6 +86,7 @@ TEST(Verification, NothingAnotherQpsDataAndAnEarlierRepetitionsAllFail) {
   FilledBuffers untouched(R"("size": 1)");
   untouched.deliver(0, 0);
   EXPECT_THAT(untouched.verification_error(), HasSubstr("QP 2 of 2 is untouched"));
+  EXPECT_EQ(fault_code_thrown<Failure>([&] { untouched.verifier.check({}); }), "data_mismatch");
 
   FilledBuffers crossed(R"("size": 100)");
   crossed.deliver(0, 1);
