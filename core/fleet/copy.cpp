@@ -22,8 +22,9 @@ constexpr std::size_t kNodesAtOnce = 8;
 // ends by printing the program's path after kPathMark, since login scripts may print too.
 constexpr std::string_view kPathMark = "rdmabench-program=";
 constexpr std::string_view kPrelude =
-    R"sh(version=$1 size=$3 own=$4; directory=${XDG_CACHE_HOME:-$HOME/.cache}/rdmabench/$2; )sh"
-    R"sh(found() { printf '\nrdmabench-program=%s\n' "$1"; exit; }; )sh"
+    R"sh(version=$1 size=$3 own=$4 mark=$5; )sh"
+    R"sh(directory=${XDG_CACHE_HOME:-$HOME/.cache}/rdmabench/$2; )sh"
+    R"sh(found() { printf '\n%s%s\n' "$mark" "$1"; exit; }; )sh"
     R"sh(fail() { echo "$*" >&2; exit 1; }; )sh";
 
 constexpr std::string_view kFindScript =
@@ -49,7 +50,7 @@ class ProgramCopier {
         timeout_(timeout),
         arguments_{fmt::format("rdmabench {}", kVersion),
                    fmt::format("{}-{:016x}", kVersion, hash_text(0, program)),
-                   std::to_string(program.size()), own_program_path()} {}
+                   std::to_string(program.size()), own_program_path(), std::string(kPathMark)} {}
 
   [[nodiscard]] NodeProgram find_or_copy(const std::string& node) const {
     NodeProgram present = run(node, kFindScript, "");
@@ -86,16 +87,16 @@ class ProgramCopier {
 
 }  // namespace
 
-std::string program_to_copy(const std::string& tarball) {
-  if (tarball.empty()) return read_file("/proc/self/exe");
-  const ProcessResult tar = run_process({"tar", "-xzOf", "-", "--wildcards", "*/bin/rdmabench"},
-                                        {.input = read_file(tarball)});
+std::function<std::string()> program_to_copy(const std::string& tarball) {
+  if (tarball.empty()) return [] { return read_file("/proc/self/exe"); };
+  ProcessResult tar = run_process({"tar", "-xzOf", "-", "--wildcards", "*/bin/rdmabench"},
+                                  {.input = read_file(tarball)});
   if (!tar.ok() || tar.out.empty()) {
     throw InputError(
         fmt::format("--copy-from: {} is not a release tarball with bin/rdmabench in it ({})",
                     printable(tarball), tar.ok() ? "that file is empty" : tar.error));
   }
-  return tar.out;
+  return [bytes = std::move(tar.out)] { return bytes; };
 }
 
 std::map<std::string, NodeProgram> find_or_copy_program(const std::vector<std::string>& nodes,

@@ -10,8 +10,10 @@
 /// `fleet --copy`: bringing rdmabench to the nodes that lack it. The program is one file.
 namespace rdmabench {
 
-/// The bytes of the running program, or of the one in a release tarball. Throws InputError.
-std::string program_to_copy(const std::string& tarball);
+/// Returns a function that gives the bytes to copy: those of the program in a release tarball, or
+/// with an empty `tarball` those of the running program. A tarball is read at once, and throws
+/// InputError if it is no release. The running program is read only when the function is called.
+std::function<std::string()> program_to_copy(const std::string& tarball);
 
 struct NodeProgram {
   std::string path;     ///< where this version of rdmabench is on the node

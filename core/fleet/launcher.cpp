@@ -35,9 +35,9 @@ class SshLauncher final : public Launcher {
 
   void prepare(const std::vector<std::string>& nodes, Nanoseconds timeout,
                const std::function<void(const std::string&)>& log) override {
-    if (options_.copy_source.empty()) return;
+    if (!options_.copy_source) return;
     log(fmt::format("looking for rdmabench on {}", counted(nodes.size(), "node")));
-    programs_ = find_or_copy_program(nodes, options_.copy_source,
+    programs_ = find_or_copy_program(nodes, options_.copy_source(),
                                      std::bind_front(&SshLauncher::ssh, this), timeout);
     const auto copies =
         std::ranges::count_if(programs_, [](const auto& entry) { return entry.second.copied; });

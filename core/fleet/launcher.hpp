@@ -16,7 +16,9 @@ namespace rdmabench {
 struct LauncherOptions {
   std::string program;                       ///< rdmabench on the nodes; empty to look for it
   std::vector<std::string> extra_arguments;  ///< more options for ssh, srun or kubectl
-  std::string copy_source;  ///< for SSH: a program's bytes, for the nodes that lack it
+  /// For SSH: gives the bytes of the program to copy to the nodes that lack it. Unset to copy
+  /// nothing.
+  std::function<std::string()> copy_source;
 };
 
 class Launcher {

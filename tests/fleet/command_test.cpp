@@ -5,21 +5,17 @@
 
 #include "base/text.hpp"
 #include "fleet/simulation.hpp"
+#include "fleet/stand_in_ssh.hpp"
 #include "store/store.hpp"
-#include "support/program.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench::test {
 namespace {
 
-/// A node behaves as its name says. Each start leaves its name and its process id in `starts`.
-constexpr std::string_view kStandInSsh = R"sh(#!/bin/sh
-while [ "$1" != -- ]; do shift; done
-echo "$2 $$" >>"${0%/*}/starts"
-printf 'a login script without a line end'
+/// A node behaves as its name says.
+constexpr std::string_view kNodesWithFaults = R"sh(
 gbps=1
 case $2 in
-  dead) echo 'ssh: connect to host dead port 22: No route to host' >&2; exit 255 ;;
   frozen) exec sleep 600 ;;
   old) printf '\n{"rdmabench":0,"facts":{"version":"0.0.1"}}\n'; exec cat 3>&1 >/dev/null ;;
   slow) gbps=0.05 ;;
@@ -28,17 +24,9 @@ esac
 eval "export $EMULATOR MLX5_EMULATOR=blind,polled,gbps=$gbps; $3"
 )sh";
 
-class FleetCommand : public ProgramTest {
+class FleetCommand : public StandInSshTest {
  protected:
-  void SetUp() override {
-    std::filesystem::permissions(scratch.write("bin/ssh", kStandInSsh),
-                                 std::filesystem::perms::owner_all);
-    scratch.write("bin/starts", "");
-    std::string emulator;
-    for (const std::string& word : on_emulator()) emulator += " " + shell_quoted(word);
-    environment = {"PATH=" + scratch.path("bin") + ":/usr/bin:/bin", "EMULATOR=" + emulator,
-                   "SLURM_JOB_ID="};
-  }
+  void SetUp() override { install_ssh(kNodesWithFaults); }
 
   Words fleet(const Words& options, std::string_view run = kShortRun) {
     return command(Words{"fleet", scenario(R"("connect": "verbs", "tx_depth": 16)", run), "--set",

@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "support/program.hpp"
+#include "fleet/stand_in_ssh.hpp"
 #include "system/file.hpp"
 
 namespace rdmabench::test {
@@ -10,12 +10,9 @@ namespace {
 
 /// No node sees the program at the path that `fleet` runs it from. Beyond that, a node behaves as
 /// its name says.
-constexpr std::string_view kSshToBareNodes = R"sh(#!/bin/bash
-while [ "$1" != -- ]; do shift; done
+constexpr std::string_view kNodesWithoutTheProgram = R"sh(
 export HOME="$HOMES/$2" XDG_CACHE_HOME= PATH="$HOMES/$2/bin:$PATH"
-printf 'a login script without a line end'
 case $2 in
-  dead) echo 'ssh: connect to host dead port 22: No route to host' >&2; exit 255 ;;
   cut) exec < <(head -c 10) ;;
   homeless) HOME=/proc/none ;;
 esac
@@ -23,19 +20,12 @@ esac
 eval "${3//"$HIDDEN"//nowhere}"
 )sh";
 
-class FleetCopy : public ProgramTest {
+class FleetCopy : public StandInSshTest {
  protected:
   void SetUp() override {
-    write_script("bin/ssh", kSshToBareNodes);
-    std::string emulator;
-    for (const std::string& word : on_emulator("polled")) emulator += " " + shell_quoted(word);
-    environment = {"PATH=" + scratch.path("bin") + ":/usr/bin:/bin", "EMULATOR=" + emulator,
-                   "HOMES=" + scratch.path("it's $home"), "SLURM_JOB_ID=",
-                   "HIDDEN=" + std::filesystem::canonical(program_file()).string()};
-  }
-
-  void write_script(const std::string& name, std::string_view text) const {
-    std::filesystem::permissions(scratch.write(name, text), std::filesystem::perms::owner_all);
+    install_ssh(kNodesWithoutTheProgram, "polled");
+    environment.push_back("HOMES=" + scratch.path("it's $home"));
+    environment.push_back("HIDDEN=" + std::filesystem::canonical(program_file()).string());
   }
 
   CommandResult fleet(const Words& options) {
@@ -114,7 +104,9 @@ TEST_F(FleetCopy, ATarballsProgramIsCopiedAndMustRunThere) {
   EXPECT_EQ(cached("a"), Words{"rdmabench"});
 }
 
-TEST_F(FleetCopy, ADryRunCopiesNothing) {
+TEST_F(FleetCopy, ADryRunChecksTheTarballAndCopiesNothing) {
+  const std::string notes = scratch.write("notes.txt", "text");
+  EXPECT_EQ(fleet({"--pairs", "a:b", "--copy-from", notes, "--dry-run"}).status, 2);
   EXPECT_EQ(fleet({"--pairs", "a:b", "--copy", "--dry-run"}).status, 0);
   EXPECT_EQ(cached("a"), Words{});
 }
