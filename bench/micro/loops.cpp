@@ -1,4 +1,5 @@
-// The timed loops on libmlx5, with the emulator that this program links as the device.
+// The cost of the timed loops on the real libmlx5. The device is the emulator, which this program
+// links.
 #include <benchmark/benchmark.h>
 
 #include "traffic/worker.hpp"

@@ -10,8 +10,8 @@
 /// A ConnectX-7 and its kernel driver, emulated underneath the real libibverbs and libmlx5. It is
 /// an instrument for tests and benchmarks, preloaded and never installed; see docs/emulator.md.
 ///
-/// Each process is a host of its own. Within it, work is checked and data moves. Work that is
-/// addressed to any other host completes unseen.
+/// Each process is a host of its own. Between QPs of one process, work requests are checked and
+/// data moves. A request to any other host completes successfully, and goes nowhere.
 namespace mlx5_emulator {
 
 // These limits are typical of the device, and were not read from one.
@@ -40,7 +40,8 @@ struct Device {
   Link link;
   bool has_nic_thread = false;
 
-  /// Over all of the above. The NIC stands back while a command waits for it, since it is not fair.
+  /// Guards all of the above. The lock is not fair, so the NIC's thread does not take it while
+  /// `commands_waiting` is above 0.
   std::shared_mutex lock;
   std::atomic<int> commands_waiting = 0;
 };

@@ -1,6 +1,7 @@
-// The calls through which libibverbs finds a device and talks to its driver. Only libibverbs's own
-// uses are answered, so other readers of sysfs see no device, and rdmabench marks it as emulated.
-// Its names are ones that no real device has, so that this also holds on a node with a ConnectX.
+// Replaces the calls through which libibverbs finds a device and talks to its driver. Only calls
+// from libibverbs itself get emulated answers. Other readers of sysfs see no device, which is how
+// rdmabench knows that it is emulated. No real device has the emulator's names, so this also holds
+// on a node with a ConnectX.
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -36,7 +37,8 @@ namespace {
 constexpr std::string_view kListOfDevices = "/sys/class/infiniband_verbs";
 constexpr std::string_view kDeviceDirectory = "/sys/class/infiniband/mlx5_emu0";
 constexpr std::string_view kDeviceNode = "/dev/infiniband/uverbs_emu0";
-/// A character device whose mappings are fresh memory, which is all that is asked of the node.
+/// Stands in for the uverbs device node. libibverbs only needs a character device whose mappings
+/// are fresh memory.
 constexpr const char* kStandInNode = "/dev/zero";
 
 struct SysfsFile {

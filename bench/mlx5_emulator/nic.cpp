@@ -38,7 +38,7 @@ bool serve_senders(Device& device, const CompletionQueue& cq) {
 [[gnu::noinline]] const CompletionQueue& serve_polled_cq(std::uint32_t handle) {
   Device& device = this_device();
   while (device.commands_waiting > 0) std::this_thread::yield();
-  // Blind work touches only the polling thread's own queues, so threads need not take turns.
+  // With `blind`, a poll touches only its own thread's queues, so a shared lock is enough.
   std::shared_lock shared(device.lock, std::defer_lock);
   std::unique_lock exclusive(device.lock, std::defer_lock);
   device.options.blind ? shared.lock() : exclusive.lock();

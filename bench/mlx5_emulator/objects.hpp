@@ -60,7 +60,7 @@ struct CompletionQueue : Object {
   std::uint32_t produced = 0;
   std::uint32_t consumed = 0;  ///< as last read from the doorbell record
   std::vector<QueuePair*> senders;
-  /// libmlx5's own function, where `polled` has put ours in its place.
+  /// libmlx5's original function. The option `polled` replaces it with ours, which then calls it.
   int (*start_poll)(ibv_cq_ex*, ibv_poll_cq_attr*) = nullptr;
 };
 
@@ -73,7 +73,7 @@ struct ReceiveRing {
   const __be32* doorbell_record = nullptr;
   std::uint32_t entries = 0;
   std::uint32_t stride = 0;
-  bool linked = false;  ///< an SRQ's, where each WQE starts with the index of the next
+  bool linked = false;  ///< true for an SRQ, where each WQE starts with the index of the next
   std::uint16_t taken = 0;
   std::uint16_t next = 0;
 };
@@ -101,7 +101,8 @@ struct SendRing {
   std::uint32_t blocks = 0;
   std::uint16_t done = 0;
 
-  /// For pacing: WQEs before `scheduled` are on the link, until their block's time in `due`.
+  /// For the option `gbps`. WQEs before `scheduled` are on the link, and each completes at the time
+  /// that `due` holds for its first block.
   std::uint16_t scheduled = 0;
   std::vector<std::int64_t> due;
 };
@@ -158,7 +159,7 @@ struct QueuePair : Object {
   SendRing sends;
   SendSlots slots;
   ReceiveRing receives;
-  std::uint32_t user_index = 0;  ///< by which libmlx5 finds the QP of a CQE
+  std::uint32_t user_index = 0;  ///< libmlx5 finds a CQE's QP by this
   bool scatter_to_cqe = false;
   std::uint64_t dc_key = 0;
 };

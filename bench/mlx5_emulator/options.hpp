@@ -4,7 +4,7 @@
 
 namespace mlx5_emulator {
 
-/// The words of the environment variable MLX5_EMULATOR, with commas between.
+/// The options in the environment variable MLX5_EMULATOR, which are separated by commas.
 struct Options {
   bool roce = false;    ///< an Ethernet port, in place of InfiniBand
   bool blind = false;   ///< complete work without checking it or moving data, to time the poster
@@ -17,7 +17,8 @@ struct Options {
 /// Aborts on a word that it does not know.
 Options parse_options(std::string_view words);
 
-/// For what a real device would answer with a fatal event, which the emulator does not have.
+/// Ends the process where a real device would raise a fatal asynchronous event. The emulator has no
+/// such events.
 [[noreturn]] void abort_with(std::string_view message);
 
 }  // namespace mlx5_emulator

@@ -65,7 +65,8 @@ int create_cq(const Command& command) {
   return 0;
 }
 
-// libibverbs waits until as many events are acknowledged as the answer to a destroy counts.
+// The reply to a destroy command counts the object's events, and libibverbs waits until that many
+// are acknowledged. So the reply must say 0.
 
 int destroy_cq(const Command& command) {
   auto* cq = command.object<CompletionQueue>(UVERBS_ATTR_DESTROY_CQ_HANDLE);

@@ -56,7 +56,8 @@ void schedule(Device& device, QueuePair& qp, std::uint16_t posted) {
   }
 }
 
-/// libmlx5 rounds a send queue up, and so forgives an excess that other providers refuse.
+/// For the option `exact`. libmlx5 rounds a send queue's depth up, so it accepts more requests than
+/// were asked for, where other providers would refuse them.
 void take_send_slot(QueuePair& qp, bool completes) {
   SendSlots& slots = qp.slots;
   CompletionQueue& cq = *qp.send_cq;
@@ -85,7 +86,8 @@ bool signalled(const SendRing& ring, std::uint16_t index) {
   return (ring.control(index).fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE) != 0;
 }
 
-/// The least that a NIC can do. Benchmarks of the poster pay for each instruction here.
+/// For the option `blind`: completes WQEs with as little work as possible, because every
+/// instruction here adds to the time that benchmarks of the poster measure.
 void complete_unchecked(QueuePair& qp, std::uint16_t posted) {
   for (std::uint16_t index = qp.sends.done; index != posted;) {
     const std::uint16_t next = index_after(qp.sends, index, posted);
@@ -106,7 +108,7 @@ void work_through(Device& device, QueuePair& qp, std::uint16_t posted, std::int6
     const auto result = healthy && options.blind ? Result() : execute(device, qp, index);
     if (!result) return;
     if (result->syndrome != kSuccess) qp.fail();
-    // All is read from the WQE before its completion gives it back to the poster.
+    // Read everything from the WQE first: once it has completed, the poster may overwrite it.
     const bool completes = result->syndrome != kSuccess || signalled(ring, index);
     ring.done = index_after(ring, index, posted);
     if (options.exact) take_send_slot(qp, completes);

@@ -59,7 +59,7 @@ Syndrome scatter(const Device& device, const Responder& responder,
     return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
   if (buffers.bytes() < header + data.bytes()) return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
   if (responder.qp.scatter_to_cqe && header + data.bytes() <= kMaxScatterToCqe) {
-    ScatterList in_cqe;  // from where libmlx5 copies it with the CPU
+    ScatterList in_cqe;  // libmlx5 copies the payload from the CQE with the CPU
     in_cqe.add_unchecked(&cqe, kMaxScatterToCqe);
     in_cqe.fill_from(data);
     cqe.op_own |= MLX5_INLINE_SCATTER_32;
@@ -69,7 +69,8 @@ Syndrome scatter(const Device& device, const Responder& responder,
   return kSuccess;
 }
 
-/// For a send, and for a write with immediate data, whose bytes have gone elsewhere.
+/// Consumes a receive: for a send, or for a write with immediate data whose payload is already
+/// written.
 Syndrome receive(const Device& device, const Responder& responder, const QueuePair& requester,
                  const SendWqe& wqe, const ScatterList& data) {
   mlx5_cqe64 cqe{};
@@ -131,7 +132,7 @@ Syndrome access_memory(const Device& device, const Responder& responder, const S
   return kSuccess;
 }
 
-/// Whether `target` would take the requester's packets for its own, and not drop them.
+/// Whether `target` would accept the requester's packets.
 bool accepts(const QueuePair& target, const QueuePair& requester, const SendWqe& wqe) {
   if (!target.in_state(IBV_QPS_RTR) && !target.in_state(IBV_QPS_RTS)) return false;
   const bool paired = target.attributes.dest_qp_num == requester.handle;

@@ -10,7 +10,7 @@
 namespace mlx5_emulator {
 
 /// Carries out a valid WQE at the QP that it is addressed to. `local` is the requester's memory.
-/// Returns what a reliable requester would learn, or nothing if that would try again later.
+/// Returns the status that a reliable requester would get, or nothing if it would retry later.
 std::optional<Syndrome> respond(Device& device, const QueuePair& requester, const SendWqe& wqe,
                                 const ScatterList& local);
 

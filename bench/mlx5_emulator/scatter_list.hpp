@@ -9,7 +9,7 @@ namespace mlx5_emulator {
 /// The memory that one side of a message reads or writes, with its keys checked.
 class ScatterList {  // NOLINT(cppcoreguidelines-pro-type-member-init): only count_ pieces are read
  public:
-  /// What a piece of memory must allow, and whose it must be.
+  /// The protection domain that a memory region must belong to, and the access that it must allow.
   struct Rights {
     const ObjectTable& objects;
     const ProtectionDomain* domain;

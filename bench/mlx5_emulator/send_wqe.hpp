@@ -6,7 +6,7 @@
 
 namespace mlx5_emulator {
 
-/// A copy of one send WQE, which may wrap round the end of its ring, with its segments found.
+/// A parsed copy of one send WQE. It is copied because it may wrap round the end of its ring.
 class SendWqe {  // NOLINT(cppcoreguidelines-pro-type-member-init): only what was copied is read
  public:
   SendWqe(const QueuePair& qp, std::uint16_t index);
@@ -38,7 +38,7 @@ class SendWqe {  // NOLINT(cppcoreguidelines-pro-type-member-init): only what wa
     return at<mlx5_wqe_atomic_seg>(remote_ + kSegment);
   }
 
-  /// The payload is one or the other.
+  /// A WQE has either inline data or data segments.
   [[nodiscard]] std::span<std::byte> inline_data();
   [[nodiscard]] std::span<const mlx5_wqe_data_seg> data_segments() const;
   [[nodiscard]] std::uint64_t payload_bytes() const;
@@ -55,7 +55,7 @@ class SendWqe {  // NOLINT(cppcoreguidelines-pro-type-member-init): only what wa
   }
 
   alignas(kSegment) std::array<std::byte, kMaxSendWqeBytes> bytes_;
-  // Offsets in it.
+  // Offsets in `bytes_`.
   std::size_t remote_ = 0;
   std::size_t payload_ = 0;
   std::size_t end_ = 0;

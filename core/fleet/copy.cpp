@@ -15,11 +15,13 @@
 namespace rdmabench {
 namespace {
 
-/// By default sshd drops connections once 10 are logging in, and a jump host sees all of ours.
+/// By default sshd starts to drop connections when 10 are logging in at once, and all of ours may
+/// pass through one jump host.
 constexpr std::size_t kNodesAtOnce = 8;
 
 // Each script is one line, because the user's login shell may be csh. It starts with kPrelude, and
-// ends by printing the program's path after kPathMark, since login scripts may print too.
+// ends by printing kPathMark and the program's path. The mark tells our line from whatever a login
+// script prints.
 constexpr std::string_view kPathMark = "rdmabench-program=";
 constexpr std::string_view kPrelude =
     R"sh(version=$1 size=$3 own=$4 mark=$5; )sh"
@@ -32,14 +34,15 @@ constexpr std::string_view kFindScript =
     R"sh([ "$("$program" --version 2>/dev/null </dev/null)" = "$version" ] && found "$program"; )sh"
     R"sh(done; found)sh";
 
-/// The copy gets its name only when it is whole and has run. Nodes may share the directory.
+/// Nodes may share the directory, so the copy is written under a temporary name. It is renamed only
+/// when it is complete and has run.
 constexpr std::string_view kCopyScript =
     R"sh(mkdir -p "$directory" && part=$(mktemp "$directory/part.XXXXXX") || exit; )sh"
     R"sh(trap 'rm -f "$part"' EXIT; cat >"$part" && chmod 700 "$part" || exit; )sh"
     R"sh([ "$(wc -c <"$part")" -eq "$size" ] || fail "the copy was cut short"; )sh"
     R"sh(said=$("$part" --version 2>&1) || fail "the copy does not run on this $(uname -m) node )sh"
     R"sh((see --copy-from):" $said; )sh"
-    R"sh([ "$said" = "$version" ] || fail "the copy is $said, and this is $version"; )sh"
+    R"sh([ "$said" = "$version" ] || fail "the copy is $said, but the sweep needs $version"; )sh"
     R"sh(mv -f "$part" "$directory/rdmabench" && found "$directory/rdmabench")sh";
 
 class ProgramCopier {
@@ -74,7 +77,9 @@ class ProgramCopier {
       program.path = split(result.out.substr(mark + 1 + kPathMark.size()), '\n')[0];
     } else {
       program.error =
-          "--copy: " + (result.ok() ? "the node did not run our command" : result.error);
+          "--copy: " + (result.ok()
+                            ? "the login succeeded, but the node's shell did not run the command"
+                            : result.error);
     }
     return program;
   }
@@ -82,7 +87,7 @@ class ProgramCopier {
   const std::string& program_;
   const RemoteCommand& remote_;
   Nanoseconds timeout_;
-  std::vector<std::string> arguments_;  ///< as kPrelude names them
+  std::vector<std::string> arguments_;  ///< the scripts' $1 to $5; see kPrelude
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "base/units.hpp"
 
-/// `fleet --copy`: bringing rdmabench to the nodes that lack it. The program is one file.
+/// `fleet --copy`: copies rdmabench, which is a single file, to the nodes that lack it.
 namespace rdmabench {
 
 /// Returns a function that gives the bytes to copy: those of the program in a release tarball, or
@@ -17,16 +17,17 @@ std::function<std::string()> program_to_copy(const std::string& tarball);
 
 struct NodeProgram {
   std::string path;     ///< where this version of rdmabench is on the node
-  std::string error;    ///< or else why the node has none
+  std::string error;    ///< why `path` is empty
   bool copied = false;  ///< it was not there before
 };
 
-/// The local command that runs these words on a node.
+/// Returns the local command line, such as that of ssh, that runs `words` on `node`.
 using RemoteCommand = std::function<std::vector<std::string>(
     const std::string& node, const std::vector<std::string>& words)>;
 
-/// Finds this version on each node, or else copies `program` into the user's cache directory there.
-/// `timeout` is for each step on each node. Throws CannotRun if no remote command can be started.
+/// Finds this version of rdmabench on each node, or else copies the bytes `program` into the user's
+/// cache directory there. `timeout` applies to the search and to the copy, on each node. Throws
+/// CannotRun if the remote command is not installed here.
 std::map<std::string, NodeProgram> find_or_copy_program(const std::vector<std::string>& nodes,
                                                         const std::string& program,
                                                         const RemoteCommand& remote,

@@ -13,7 +13,8 @@
 namespace rdmabench {
 namespace {
 
-/// A node that never answers would hold up every round for the whole timeout.
+/// A node that fails to answer this many times in a row is not tried again. Otherwise it would hold
+/// up every round for the whole timeout.
 constexpr int kMaxSilentStarts = 2;
 
 class FleetSweep {
@@ -26,7 +27,7 @@ class FleetSweep {
   }
   FleetSweep(const FleetSweep&) = delete;
   FleetSweep& operator=(const FleetSweep&) = delete;
-  /// The futures then wait for their pairs to end.
+  /// Asks the running pairs to stop. The destructors of their futures then wait for them.
   ~FleetSweep() { stop_.request_stop(); }
 
   void run_round(const Round& round, std::size_t rail, std::size_t parallel) {
@@ -80,7 +81,8 @@ class FleetSweep {
     if (!ended.empty()) hooks_.store_runs(ended);
   }
 
-  /// Returns whether there is anything to keep.
+  /// Updates the record of both nodes. Returns whether to store the run, which is always, unless it
+  /// was stopped before any result.
   bool record_result(const NodePair& pair, const PairResult& result) {
     for (const std::size_t side : {0U, 1U}) {
       NodeRecord& record = records_[side == 0 ? pair.client : pair.server];

@@ -18,7 +18,9 @@ std::string environment_variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-/// Where nodes share a file system or a package, this very program is the surest match.
+/// Without `program`, the node tries the path of the running program first, and then its PATH.
+/// Where nodes share a file system or a package, that path is the most likely to hold the same
+/// version.
 std::vector<std::string> agent_command(const std::string& program) {
   if (!program.empty()) return {program, "fleet", "--agent"};
   return {"sh", "-c", R"(test -x "$0" && exec "$0" fleet --agent; exec rdmabench fleet --agent)",
@@ -61,7 +63,8 @@ class SshLauncher final : public Launcher {
   }
 
  private:
-  /// A terminal would echo the token, and hundreds of prompts at once cannot be answered.
+  /// -T, because a terminal would echo the token. BatchMode, because nobody can answer hundreds of
+  /// password prompts at once.
   [[nodiscard]] std::vector<std::string> ssh(const std::string& node,
                                              const std::vector<std::string>& remote) const {
     std::string line = "exec";
@@ -88,8 +91,8 @@ class SlurmLauncher final : public Launcher {
     return expand_names(list);
   }
 
-  /// The step gets all that the job has on the node, unbound, so that it can pick the CPUs and the
-  /// GPU that are nearest to the NIC.
+  /// The step gets all of the job's resources on the node, with no CPU binding, so that the agent
+  /// can pick the CPUs and the GPU that are nearest to the NIC.
   [[nodiscard]] std::vector<std::string> command(const std::string& node) const override {
     std::vector<std::string> words{"srun",       "--nodelist=" + node,  "--nodes=1",
                                    "--ntasks=1", "--ntasks-per-node=1", "--overlap",

@@ -9,12 +9,13 @@
 
 #include "system/network.hpp"
 
-/// How a site starts a process on a node. A launcher only words the command: what it starts is
-/// `rdmabench fleet --agent`, which takes all else, the token too, from standard input.
+/// The ways to start a process on a node: SSH, Slurm and Kubernetes. A launcher only builds the
+/// command line. That command starts `rdmabench fleet --agent`, which reads everything else,
+/// including the token, from standard input.
 namespace rdmabench {
 
 struct LauncherOptions {
-  std::string program;                       ///< rdmabench on the nodes; empty to look for it
+  std::string program;                       ///< its path on the nodes; empty to look for it
   std::vector<std::string> extra_arguments;  ///< more options for ssh, srun or kubectl
   /// For SSH: gives the bytes of the program to copy to the nodes that lack it. Unset to copy
   /// nothing.
@@ -25,22 +26,27 @@ class Launcher {
  public:
   virtual ~Launcher() = default;
 
-  /// The nodes at hand where the user names none. May throw InputError.
+  /// The nodes to use if the user names none, such as those of the Slurm allocation. Throws
+  /// InputError if the launcher cannot know them.
   [[nodiscard]] virtual std::vector<std::string> nodes() const = 0;
-  /// Readies the nodes before any is started. A node that fails gets an obstacle.
+  /// Called once, before any agent is started. A node that cannot be prepared gets a `skip_reason`.
   virtual void prepare(const std::vector<std::string>& /*nodes*/, Nanoseconds /*timeout*/,
                        const std::function<void(const std::string&)>& /*log*/) {}
+  /// The local command line that starts an agent on `node`.
   [[nodiscard]] virtual std::vector<std::string> command(const std::string& node) const = 0;
-  /// Why the node cannot be used, if that is known without trying.
+  /// Why the node cannot be used, if that is known without trying it. Otherwise empty.
   [[nodiscard]] virtual std::string skip_reason(const std::string& /*node*/) const { return ""; }
-  /// Where servers run already: the rails that they serve, an empty name for a NIC of their choice.
-  /// Empty if each pair starts its own server.
+  /// In Kubernetes the servers are running already, and this lists the rails that they serve. An
+  /// empty name means that the server chose its NIC. The list is empty if each pair starts its own
+  /// server.
   [[nodiscard]] virtual std::vector<std::string> running_server_rails() const { return {}; }
+  /// The address of such a server, if there is one.
   [[nodiscard]] virtual std::optional<HostPort> running_server(const std::string& /*node*/,
                                                                const std::string& /*rail*/) const {
     return std::nullopt;
   }
-  /// How a peer reaches a node, from its own host name and the address that SSH came in on.
+  /// The address at which other nodes reach a node. It is chosen from what the node reports: its
+  /// host name, and its own address in the SSH connection.
   [[nodiscard]] virtual std::string address(const std::string& host_name,
                                             const std::string& /*ssh_address*/) const {
     return host_name;
@@ -51,14 +57,15 @@ std::unique_ptr<Launcher> ssh_launcher(const LauncherOptions& options);
 std::unique_ptr<Launcher> slurm_launcher(const LauncherOptions& options);
 bool in_slurm_allocation();
 
+/// How to find the servers' pods.
 struct PodSearch {
-  std::string name_space;  ///< empty for kubectl's own
+  std::string name_space;  ///< empty for kubectl's current namespace
   std::string selector;
-  Nanoseconds wait{};  ///< for every pod to be ready
+  Nanoseconds wait{};  ///< how long to wait for all pods to be ready
   std::function<void(const std::string&)> log;
 };
 
-/// Lists the servers' pods now. Throws CannotRun if there are none.
+/// Lists the servers' pods at once. Throws CannotRun if there are none.
 std::unique_ptr<Launcher> kubernetes_launcher(const LauncherOptions& options,
                                               const PodSearch& search);
 

@@ -19,7 +19,7 @@ constexpr std::string_view kDigits = "0123456789";
 }
 
 void check_count(std::string_view item, std::size_t count) {
-  if (count > kMaxNames) refuse_name(item, fmt::format("that makes over {} names", kMaxNames));
+  if (count > kMaxNames) refuse_name(item, fmt::format("it expands to over {} names", kMaxNames));
 }
 
 std::vector<std::string> items_of(std::string_view list) {
@@ -62,10 +62,10 @@ std::vector<std::string> numbers_in(std::string_view ranges, std::string_view it
 }
 
 std::vector<std::string> expand_item(std::string_view item) {
-  // ssh would take the first for an option, and srun the second for a file.
+  // ssh would take a name that starts with - for an option, and srun one with a / for a file.
   if (item.starts_with('-')) refuse_name(item, "a name cannot start with -");
-  if (item.find('/') != std::string_view::npos) refuse_name(item, "a name cannot hold a /");
-  if (printable(item) != item) refuse_name(item, "a name cannot hold control characters");
+  if (item.find('/') != std::string_view::npos) refuse_name(item, "a name cannot contain a /");
+  if (printable(item) != item) refuse_name(item, "a name cannot contain control characters");
   std::vector<std::string> names{""};
   for (std::string_view rest = item; !rest.empty();) {
     std::size_t length = std::min(rest.find_first_of("[]"), rest.size());

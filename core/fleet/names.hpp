@@ -8,13 +8,13 @@
 /// Lists of nodes and rails as people and Slurm write them. Each parser throws InputError.
 namespace rdmabench {
 
-/// `node[01-64,70],rack[1-2]-n[1-8]`: each name once, in order. Commas and white space separate,
-/// and
-/// `#` starts a comment.
+/// Expands a list such as `node[01-64,70],rack[1-2]-n[1-8]`, giving each name once and in order.
+/// Commas and white space separate the names, and a `#` starts a comment.
 std::vector<std::string> expand_names(std::string_view list);
 
-/// `a:b,node[1-4]:node[5-8]`: clients and their servers, first with first. A single name on one
-/// side pairs with all on the other.
+/// Expands a list such as `a:b,node[1-4]:node[5-8]` into pairs of client and server. The first name
+/// on the left goes with the first on the right, and so on. A single name on one side pairs with
+/// every name on the other.
 std::vector<std::pair<std::string, std::string>> expand_pairs(std::string_view list);
 
 }  // namespace rdmabench

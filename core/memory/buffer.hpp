@@ -16,21 +16,22 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
-/// Registered memory. Only host memory may be touched directly; all of it can be copied.
+/// Memory that is registered with the NIC. The CPU may use only host memory through a pointer;
+/// `read`, `write` and `clear` work on every kind.
 class Buffer {
  public:
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   virtual ~Buffer() = default;
 
-  /// The address in work requests, ours and the peer's. Never `mr->addr`: for a dma-buf that holds
-  /// an offset.
+  /// The address to put in work requests, both ours and the peer's. Never use `mr->addr`: for a
+  /// dma-buf it holds an offset.
   [[nodiscard]] virtual std::uint64_t address() const = 0;
   [[nodiscard]] virtual const ibv_mr& region() const = 0;
   /// Null for GPU memory.
   [[nodiscard]] virtual std::byte* host_pointer() const = 0;
 
-  /// Each has taken effect, for the NIC too, when it returns.
+  /// When these return, the NIC sees the new bytes.
   virtual void write(std::size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void clear(std::size_t offset, std::size_t bytes) = 0;
   /// Sees all RDMA writes that have completed.
@@ -40,7 +41,7 @@ class Buffer {
   Buffer() = default;
 };
 
-/// What any kind of memory is asked for.
+/// The arguments that every kind of buffer is made with.
 struct BufferRequest {
   const Device& device;
   std::size_t bytes;
@@ -54,7 +55,7 @@ struct BufferRequest {
   }
 };
 
-/// One file each. They throw Unsupported when this node cannot offer such memory, with the cause.
+/// Each throws Unsupported, with the cause, if this node cannot provide such memory.
 std::unique_ptr<Buffer> make_host_buffer(const BufferRequest& request, bool hugepages,
                                          const Placement& placement);
 std::unique_ptr<Buffer> make_peermem_buffer(const BufferRequest& request, const Gpu& gpu);

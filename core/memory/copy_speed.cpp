@@ -9,11 +9,13 @@ namespace {
 
 constexpr std::size_t kFirstCopyBytes = std::size_t{256} << 10U;
 constexpr std::size_t kMaxCopyBytes = std::size_t{64} << 20U;
-/// Beside this, the few microseconds of the call itself do not count.
+/// Copies grow until they take this long. Then the few microseconds of the call itself are
+/// negligible.
 constexpr Nanoseconds kLongCopy = std::chrono::microseconds(500);
 constexpr Nanoseconds kTimeForEachSize = std::chrono::milliseconds(50);
 
-/// The fastest, since the first copies meet a sleeping link and others may share it.
+/// Returns the shortest time, because the first copies find the link in a power-saving state, and
+/// other programs may share it.
 Nanoseconds fastest_copy(const Gpu& gpu, const std::function<void()>& copy) {
   Nanoseconds best = Nanoseconds::max();
   const auto until = Clock::now() + kTimeForEachSize;

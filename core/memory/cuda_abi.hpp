@@ -3,8 +3,8 @@
 #include <cstddef>
 
 /// The part of the CUDA driver's binary interface that we call. It is declared here so that a build
-/// without the CUDA Toolkit still drives GPUs; with the toolkit, cuda_abi_check.cpp holds every
-/// line against cuda.h.
+/// without the CUDA Toolkit still drives GPUs. With the toolkit, cuda_abi_check.cpp checks every
+/// declaration against cuda.h.
 namespace rdmabench::cuda {
 
 using Result = int;
@@ -39,7 +39,7 @@ constexpr int kFlushCurrentContext = 0;
 constexpr int kFlushToOwner = 100;
 constexpr int kOrderedForOwner = 100;
 
-// The bare names of the `_v2` calls are their oldest, 32-bit forms.
+// The `_v2` suffixes matter: without one, the symbol is the original 32-bit form of the call.
 #define RDMABENCH_CUDA_CALLS(CALL)                         \
   CALL(cuInit, unsigned)                                   \
   CALL(cuGetErrorString, Result, const char**)             \

@@ -41,7 +41,8 @@ std::unique_ptr<Buffer> make_dmabuf_buffer(const BufferRequest& request, const G
         FaultCode::kRegistration,
         gpu.name() + " offers no dma-buf; that needs NVIDIA's open kernel module and CUDA 11.7");
   }
-  // The export must be aligned to host pages. Whole 64 KiB GPU pages are, on x86 and on Arm.
+  // An exported range must be aligned to host pages. Ours is whole GPU pages of 64 KiB, which is
+  // enough on x86 and on Arm.
   return make_gpu_buffer(gpu, request.bytes, [&](cuda::Pointer pointer, std::size_t bytes) {
     int fd = -1;
     const cuda::Result result = gpu.make_current().cuMemGetHandleForAddressRange(

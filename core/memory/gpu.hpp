@@ -17,14 +17,14 @@ class Gpu {
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu();
 
-  /// The driver, with our context made current: that is a property of the calling thread.
+  /// Makes this GPU's context current on the calling thread, and returns the driver's entry points.
   [[nodiscard]] const cuda::Driver& make_current() const;
 
-  /// 0 if the driver is older than the attribute.
+  /// A `cuda::kAttribute…` value, or 0 if the driver is too old to know it.
   [[nodiscard]] int attribute(int which) const;
   [[nodiscard]] int driver_version() const;
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// `gpu`, `gpu_pci`, `cuda` and `gpu_driver`.
+  /// What is stored with a run: `gpu`, `gpu_pci`, `cuda` and `gpu_driver`.
   [[nodiscard]] Facts facts() const;
 
  private:
@@ -34,9 +34,10 @@ class Gpu {
   std::string name_;
 };
 
+/// Owns one allocation of cuMemAlloc.
 class DeviceMemory {
  public:
-  /// Throws Unsupported if the GPU has too little free.
+  /// Throws Unsupported if the GPU has too little free memory.
   DeviceMemory(const Gpu& gpu, std::size_t bytes);
   DeviceMemory(const DeviceMemory&) = delete;
   DeviceMemory& operator=(const DeviceMemory&) = delete;
@@ -52,7 +53,7 @@ class DeviceMemory {
 /// Registers `bytes` at a device pointer with the NIC, or throws.
 using GpuRegistration = std::function<MemoryRegion(cuda::Pointer pointer, std::size_t bytes)>;
 
-/// Device memory: all that peermem and dma-buf have in common.
+/// Allocates GPU memory and registers it. peermem and dma-buf differ only in `registration`.
 std::unique_ptr<Buffer> make_gpu_buffer(const Gpu& gpu, std::size_t bytes,
                                         const GpuRegistration& registration);
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 constexpr unsigned kHugePageFlags = MAP_HUGETLB | 21U << MAP_HUGE_SHIFT;
-/// Below this, asking how much memory is free costs more than it protects.
+/// Free memory is checked only for buffers above this size, because the check takes time.
 constexpr std::size_t kLargeBuffer = std::size_t{16} << 20U;
 
 struct Unmap {
@@ -26,7 +26,8 @@ using Mapping = std::unique_ptr<std::byte, Unmap>;
 
 Mapping map_pages(std::size_t bytes, bool huge) {
   if (huge) bytes = round_up(bytes, kHugePage);
-  // Registration pins every page, so too large a buffer would meet the OOM killer, not an errno.
+  // Registration pins every page, so an oversized buffer would bring the OOM killer instead of an
+  // error.
   if (const auto free = bytes > kLargeBuffer && !huge ? available_memory() : std::nullopt;
       free && bytes > *free) {
     throw Unsupported(fmt::format("the buffers need {} MiB and {} MiB are free; lower size or qps",

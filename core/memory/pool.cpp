@@ -87,7 +87,8 @@ Buffer& BufferPool::buffer_for(const Cell& cell, End end, std::size_t bytes) {
   try {
     buffer = allocate(key, bytes);
   } catch (const std::runtime_error&) {
-    // What we keep may be what fills the GPU's BAR1 or the locked-memory limit.
+    // The cached buffers may be what fills the GPU's BAR1 or the locked-memory limit, so free them
+    // and try once more.
     if (cache_.empty()) throw;
     cache_.clear();
     buffer = allocate(key, bytes);

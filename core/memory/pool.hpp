@@ -14,23 +14,25 @@ namespace rdmabench {
 /// largest buffer of each kind is kept for later cells.
 class BufferPool {
  public:
-  /// Without a `gpu` it takes the one nearest the device.
+  /// `gpu` is a CUDA ordinal; without one, the GPU nearest to the device is used. All buffers
+  /// together stay within `max_bytes`.
   BufferPool(const Device& device, const Placement& placement, std::optional<int> gpu,
              std::uint64_t max_bytes)
       : device_(device), placement_(placement), gpu_ordinal_(gpu), max_bytes_(max_bytes) {}
 
-  /// At least `bytes` of this end's memory, good until the next call. Throws Unsupported or
-  /// Failure.
+  /// A buffer of at least `bytes`, in the memory that the cell names for `end`. It is valid until
+  /// the next call. Throws Unsupported or Failure.
   Buffer& buffer_for(const Cell& cell, End end, std::size_t bytes);
 
-  /// The GPU's facts, or `gpu_absent` with the reason.
+  /// These three start CUDA on first use. `gpu_facts` gives `gpu_absent`, with the reason, if there
+  /// is no usable GPU.
   Facts gpu_facts();
-  /// Each of these may start CUDA.
+  /// As CudaStartup::query.
   const Facts& cuda_answers();
   int gpu_ordinal();
 
  private:
-  using Key = std::tuple<Memory, bool, bool>;
+  using Key = std::tuple<Memory, bool, bool>;  ///< with huge pages, with relaxed ordering
   struct Entry {
     std::unique_ptr<Buffer> buffer;
     std::size_t bytes;

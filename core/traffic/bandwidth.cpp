@@ -12,7 +12,8 @@ namespace {
 
 /// A window grows until it has this many messages, and at least two on each QP.
 constexpr std::uint64_t kMinMessages = 16;
-/// A window that ends before this share of its time gets another round for the rest.
+/// If posting stopped too early, before this fraction of the duration, another burst fills the
+/// rest.
 constexpr double kMinFractionOfDuration = 0.98;
 constexpr unsigned kPollsBetweenClockChecks = 64;
 
@@ -57,13 +58,14 @@ class Sender {
 
  private:
   struct QpProgress {
-    std::uint64_t posted_before = 0;
+    std::uint64_t posted_before = 0;  ///< in earlier phases
     std::uint64_t reported_sent = 0;
-    Nanoseconds busy{};
-    bool starved = false;
+    Nanoseconds busy{};    ///< how long it had messages in flight
+    bool starved = false;  ///< it is waiting for credit
   };
 
-  /// Messages for each lane, if the time left holds no more than fit in its queue.
+  /// How many messages each QP should post to fill the time left, at the last known rate. If that
+  /// is more than its send queue holds, returns kOpenEnded, and `check_clock` ends the burst.
   [[nodiscard]] std::uint64_t burst_length(std::uint64_t min) const {
     const double fitting = std::max(worker_.rate * to_seconds(deadline_ - now_), 1.0);
     const double per_qp = std::ceil(std::max(fitting, static_cast<double>(min)) /
@@ -72,7 +74,7 @@ class Sender {
                               : round_up(static_cast<std::uint64_t>(per_qp), list_length_);
   }
 
-  /// From an empty pipe to an empty pipe.
+  /// Posts `per_qp` messages on each QP, and returns when all of them have arrived.
   void run_burst(std::uint64_t per_qp) {
     const bool open_ended = per_qp == SendQp::kOpenEnded;
     burst_begin_ = now_;
@@ -139,7 +141,8 @@ class Sender {
     }
   }
 
-  /// Gives the lanes that wait for credit another try. Returns whether anything arrived here.
+  /// Retries the QPs that wait for credit, and serves our own receives. Returns whether any message
+  /// had arrived.
   [[gnu::noinline]] bool retry_and_receive() {
     retrying_.swap(starved_);
     for (const std::uint32_t index : retrying_) {
@@ -150,7 +153,8 @@ class Sender {
     return worker_.receiver && worker_.receiver->poll_and_return_credit();
   }
 
-  /// A UC or UD send completes when it has left. The window ends when the peer has seen the last.
+  /// A UC or UD send completes as soon as it has left. So the window ends only when the peer has
+  /// received every message, or counted it as lost.
   [[gnu::noinline]] void await_all_consumed() {
     for (const SendQp& send_qp : send_qps_) report_sent(send_qp);
     for (const SendQp& send_qp : send_qps_) {
@@ -161,8 +165,8 @@ class Sender {
     }
   }
 
-  /// An iWARP write or send completes when TCP has taken it. A read behind it completes
-  /// only when it has arrived.
+  /// An iWARP write or send completes as soon as TCP has taken it. A read that is posted after it
+  /// completes only once that data has arrived.
   void flush_with_reads() {
     for (const SendQp& send_qp : send_qps_)
       read_one_byte(send_qp, worker_.keys, worker_.flush_read_address);
@@ -177,9 +181,11 @@ class Sender {
     progress_[send_qp.index].busy += Clock::now() - burst_begin_;
   }
 
+  /// Records progress. Ends an open-ended burst once the messages in flight will take the rest of
+  /// the window.
   [[gnu::noinline]] void check_clock() {
-    polls_until_clock_check_ =
-        worker_.software_device ? 1 : kPollsBetweenClockChecks;  // giving way can take long
+    // On a software device, one idle poll can sleep for a long time.
+    polls_until_clock_check_ = worker_.software_device ? 1 : kPollsBetweenClockChecks;
     now_ = Clock::now();
     const bool progressed = std::exchange(completed_at_last_check_, completed_) != completed_;
     worker_.check_signals(signals_, progressed);
@@ -192,7 +198,8 @@ class Sender {
     if (posted_ >= check_clock_at_) end_burst();
   }
 
-  /// A lane whose last messages were unsignalled needs one more, to learn that they are done.
+  /// Stops posting. A QP whose last messages were unsignalled posts one more list, because only a
+  /// signalled request shows that they have completed.
   void end_burst() {
     target_ = posted_;
     check_clock_at_ = SendQp::kOpenEnded;
@@ -218,12 +225,12 @@ class Sender {
   std::vector<std::uint32_t> starved_;
   std::vector<std::uint32_t> retrying_;
 
-  // Counts over all lanes, since the step began.
+  // Counts over all QPs, since the phase began.
   std::uint64_t posted_ = 0;
   std::uint64_t completed_ = 0;
   std::uint64_t completed_at_last_check_ = 0;
-  std::uint64_t target_ = 0;          ///< the round ends when this many have completed
-  std::uint64_t check_clock_at_ = 0;  ///< posting this many may fill the window
+  std::uint64_t target_ = 0;          ///< the burst ends when this many have completed
+  std::uint64_t check_clock_at_ = 0;  ///< check the clock once this many are posted
   unsigned polls_until_clock_check_ = 1;
   Clock::time_point begin_;
   Clock::time_point burst_begin_;

@@ -34,9 +34,10 @@ constexpr Destination destination_of(Op op) {
 
 /// Where a cell's messages lie in one end's buffer.
 ///
-/// The buffer has a near area, for this end's own work requests, and a far area, for the peer's.
-/// Each has a region for each QP. Small messages step through slots of their region, as in
-/// perftest, because a NIC serialises accesses to one cache line.
+/// The buffer starts with the initiator area, which this end's own work requests use. The target
+/// area follows, which the peer's work requests use. An end that needs only one of them has only
+/// that one. Each area has a region for each QP. Small messages take turns among the slots of their
+/// region, as in perftest, because a NIC serialises accesses to one cache line.
 struct BufferLayout {
   static constexpr std::uint64_t kPage = 4096;
   static constexpr std::uint64_t kCacheLine = 64;
@@ -52,25 +53,25 @@ struct BufferLayout {
         target_start(cell.sends(end) ? region_bytes * cell.qps() : 0),
         bytes(target_start + (cell.sends(other(end)) ? region_bytes * cell.qps() : 0)) {}
 
-  /// The offsets of a QP's first slot.
+  /// The offset in the buffer of a QP's first slot, in each of the two areas.
   [[nodiscard]] std::uint64_t initiator_offset(std::size_t qp) const {
     return qp * region_bytes + headroom;
   }
   [[nodiscard]] std::uint64_t target_offset(std::size_t qp) const {
     return target_start + initiator_offset(qp);
   }
-  /// From there to the slot of its `message`th message.
+  /// The offset from a QP's first slot to the slot of its message with this number.
   [[nodiscard]] std::uint64_t slot_offset(std::uint64_t message) const {
     return (message & (slots - 1)) * stride;
   }
 
-  std::uint32_t size;
-  std::uint64_t headroom;
+  std::uint32_t size;      ///< of a message
+  std::uint64_t headroom;  ///< before each message, for the GRH of a UD receive
   std::uint64_t region_bytes;
-  std::uint64_t stride;
-  std::uint64_t slots;  ///< a power of two
-  std::uint64_t target_start;
-  std::uint64_t bytes;
+  std::uint64_t stride;        ///< from one slot to the next
+  std::uint64_t slots;         ///< in each region; a power of two
+  std::uint64_t target_start;  ///< the offset of the target area
+  std::uint64_t bytes;         ///< of the whole buffer
 };
 
 }  // namespace rdmabench

@@ -14,11 +14,15 @@ struct RemoteMemory {
   std::uint32_t rkey = 0;
 };
 
-/// Flow control for two-sided bandwidth, over an RC QP of its own. A sender stays within a window
-/// of what the receiver has settled, so receives never run dry, however late the receiver is.
+/// Flow control for two-sided bandwidth, over an RC QP of its own. The receiver reports how many
+/// messages it has consumed, and the sender stays within a window of that count. So receives never
+/// run dry, however late the receiver is.
 ///
-/// A lost UC or UD message uses up credit and no receive. A sender that runs out therefore
-/// announces how many messages have left, and the receiver, once idle, settles them all.
+/// A lost UC or UD message uses up credit but no receive. A sender that runs out of credit
+/// therefore reports how many messages it has sent. The receiver, once its CQ is empty, counts the
+/// missing ones as consumed too.
+///
+/// Each report is an RDMA write of one counter into the peer's inbox.
 class CreditChannel {
  public:
   CreditChannel(const Device& device, const Placement& placement, std::size_t qp_count);
@@ -27,7 +31,7 @@ class CreditChannel {
   [[nodiscard]] RemoteMemory inbox() const { return {inbox_->address(), inbox_->region().rkey}; }
   void set_peer_inbox(RemoteMemory peer_inbox) { peer_ = peer_inbox; }
 
-  /// What the peer last told us about a lane.
+  /// The counts that the peer last reported for one of this thread's QPs.
   [[nodiscard]] std::uint64_t peer_consumed(std::size_t qp_index) const {
     return counters_[2 * qp_index];
   }
@@ -35,7 +39,8 @@ class CreditChannel {
     return counters_[2 * qp_index + 1];
   }
 
-  /// Tell the peer. False if the line is busy, and the caller must try again later.
+  /// These write a count to the peer. They return false if the channel's send queue is full, and
+  /// the caller must then try again later.
   bool report_consumed(std::size_t qp_index, std::uint64_t count) {
     return write_counter(2 * qp_index, count);
   }
@@ -43,7 +48,7 @@ class CreditChannel {
     return write_counter(2 * qp_index + 1, count);
   }
 
-  /// Takes the line's completions. Throws Failure if it is broken.
+  /// Takes the completions of the reports. Throws Failure if one of them failed.
   void poll_send_cq();
 
  private:

@@ -1,5 +1,5 @@
-// Writes and sends are answered by the server, and count half the round trip. Reads and atomics
-// count all of it, from the post to the completion. Both as in perftest.
+// The server answers each write or send, and the latency is half of the round trip. For a read or
+// an atomic it is the whole time from the post to the completion. perftest does the same.
 #include <algorithm>
 
 #include "base/errors.hpp"
@@ -11,11 +11,14 @@ namespace {
 constexpr std::uint64_t kMinPings = 16;
 constexpr unsigned kSpinsBetweenChecks = 1024;
 
-/// When a UC or UD ping counts as lost: at first, and then at least, and in longest round trips.
+/// A UC or UD ping counts as lost after a timeout. Until the first answer that is
+/// kFirstLossTimeout. After it, it is a multiple of the longest round trip so far, and at least
+/// kMinLossTimeout.
 constexpr Nanoseconds kFirstLossTimeout = std::chrono::milliseconds(500);
 constexpr Nanoseconds kMinLossTimeout = std::chrono::milliseconds(50);
 constexpr int kLossTimeoutInRoundTrips = 4;
-/// Lost pings are slow and so are few: as a share of all, a dead path would look like slight loss.
+/// This many losses in a row fail the cell. Each loss takes a whole timeout, so a path that died
+/// during the window would otherwise show only a small percentage of loss.
 constexpr unsigned kMaxLostInARow = 20;
 
 /// What the pinging and the answering end have in common.
@@ -30,7 +33,8 @@ class LatencyEnd {
     }
   }
 
-  /// One fruitless look. Returns true now and then, when the caller may do slower checks too.
+  /// Call after each poll that finds nothing. Every so often it also checks the signals and the
+  /// send CQ, and then returns true, so that the caller can do its own slow checks.
   bool spin() {
     worker_.idle();
     if (++spins_ % kSpinsBetweenChecks != 0 && !worker_.software_device) return false;
@@ -56,7 +60,7 @@ class LatencyEnd {
     }
   }
 
-  /// Whether a plain write has arrived on this lane since the last call.
+  /// Whether a plain write has arrived on this QP since the last call.
   [[nodiscard]] bool tag_changed(std::size_t qp_index) const {
     const std::byte tag = worker_.incoming_tag[qp_index * worker_.layout.region_bytes];
     return std::exchange(worker_.tags_seen[qp_index], tag) != tag;
@@ -103,7 +107,8 @@ class LatencyClient {
  private:
   void time_one(SendQp& send_qp) {
     end_.make_room(send_qp);
-    // A byte's tags go round from 1 to 255, because the destination starts at 0.
+    // A tag in the last byte cycles from 1 to 255. It skips 0, which is what the cleared buffer
+    // holds.
     const auto tag =
         static_cast<std::uint32_t>(worker_.receiver ? send_qp.posted : send_qp.posted % 255 + 1);
     end_.set_tag(send_qp, tag);
@@ -161,7 +166,8 @@ class LatencyClient {
   bool timed_out() {
     if (!end_.spin() || !lossy_) return false;
     total_.time = Clock::now();
-    // One more look after the time is up, in case it was this thread that was held up.
+    // Poll once more after the timeout, in case this thread was descheduled and the answer is
+    // there.
     return total_.time - sent_at_ > loss_timeout_ && std::exchange(overdue_, sent_at_) == sent_at_;
   }
 
@@ -208,7 +214,8 @@ void run_latency_server(Worker& worker, WorkerSignals& signals) {
     SendQp& send_qp = worker.send_qps[index];
     end.set_tag(send_qp, tag);
     worker.poster->post(send_qp, 1);
-    end.make_room(send_qp);  // for the next answer, while the client's clock is not waiting for us
+    // Make room for the next answer now, while the client is not timing us.
+    end.make_room(send_qp);
   };
   for (std::size_t next = 0; !signals.peer_finished.load(std::memory_order_relaxed);) {
     bool idle = true;
@@ -219,7 +226,8 @@ void run_latency_server(Worker& worker, WorkerSignals& signals) {
         idle = false;
       }
     }
-    // Pings go round the lanes in order. Only where they can be lost may one be left out.
+    // The client pings the QPs in turn, so we watch only the next one. Where a ping can be lost, we
+    // must watch them all.
     const std::size_t watched = worker.receiver       ? 0
                                 : worker.cell.lossy() ? worker.send_qps.size()
                                                       : 1;

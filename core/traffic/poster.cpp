@@ -26,12 +26,13 @@ void check_posted(int error) {
   }
 }
 
-/// Every atomic raises its slot by one, so the slots add up to the number of messages.
-/// For compare-and-swap, this is what the slot holds when the message gets there.
+/// Each atomic adds one to its slot, so the slots add up to the number of messages. This is what a
+/// slot holds when that message reaches it, which a compare-and-swap needs as its compare value.
 std::uint64_t value_before(const BufferLayout& layout, std::uint64_t message) {
   return message >> static_cast<unsigned>(std::countr_zero(layout.slots));
 }
 
+/// Which member of ibv_send_wr's union `wr` a request uses: `rdma`, `ud` or `atomic`.
 enum class Target { kMemory, kDatagram, kAtomic };
 
 /// ibv_post_send, with requests built beforehand.
@@ -101,7 +102,7 @@ class PostSendCalls {
     ibv_sge sge;
   };
 
-  /// Ends the list at `last` and with this id, for one call.
+  /// Posts a prebuilt list up to `last`, with `id` as its last wr_id, and then restores the list.
   [[gnu::noinline]] void post_truncated(const SendQp& send_qp, ibv_send_wr& first,
                                         ibv_send_wr& last, std::uint64_t id) const {
     const std::uint64_t saved_id = last.wr_id;
@@ -220,7 +221,7 @@ class BuilderCalls {
   std::vector<ibv_qp_ex*> builders_;
 };
 
-/// Decides which requests are signalled: every `cq_mod`th, and a lane's last.
+/// Decides which requests are signalled: every `cq_mod`th, and the last before `stop_at`.
 template <class Calls>
 class SignallingPoster final : public Poster {
  public:
@@ -231,7 +232,9 @@ class SignallingPoster final : public Poster {
     const std::uint32_t list = list_length_;
     if (list == 1) return post_singly(send_qp, room);
     std::uint32_t left = room;
-    if (list == cq_mod_) {  // the usual lists, each with one completion, need no bookkeeping
+    // In this common case only the last request of each list is signalled, so there are no
+    // unsignalled messages to count.
+    if (list == cq_mod_) {
       const std::uint64_t id = WrId::of(send_qp, list);
       for (; left >= list; left -= list, send_qp.posted += list)
         calls_.post_list(send_qp, list, id);
@@ -254,7 +257,8 @@ class SignallingPoster final : public Poster {
     std::uint32_t left = room;
     while (left >= list_length_ || (left > 0 && send_qp.posted + left == send_qp.stop_at)) {
       const std::uint32_t count = std::min(left, list_length_);
-      // A list longer than cq_mod has signalled requests inside it, which cover all but its tail.
+      // A list longer than cq_mod has signalled requests inside it. The tail is what follows the
+      // last of them.
       const std::uint32_t tail = count <= cq_mod_ ? count : (count - 1) % cq_mod_ + 1;
       calls_.post_list(send_qp, count, last_id(send_qp, count, tail));
       send_qp.posted += count;
@@ -263,6 +267,8 @@ class SignallingPoster final : public Poster {
     return room - left;
   }
 
+  /// The wr_id for the last of `count` requests, or kUnsignalled. No other completion among them
+  /// accounts for the last `uncovered`.
   std::uint64_t last_id(SendQp& send_qp, std::uint32_t count, std::uint32_t uncovered) const {
     send_qp.unsignalled += uncovered;
     if (send_qp.unsignalled < cq_mod_ && send_qp.posted + count != send_qp.stop_at)

@@ -8,24 +8,27 @@
 
 namespace rdmabench {
 
-/// The sending side of one QP. Aligned, so that two threads' lanes never share a cache line.
+/// The sending side of one QP. It is aligned so that two threads never write to the same cache
+/// line.
 struct alignas(64) SendQp {
   static constexpr std::uint64_t kOpenEnded = UINT64_MAX;
 
   ibv_qp* qp = nullptr;
-  std::uint64_t posted = 0;
+  std::uint64_t posted = 0;  ///< messages, over the warm-up and the window
   std::uint64_t completed = 0;
-  std::uint64_t stop_at = kOpenEnded;  ///< the message that reaches this count is signalled
-  std::uint32_t unsignalled = 0;
-  std::uint32_t index = 0;  ///< among its thread's lanes
-  std::uint64_t local = 0;  ///< the addresses of its first slots
-  std::uint64_t remote = 0;
-  std::uint32_t immediate = 0;
-  std::uint32_t remote_qpn = 0;  ///< for UD
-  ibv_ah* ah = nullptr;
+  /// Posting stops when `posted` reaches this. The last message is always signalled.
+  std::uint64_t stop_at = kOpenEnded;
+  std::uint32_t unsignalled = 0;  ///< messages posted since the last signalled one
+  std::uint32_t index = 0;        ///< among its thread's QPs
+  std::uint64_t local = 0;        ///< the address of its first slot in our buffer
+  std::uint64_t remote = 0;       ///< the same in the peer's buffer
+  std::uint32_t immediate = 0;    ///< the immediate data of the next message
+  std::uint32_t remote_qpn = 0;   ///< for UD
+  ibv_ah* ah = nullptr;           ///< for UD
 };
 
-/// A signalled work request's id: its lane, and how many messages its completion stands for.
+/// The wr_id of a signalled request. It holds the QP's index and the number of messages that its
+/// completion stands for: itself, and the unsignalled ones before it.
 struct WrId {
   static std::uint64_t of(const SendQp& send_qp, std::uint32_t messages) {
     return std::uint64_t{send_qp.index} << 32U | messages;
@@ -34,6 +37,7 @@ struct WrId {
   static std::uint32_t messages(std::uint64_t id) { return static_cast<std::uint32_t>(id); }
 };
 
+/// The lkey of our buffer, and the rkey of the peer's.
 struct MemoryKeys {
   std::uint32_t local = 0;
   std::uint32_t remote = 0;
@@ -47,7 +51,8 @@ class Poster {
   Poster& operator=(const Poster&) = delete;
   virtual ~Poster() = default;
 
-  /// Posts up to `room` messages, in whole lists unless the lane stops first. Returns how many.
+  /// Posts up to `room` messages, and returns how many. It posts only whole lists of `post_list`
+  /// requests, except for the list that reaches `stop_at`.
   virtual std::uint32_t post(SendQp& send_qp, std::uint32_t room) = 0;
 
  protected:
@@ -55,9 +60,11 @@ class Poster {
 };
 
 ibv_wr_opcode opcode_for(const Cell& cell);
+/// A new QP type also needs its attribute masks in verbs/path.cpp.
 ibv_qp_type qp_type_for(Transport transport);
 
-/// Posts a signalled read, outside the lane's counts. Soft-iWARP trips over one of no bytes.
+/// Posts a signalled RDMA read into the local address `into`, and leaves the QP's counts unchanged.
+/// It reads one byte because Soft-iWARP mishandles a read of none.
 void read_one_byte(const SendQp& send_qp, MemoryKeys keys, std::uint64_t into);
 
 /// `extended` selects ibv_wr_* over ibv_post_send.

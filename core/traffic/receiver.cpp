@@ -80,7 +80,8 @@ void Receiver::count_losses() {
     QpState& state = qps_[qp_index];
     const std::uint64_t peer_sent = credit_->peer_sent(qp_index);
     if (peer_sent != state.peer_sent) {
-      if (poll_batch()) return;  // only what is still missing with the CQ empty is lost
+      // A message counts as lost only if it is still missing when the CQ is empty.
+      if (poll_batch()) return;
       state.lost = peer_sent - std::min(peer_sent, state.received);
       if (return_credit(qp_index, 1)) state.peer_sent = peer_sent;
     } else {

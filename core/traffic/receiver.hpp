@@ -10,8 +10,9 @@
 
 namespace rdmabench {
 
-/// How many messages a sender may have beyond those settled. Half is held back where the count of
-/// lost messages can be briefly too high.
+/// How many messages a sender may post beyond those that the receiver has reported as consumed.
+/// Over UC and UD it is half of the receive queue, because a message that was counted as lost may
+/// still arrive and use a receive.
 inline std::uint32_t credit_window(const Cell& cell, std::uint32_t receive_depth) {
   return cell.lossy() ? receive_depth / 2 : receive_depth;
 }
@@ -19,23 +20,26 @@ inline std::uint32_t credit_window(const Cell& cell, std::uint32_t receive_depth
 /// The receiving side of one thread's QPs: keeps their receive queues full, and counts arrivals.
 class Receiver {
  public:
-  /// Posts every receive. `first_slot` is the address of the first lane's far region.
+  /// Fills every receive queue. `first_slot` is the address of the first QP's first slot in the
+  /// target area. `credit` is null for latency.
   Receiver(const Cell& cell, const BufferLayout& layout, QpSet& queues, std::uint64_t first_slot,
            std::uint32_t lkey, CreditChannel* credit);
 
-  /// For bandwidth: replaces the receives that were used, and returns credit. False if none was.
+  /// For bandwidth: polls the CQ, reposts the receives that were used, and returns credit to the
+  /// sender. Returns whether anything had arrived.
   bool poll_and_return_credit();
 
-  /// For latency, which must answer or stop the clock before it replaces the receive.
+  /// For latency, where the caller first answers or stops its clock, and only then calls `repost`.
   std::span<const ibv_wc> arrivals() { return completions_.poll<true>(); }
   [[nodiscard]] std::size_t qp_index_of(const ibv_wc& arrival) const {
     return srq_ != nullptr ? index_by_qpn_.at(arrival.qp_num) : arrival.wr_id;
   }
   void repost(const ibv_wc& arrival);
 
+  /// Messages received on all QPs.
   [[nodiscard]] std::uint64_t total() const { return total_; }
-  /// Whether a message has landed in a lane's region since `reset_data_arrived`. A send to an SRQ
-  /// may be any lane's.
+  /// Whether a message has arrived in this QP's region since `reset_data_arrived`. With an SRQ it
+  /// may have been sent on any QP.
   [[nodiscard]] bool data_arrived(std::size_t qp_index) const {
     return qps_[qp_index].data_arrived;
   }
@@ -44,17 +48,19 @@ class Receiver {
  private:
   struct QpState {
     ibv_qp* qp = nullptr;
-    std::uint64_t posted = 0;  ///< receives that pointed into this lane's region
+    std::uint64_t posted = 0;  ///< receives posted with a buffer in this QP's region
     std::uint64_t received = 0;
     std::uint64_t lost = 0;
-    std::uint64_t peer_sent = 0;
-    std::uint64_t reported = 0;
+    std::uint64_t peer_sent = 0;  ///< the last report of the sender that `lost` takes account of
+    std::uint64_t reported = 0;   ///< `received` plus `lost`, as last reported to the sender
     bool data_arrived = false;
   };
 
   void post(std::size_t region_index);
   bool poll_batch();
+  /// Reports once there are `at_least` new messages. False if the report must be tried again.
   bool return_credit(std::size_t qp_index, std::uint64_t at_least);
+  /// Looks at the next few QPs, and counts as lost what the sender has sent and we lack.
   void count_losses();
 
   BufferLayout layout_;

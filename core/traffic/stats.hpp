@@ -16,7 +16,7 @@ struct TimelinePoint {
   double latency_ns = 0;
 };
 
-/// Totals over time in constant memory: when it is full, every second mark goes.
+/// A thread's totals over time, in constant memory: when it is full, every second point is dropped.
 class Timeline {
  public:
   static constexpr std::size_t kMaxPoints = 256;
@@ -25,6 +25,7 @@ class Timeline {
     points_.reserve(kMaxPoints + 1);
     points_.assign(1, {time, 0, 0});
   }
+  /// Adds the point unless it is too soon after the last one.
   void add_if_due(const TimelinePoint& point) {
     if (point.time - points_.back().time >= spacing_) add(point);
   }
@@ -33,7 +34,7 @@ class Timeline {
   [[nodiscard]] bool empty() const { return points_.empty(); }
   [[nodiscard]] const TimelinePoint& first() const { return points_.front(); }
   [[nodiscard]] const TimelinePoint& last() const { return points_.back(); }
-  /// Interpolated between marks.
+  /// Interpolates between the two nearest points.
   [[nodiscard]] TimelinePoint at(Clock::time_point time) const;
 
  private:
@@ -41,13 +42,13 @@ class Timeline {
   Nanoseconds spacing_ = std::chrono::microseconds(100);
 };
 
-/// What one thread did in one step.
+/// What one thread did in one phase: a warm-up or a window.
 struct WorkerStats {
   Timeline timeline;  ///< empty if it timed nothing
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
-  std::uint64_t lost_pings = 0;  ///< pings
-  std::vector<double> per_qp;    ///< each lane's messages a second, or its mean latency in ns
+  std::uint64_t lost_pings = 0;
+  std::vector<double> per_qp;  ///< each QP's messages a second, or its mean latency in ns
   std::uint64_t min_ns = UINT64_MAX;
   std::uint64_t max_ns = 0;
   Buckets histogram;
@@ -55,7 +56,8 @@ struct WorkerStats {
   double system_pct = 0;
 };
 
-/// What one end did in one step. Rates are in messages a second, latencies in nanoseconds.
+/// What all of one end's threads did in one phase. Rates are in messages a second, and latencies in
+/// nanoseconds.
 struct TrafficStats {
   static constexpr std::size_t kSlices = 10;
 
@@ -63,7 +65,7 @@ struct TrafficStats {
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
   std::uint64_t lost_pings = 0;
-  double min_per_qp = 0;
+  double min_per_qp = 0;  ///< the lowest rate, or mean latency, of any QP
   double max_per_qp = 0;
   std::vector<double> slices;  ///< the rate, or mean latency, in each tenth of the window
   double mean_ns = 0;

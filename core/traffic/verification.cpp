@@ -19,7 +19,7 @@ constexpr std::size_t kChunk = std::size_t{256} << 10U;
 
 void fill_pattern(std::uint64_t seed, std::uint64_t offset, std::span<std::byte> bytes) {
   constexpr std::size_t kWord = sizeof(std::uint64_t);
-  // A sequence that starts anywhere and steps by a large odd number is as good here as a hash.
+  // A counter with a random start and a large odd step is cheaper than a hash, and good enough.
   const auto word_at = [start = hash_combine(seed, 0), offset](std::size_t at) {
     const std::uint64_t bits = start + (offset + at) * 0x9E37'79B9'7F4A'7C15U;
     return (bits ^ bits >> 32U) | 0x0101'0101'0101'0101U;
@@ -33,7 +33,7 @@ void fill_pattern(std::uint64_t seed, std::uint64_t offset, std::span<std::byte>
   if (whole < bytes.size()) std::memcpy(&bytes[whole], &last, bytes.size() - whole);
 }
 
-/// The bytes of one message's place.
+/// How many bytes of one slot are right, still cleared, or wrong.
 struct Verifier::SlotContent {
   std::uint64_t right = 0;
   std::uint64_t cleared = 0;
@@ -82,7 +82,8 @@ void Verifier::fill_buffers() {
 /// `loaded` is the slot's content if the caller has it already.
 Verifier::SlotContent Verifier::inspect(std::uint64_t start, std::uint64_t seed,
                                         std::span<const std::byte> loaded) {
-  // In plain write latency the last byte numbers the pings, and each ping was checked by it.
+  // In write latency without immediate data, the last byte is the ping's tag and not the pattern.
+  // The timed loop has checked it.
   const std::size_t length = layout_.size - (cell_.watches_memory() ? 1 : 0);
   SlotContent slot;
   for (std::uint64_t done = 0; done < length; done += kChunk) {
@@ -107,7 +108,8 @@ Verifier::SlotContent Verifier::inspect(std::uint64_t start, std::uint64_t seed,
   return slot;
 }
 
-/// A short window need not reach every slot, so one may be untouched; but not all of them.
+/// A short window may not reach every slot, so untouched slots are allowed. At least one must hold
+/// a whole message.
 void Verifier::check_payload(std::uint64_t first_slot, std::uint64_t seed, std::size_t qp) {
   std::vector<std::byte> page(layout_.slots > 1 ? span_of_slots() : 0);
   if (!page.empty()) buffer_.read(first_slot, page);
@@ -143,15 +145,17 @@ void Verifier::check_atomics(const DeliveryRecord& delivery, std::size_t qp) {
     const std::vector<std::uint64_t> words = words_at(layout_.target_offset(qp));
     const std::uint64_t sum = std::accumulate(words.begin(), words.end(), std::uint64_t{0});
     if (sum != delivery.sent_by_peer.at(qp)) {
-      fail(qp, fmt::format("counts {} after {} atomics", sum, delivery.sent_by_peer[qp]));
+      fail(qp, fmt::format("sums to {} after {} atomics that each added 1", sum,
+                           delivery.sent_by_peer[qp]));
     }
   }
   if (cell_.sends(end_)) {
-    // The first slot's last message fetched the number of those that went there before it.
+    // The last atomic on the first slot fetched the number of atomics that went there before it.
     const std::uint64_t expected = (delivery.sent.at(qp) - 1) / layout_.slots;
     if (const std::uint64_t fetched = words_at(layout_.initiator_offset(qp))[0];
         fetched > expected) {
-      fail(qp, fmt::format("holds {:#x} where the atomic fetched {}", fetched, expected));
+      fail(qp, fmt::format("holds {:#x}, but the last atomic should have fetched at most {}",
+                           fetched, expected));
     }
   }
 }
@@ -182,7 +186,7 @@ void Verifier::fail(std::size_t qp, std::string_view what) const {
           "the data did not land: completions were clean, but the {} buffer of QP {} of {} {}{}",
           name_of(cell_.memory(end_)), qp + 1, cell_.qps(), what,
           cell_.uses_gpu()
-              ? "; suspect the IOMMU or ACS between NIC and GPU, and ask `rdmabench doctor`"
+              ? "; suspect the IOMMU or ACS between NIC and GPU, and run `rdmabench doctor`"
               : ""));
 }
 

@@ -9,18 +9,20 @@
 /// Proof that the timed traffic really moved the data. All of it happens outside the window.
 namespace rdmabench {
 
-/// Bytes that no other seed gives, and none of them zero. `offset` is a multiple of 8.
+/// Fills `bytes` with the part of this seed's pattern that starts at `offset`, a multiple of 8. No
+/// byte is zero, so a cleared byte never passes for data.
 void fill_pattern(std::uint64_t seed, std::uint64_t offset, std::span<std::byte> bytes);
 
-/// What is known of each QP's traffic since `fill_buffers`.
+/// What each QP has sent and received since `fill_buffers`. Each vector has an entry for each QP.
 struct DeliveryRecord {
   std::vector<std::uint64_t> sent;
   std::vector<std::uint64_t> sent_by_peer;
-  /// Whether anything has landed in the QP's far region since that was cleared. It counts only
-  /// where nothing need have: over UC and UD, and with an SRQ.
+  /// Whether anything has arrived in the QP's target region since that was cleared. It is used only
+  /// where a region may rightly stay empty: over UC and UD, and with an SRQ.
   std::vector<bool> arrived;
 };
 
+/// Fills one end's buffer before the traffic, and checks it afterwards.
 class Verifier {
  public:
   /// `salt` differs for each repetition of each cell, and is the same at both ends.

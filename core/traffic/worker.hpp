@@ -12,29 +12,31 @@
 /// One thread's share of a repetition, and the timed loops that work on it.
 namespace rdmabench {
 
-/// One step of traffic: a warm-up or a window.
+/// One phase of traffic: the warm-up, or the measured window.
 struct PhaseSpec {
   Nanoseconds duration{};
-  std::uint64_t iterations = 0;  ///< on each QP, in place of the duration
-  bool measured = false;         ///< a window, which grows until it holds enough messages
+  std::uint64_t iterations = 0;  ///< messages on each QP; if above 0, `duration` is ignored
+  bool measured = false;         ///< the window, which is extended if it has too few messages
 };
 
-/// Between the traffic threads and the thread that watches over them.
+/// Shared by the traffic threads and the thread that controls them.
 struct WorkerSignals {
   std::atomic<bool> cancel = false;
   std::atomic<bool> peer_finished = false;
-  alignas(64) std::atomic<std::uint64_t> progress = 0;
+  alignas(64) std::atomic<std::uint64_t> progress = 0;  ///< rises while messages complete
 };
 
-/// Thrown in a traffic thread to leave its loop.
+/// Thrown in a traffic thread to leave its loop, once `cancel` is set.
 struct Cancelled {};
 
+/// All that one traffic thread works with: its QPs, and the means to post and receive on them.
 struct alignas(64) Worker {
   Worker(const Cell& planned, End end, QpSet& queue_set)
       : cell(planned), layout(planned, end), queues(queue_set) {}
 
-  /// Called whenever a poll finds nothing. Soft-RoCE moves packets with the CPU that we spin on,
-  /// so there we give way; and we sleep if the queue is deep enough to last until we wake.
+  /// Called whenever a poll finds nothing. A software device needs the CPU that we spin on to move
+  /// its packets, so there we yield. If the send queue is deep enough to stay busy meanwhile, we
+  /// sleep.
   void idle() const {
     if (!software_device) return;
     if (cell.tx_depth() >= 8 && !cell.latency()) {
@@ -44,7 +46,8 @@ struct alignas(64) Worker {
     }
   }
 
-  /// Called now and then. Throws Abandoned when it is time to leave.
+  /// Every loop calls this regularly. It reports progress, and throws Cancelled if the thread must
+  /// stop.
   void check_signals(WorkerSignals& signals, bool progressed) const {
     if (signals.cancel.load(std::memory_order_relaxed)) throw Cancelled();
     if (progressed) signals.progress.fetch_add(1, std::memory_order_relaxed);
@@ -55,32 +58,34 @@ struct alignas(64) Worker {
   BufferLayout layout;
   QpSet& queues;
   std::vector<SendQp> send_qps;
-  std::unique_ptr<Poster> poster;
-  std::unique_ptr<Receiver> receiver;
-  CreditChannel* credit = nullptr;
+  std::unique_ptr<Poster> poster;      ///< null if this end sends nothing
+  std::unique_ptr<Receiver> receiver;  ///< null if this end needs no receives
+  CreditChannel* credit = nullptr;     ///< only for two-sided bandwidth
   std::uint32_t peer_credit_window = 0;
   MemoryKeys keys;
   bool software_device = false;
-  std::uint64_t flush_read_address =
-      0;            ///< its address, where only a read can show that data has arrived
-  double rate = 0;  ///< messages a second in the last step
+  /// iWARP completes a write or a send before it arrives, so a window ends with an RDMA read of one
+  /// byte into this local address. 0 where no such read is needed.
+  std::uint64_t flush_read_address = 0;
+  double rate = 0;  ///< messages a second, as last measured
 
-  /// For write latency without immediate data: the last byte of the first lane's message, and for
-  /// each lane the value of that byte in the last message to arrive.
+  /// A plain write gives the receiver no completion. So in write latency the last byte of each
+  /// message is a tag that changes with each ping, and the receiver polls that byte. These point to
+  /// the first QP's tags, and each further QP's are `layout.region_bytes` on.
   std::byte* outgoing_tag = nullptr;
   const volatile std::byte* incoming_tag = nullptr;
-  std::vector<std::byte> tags_seen;
+  std::vector<std::byte> tags_seen;  ///< the last tag to arrive on each QP
 };
 
-/// Bandwidth: sends for the order's length and until all of it has completed.
+/// Sends for the length of the phase, and returns when every message has completed.
 void run_bandwidth_sender(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals,
                           WorkerStats& stats);
-/// Bandwidth: receives until the peer has finished.
+/// Receives until the peer has finished.
 void run_bandwidth_receiver(Worker& worker, WorkerSignals& signals);
-/// Latency: times one message after another.
+/// Times one message after another.
 void run_latency_client(Worker& worker, const PhaseSpec& phase, WorkerSignals& signals,
                         WorkerStats& stats);
-/// Latency: answers until the peer has finished.
+/// Answers each ping until the peer has finished.
 void run_latency_server(Worker& worker, WorkerSignals& signals);
 
 }  // namespace rdmabench

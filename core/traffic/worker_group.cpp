@@ -21,7 +21,7 @@ WorkerGroup::WorkerGroup(std::span<const std::unique_ptr<Worker>> workers, End e
       if (!placement.pin_this_thread(cpus[index])) pinned_ = false;
       work(*workers[index], phase, worker_stats_[index]);
     } catch (...) {
-      // The first error is the cause; the others are Abandoned, or follow from it.
+      // Keep only the first error. Later ones are Cancelled, or its consequences.
       const std::scoped_lock lock(error_lock_);
       if (!error_) error_ = std::current_exception();
       signals_.cancel = true;
@@ -47,7 +47,8 @@ void WorkerGroup::work(Worker& worker, const PhaseSpec& phase, WorkerStats& stat
 
   if (initiates_) {
     (latency_ ? run_latency_client : run_bandwidth_sender)(worker, phase, signals_, stats);
-    // The watcher wakes only when all have finished: it would take a CPU from those still timing.
+    // Wake the controlling thread only when all have finished. Any earlier, it would take a CPU
+    // from a thread that is still being timed.
     if (--sending_ == 0) wakeup_.notify();
   }
   if (!latency_) run_bandwidth_receiver(worker, signals_);

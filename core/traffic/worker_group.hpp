@@ -9,28 +9,32 @@
 
 namespace rdmabench {
 
-/// One end's traffic threads for one step. An end with nothing to do starts none, and stays idle.
+/// One end's traffic threads for one phase. An end whose CPU has no part, such as the target of
+/// RDMA writes, starts none.
 class WorkerGroup {
  public:
-  /// Starts a thread for each station, pinned to its entry of `cpus`.
+  /// Starts a thread for each worker, pinned to its entry of `cpus`.
   WorkerGroup(std::span<const std::unique_ptr<Worker>> workers, End end, const PhaseSpec& phase,
               const Placement& placement, std::span<const unsigned> cpus);
   WorkerGroup(const WorkerGroup&) = delete;
   WorkerGroup& operator=(const WorkerGroup&) = delete;
-  /// Abandons whatever is still going on.
+  /// Cancels the threads that are still running, and joins them.
   ~WorkerGroup();
 
-  /// Readable when there is news for `still_sending` or `running`.
+  /// Becomes readable when `still_sending` or `running` may have turned false, or a thread has
+  /// failed.
   [[nodiscard]] int fd() const { return wakeup_.fd(); }
-  /// These three throw what a thread has thrown.
+  /// These three rethrow the first exception of any thread.
   void throw_if_failed();
   bool still_sending();
   bool running();
   /// Changes while messages complete.
   [[nodiscard]] std::uint64_t progress() const { return signals_.progress; }
+  /// False if any thread could not be pinned to its CPU.
   [[nodiscard]] bool pinned() const { return pinned_; }
 
-  /// The peer has sent its last message, so the threads may end when they have too.
+  /// Tells the threads that the peer has sent its last message. Those that receive or answer run
+  /// until then.
   void peer_finished() { signals_.peer_finished = true; }
   /// Call once `running` is false.
   [[nodiscard]] TrafficStats stats() const { return combine_stats(worker_stats_, latency_); }
@@ -42,7 +46,7 @@ class WorkerGroup {
   WorkerSignals signals_;
   WakeupFd wakeup_;
   bool latency_;
-  bool initiates_;
+  bool initiates_;  ///< this end starts messages, and does not just receive or answer them
   std::atomic<bool> pinned_ = true;
   std::atomic<std::size_t> not_ready_ = 0;
   std::atomic<std::size_t> sending_ = 0;

@@ -42,7 +42,7 @@ ibv_qp_attr attributes_for(rdma_cm_id* id, ibv_qp_state state) {
   return attributes;
 }
 
-/// Looks at every byte, so that the time taken tells nothing.
+/// Compares in constant time, so that timing does not reveal the nonce.
 bool same_nonce(const Nonce& a, const Nonce& b) {
   unsigned difference = 0;
   for (std::size_t i = 0; i < a.size(); ++i) difference |= static_cast<unsigned>(a[i] ^ b[i]);
@@ -56,9 +56,9 @@ std::string explain_rejection(int status) {
     case 10:
       return "the server holds a stale connection; run the cell again";
     case 28:
-      return "the server refused it";
+      return "the server rejected the connection request";
     default:
-      return fmt::format("reason {} in the InfiniBand CM's table", status);
+      return fmt::format("rejected with InfiniBand CM reason code {}", status);
   }
 }
 
@@ -81,10 +81,11 @@ std::optional<PortName> port_with_address(const Address& address) {
 /// The private data of a request. InfiniBand allows 56 bytes.
 struct ConnectionManager::PrivateData {
   Nonce nonce;
-  std::uint32_t index;  ///< of the QP, in network order
+  std::uint32_t index;  ///< the QP's index, in network byte order
 };
 
-/// A copy, so that the original is acknowledged at once: destroying an id waits for that.
+/// Our copy of an rdma_cm event. The original is acknowledged at once, because rdma_destroy_id
+/// blocks while an event is unacknowledged.
 struct ConnectionManager::Event {
   rdma_cm_event_type type;
   int status;
@@ -117,7 +118,7 @@ void ConnectionManager::set_tos(rdma_cm_id* id) const {
 
 std::uint16_t ConnectionManager::listen() {
   listener_ = new_id(nullptr);
-  set_tos(listener_.get());  // for iWARP; on other fabrics the request brings it
+  set_tos(listener_.get());  // for iWARP; other fabrics take the TOS from the request
   check_cm_call(rdma_bind_addr(listener_.get(), address_.get()), "rdma_bind_addr");
   check_cm_call(rdma_listen(listener_.get(), 4 * kMaxPendingRequests), "rdma_listen");
   return ntohs(rdma_get_src_port(listener_.get()));
@@ -158,7 +159,7 @@ std::vector<QpPath> ConnectionManager::await_established(Nanoseconds timeout, co
   auto last_progress = Clock::now();
   for (unsigned turn = 1; established_ < connections_.size(); ++turn) {
     start_more();
-    // The waiter also watches the peer, so it gets its turn however many events there are.
+    // `wait` also watches the control connection, so call it now and then in a flood of events.
     if (turn % kMaxPendingRequests == 0 && wait_until_ready(channel_->fd, POLLIN, {}))
       wait(channel_->fd);
     if (const auto event = next_event()) {
@@ -166,10 +167,10 @@ std::vector<QpPath> ConnectionManager::await_established(Nanoseconds timeout, co
       handle(*event);
       if (established_ > before) last_progress = Clock::now();
     } else if (Clock::now() - last_progress > timeout) {
-      throw Failure(fmt::format(
-          "rdma_cm paired {} of {} QPs, then none for {}; check the link, and that the RDMA "
-          "addresses reach each other",
-          established_, connections_.size(), format_duration(timeout)));
+      throw Failure(
+          fmt::format("rdma_cm connected {} of {} QPs, and then no more for {}; check the link, "
+                      "and that the RDMA addresses reach each other",
+                      established_, connections_.size(), format_duration(timeout)));
     } else {
       wait(channel_->fd);
     }
@@ -206,13 +207,14 @@ void ConnectionManager::handle(const Event& event) {
       answer_request(event);
       break;
     case RDMA_CM_EVENT_ADDR_RESOLVED:
-      set_tos(event.id);  // once the route is resolved, this succeeds and does nothing
+      // rdma_cm ignores a TOS that is set after the route is resolved.
+      set_tos(event.id);
       check_cm_call(rdma_resolve_route(event.id, kResolveMilliseconds), "rdma_resolve_route");
       break;
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
       send_request(*connection);
       break;
-    case RDMA_CM_EVENT_CONNECT_RESPONSE:  // all that a client with its own QP gets
+    case RDMA_CM_EVENT_CONNECT_RESPONSE:  // a client that owns its QP gets no ESTABLISHED
       move_to_rts(*connection);
       check_cm_call(rdma_establish(event.id), "rdma_establish");
       ++established_;
@@ -222,7 +224,7 @@ void ConnectionManager::handle(const Event& event) {
       break;
     case RDMA_CM_EVENT_DEVICE_REMOVAL:
       throw Lost(fmt::format("the device {} was removed; see `dmesg`", device_.name()));
-    case RDMA_CM_EVENT_DISCONNECTED:  // the control connection says why
+    case RDMA_CM_EVENT_DISCONNECTED:  // the control connection reports the cause
     case RDMA_CM_EVENT_TIMEWAIT_EXIT:
     case RDMA_CM_EVENT_ADDR_CHANGE:
       break;
@@ -273,7 +275,8 @@ void ConnectionManager::answer_request(const Event& event) {
 }
 
 void ConnectionManager::move_to_rts(CmConnection& connection) {
-  if (device_.iwarp()) return;  // its driver moves the QP to RTS when the TCP connection is up
+  // The iWARP driver itself moves the QP to RTS, once the TCP connection is up.
+  if (device_.iwarp()) return;
   rdma_cm_id* id = connection.id.get();
   const ibv_qp_attr receiving = attributes_for(id, IBV_QPS_RTR);
   connection.path = {.ah = receiving.ah_attr,

@@ -29,7 +29,8 @@ std::optional<PortName> port_with_address(const Address& address);
 /// A sweep's secret. An rdma_cm request that does not carry it is rejected.
 using Nonce = std::array<std::uint8_t, 16>;
 
-/// Returns when `fd` is readable or a moment has passed. Throws to give up the wait.
+/// Waits until `fd` is readable, but only briefly, so call it in a loop. It may throw to end that
+/// loop, for example when the peer has gone.
 using FdWaiter = std::function<void(int fd)>;
 
 /// Pairs QPs over rdma_cm, many at a time.
@@ -42,17 +43,19 @@ class ConnectionManager {
   /// Throws Unsupported if the node has no rdma_cm or the port no IP address.
   ConnectionManager(const Device& device, const Nonce& nonce, AxisValue tos);
 
-  /// The port that the client must connect to.
+  /// Starts listening, and returns the rdma_cm port that the client must connect to.
   std::uint16_t listen();
 
-  /// The server's and the client's half. `timeout` is the longest wait for the next event.
+  /// The server calls `accept` and the client `connect`. Both return with every QP in RTS, and give
+  /// the path of each. They throw Failure if no QP is connected for `timeout`.
   std::vector<QpPath> accept(std::span<ibv_qp* const> qps, const PathSettings& settings,
                              Nanoseconds timeout, const FdWaiter& wait);
   std::vector<QpPath> connect(std::span<ibv_qp* const> qps, const Address& server,
                               const PathSettings& settings, Nanoseconds timeout,
                               const FdWaiter& wait);
 
-  /// Handles the events that are waiting: rejects strangers, and throws Lost if the device goes.
+  /// Handles the events that are waiting. Rejects requests without our nonce, and throws Lost if
+  /// the device was removed.
   void poll_events();
 
  private:

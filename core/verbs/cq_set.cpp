@@ -16,14 +16,16 @@ CqSet::CqSet(const Device& device, std::size_t qp_count, std::uint32_t entries_p
       extended_(try_extended),
       single_threaded_(try_extended) {
   if (qps_per_cq_ == 0) {
-    throw Unsupported(fmt::format("a queue of {} is beyond the {} entries of a CQ on {}",
-                                  entries_per_qp, device.limits().max_cqe, device.name()));
+    throw Unsupported(
+        fmt::format("a queue depth of {} is above the {} entries that a CQ can have on {}",
+                    entries_per_qp, device.limits().max_cqe, device.name()));
   }
   for (std::size_t first = 0; first < qp_count; first += qps_per_cq_) {
     const auto entries =
         static_cast<std::uint32_t>(std::min(qps_per_cq_, qp_count - first) * entries_per_qp);
     ibv_cq* cq = create(device, entries);
-    // Only the first may fall back, so that all are polled alike.
+    // If the device refuses a feature, drop it and try again. Only the first CQ may do so, because
+    // all must be polled in the same way.
     for (bool* feature : {&single_threaded_, &extended_}) {
       if (cq != nullptr || first > 0 || !*feature) continue;
       *feature = false;

@@ -8,12 +8,12 @@
 
 namespace rdmabench {
 
-/// One thread's send or receive completions. It is one CQ, or several where the device's are too
-/// small for all of the thread's QPs.
+/// The send CQs, or the receive CQs, of one thread's QPs. There is usually one. There are more if
+/// the device's largest CQ is too small for all of those QPs.
 class CqSet {
  public:
-  /// Room for `entries_per_qp` completions on each of `qp_count` QPs. Falls back from the extended
-  /// calls.
+  /// With `try_extended`, uses ibv_create_cq_ex and ibv_start_poll where the device has them.
+  /// Throws Unsupported if one CQ cannot hold `entries_per_qp`.
   CqSet(const Device& device, std::size_t qp_count, std::uint32_t entries_per_qp,
         bool try_extended);
 
@@ -21,8 +21,8 @@ class CqSet {
   [[nodiscard]] bool extended() const { return extended_; }
   [[nodiscard]] bool single_threaded() const { return single_threaded_; }
 
-  /// The next batch, which is empty only if every CQ is. Throws Failure on a failed completion.
-  /// Only `wr_id` is filled in, and with kReceive also `qp_num` and `imm_data`.
+  /// Returns the next completions, or none if every CQ is empty. Throws Failure for a completion
+  /// with an error. Only `wr_id` is valid, and with kReceive also `qp_num` and `imm_data`.
   template <bool kReceive>
   [[gnu::always_inline]] std::span<const ibv_wc> poll() {
     return {batch_.data(),
@@ -85,9 +85,10 @@ class CqSet {
   }
 
   std::vector<CompletionQueue> cqs_;
-  ibv_cq* only_cq_ = nullptr;  ///< if there is just one
+  ibv_cq* only_cq_ = nullptr;  ///< null if there are several
   std::size_t qps_per_cq_;
   std::size_t next_ = 0;
+  /// The most completions to take between ibv_start_poll and ibv_end_poll.
   std::size_t extended_batch_;
   bool extended_;
   bool single_threaded_;

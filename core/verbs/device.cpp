@@ -42,7 +42,8 @@ Address address_in(const ibv_gid_entry& entry) {
   return Address(std::bit_cast<Address::Bytes>(entry.gid));
 }
 
-/// Lower is better: the hint itself, its family, then anything routable.
+/// Lower is better. The hint itself comes first, then addresses of its family, then other routable
+/// addresses, and link-local ones last.
 int address_rank(const Address& address, const std::optional<Address>& hint) {
   if (hint && address.bytes() == hint->bytes()) return 0;
   if (address.link_local()) return 3;
@@ -71,8 +72,9 @@ Device::Device(const DeviceChoice& choice, const std::optional<Address>& hint) {
   });
   if (!opened) throw CannotRun("no usable RDMA port: " + joined(errors, "; "));
   if (choice.source && owner != PortName{name_, port_number_}) {
-    throw CannotRun(fmt::format("{} is no address of {} port {}; see `ip address` and `rdma link`",
-                                choice.source->host(), name_, port_number_));
+    throw CannotRun(
+        fmt::format("{} is not an address of {} port {}; see `ip address` and `rdma link`",
+                    choice.source->host(), name_, port_number_));
   }
   in_sysfs_ = access(context_->device->dev_path, F_OK) == 0;
   kind_ = find_kind();
@@ -113,7 +115,8 @@ void Device::choose_address_and_gid(const DeviceChoice& choice,
                                   name_, port_number_, *choice.gid_index));
     }
     gid_ = *chosen;
-    // rdma_cm takes no GID index, but follows the source address, which a RoCE GID holds.
+    // rdma_cm cannot be given a GID index. It picks the GID from the source address, so we use the
+    // IP address that this RoCE GID contains.
     if (ethernet() && !choice.source) wanted = address_in(gid_);
   }
 
@@ -139,8 +142,8 @@ void Device::choose_address_and_gid(const DeviceChoice& choice,
 }
 
 void Device::refresh_port() {
-  // A driver that cannot detach its users keeps working until they let go. Only the entry of its
-  // character device is gone at once.
+  // With some drivers, ibv_query_port succeeds on a removed device for as long as we hold it open.
+  // Its uverbs entry in sysfs disappears at once, so we check that too.
   const bool removed = in_sysfs_ && access(context_->device->dev_path, F_OK) != 0;
   if (removed || ibv_query_port(context(), port_number_, &port_) != 0) {
     throw Lost(fmt::format("the device {} was removed or reset; see `dmesg`", name_));

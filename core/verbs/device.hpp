@@ -11,7 +11,8 @@
 
 namespace rdmabench {
 
-/// What the user said about the device. Empty and 0 leave the choice to us.
+/// The device, port, GID and source address that the user asked for. Whatever is empty or 0 is
+/// chosen automatically.
 struct DeviceChoice {
   std::string name;
   std::uint8_t port = 0;
@@ -19,14 +20,16 @@ struct DeviceChoice {
   std::optional<Address> source;
 };
 
-/// Throws CannotRun, with the devices that do exist, unless there is one of this name (or any).
+/// Throws CannotRun, listing the devices that do exist, if none has this name. An empty name
+/// matches any device.
 void require_device(const std::string& name);
 
 /// An open port of an RDMA device, with its protection domain.
 class Device {
  public:
-  /// Prefers the port that has the address `hint`, and then an address of the same family.
-  /// Throws CannotRun.
+  /// `hint` is a local IP address, such as that of the control connection. Where `choice` leaves it
+  /// open, the port that has this address is preferred, and then an address of the same family.
+  /// Throws CannotRun if no port is usable.
   Device(const DeviceChoice& choice, const std::optional<Address>& hint);
 
   [[nodiscard]] ibv_context* context() const { return context_.get(); }
@@ -43,11 +46,13 @@ class Device {
   [[nodiscard]] std::string fabric() const {
     return iwarp() ? "iWARP" : ethernet() ? "RoCE" : "InfiniBand";
   }
-  /// The kernel does the NIC's work, on the CPUs that we poll with.
+  /// True for Soft-RoCE and Soft-iWARP, where the kernel does the NIC's work on the same CPUs that
+  /// our threads poll on.
   [[nodiscard]] bool software() const {
     return kind_ == DeviceKind::kSoftRoce || kind_ == DeviceKind::kSoftIwarp;
   }
   [[nodiscard]] int numa_node() const;
+  /// The port's directory in sysfs.
   [[nodiscard]] std::string port_directory() const;
 
   /// The address for rdma_cm, if the port has one.
@@ -55,6 +60,7 @@ class Device {
   [[nodiscard]] const ibv_gid_entry& gid() const { return gid_; }
   [[nodiscard]] bool user_chose_gid() const { return user_chose_gid_; }
 
+  /// What is stored with a run: name, kind, fabric, MTU, link rate, firmware and so on.
   [[nodiscard]] Facts facts() const;
 
   /// Reads the port's state again. Throws Lost if it is down or the device is gone.

@@ -12,7 +12,8 @@
 namespace rdmabench {
 namespace {
 
-/// Versions miss backports. A driver that has dma-buf gets as far as the bad descriptor.
+/// Version numbers would miss backports, so we try to register the invalid descriptor -1. A driver
+/// with dma-buf support answers EBADF, and one without it says that the call is not supported.
 std::string dmabuf_answer(ibv_pd* pd) {
   RegisterDmabuf* reg_dmabuf_mr = find_reg_dmabuf_mr();
   if (reg_dmabuf_mr == nullptr) return "absent";

@@ -4,7 +4,8 @@
 
 #include <memory>
 
-/// Move-only owners of verbs objects. Declare a parent before its children, and they die in order.
+/// Move-only owners of verbs objects. Declare a parent before its children, so that the children
+/// are destroyed first.
 namespace rdmabench {
 
 template <auto kDestroy>

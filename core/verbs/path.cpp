@@ -57,7 +57,7 @@ QpPath path_from_addresses(const Device& device, const PortAddress& ours, const 
               .receive_psn = theirs.psn};
   path.ah.dlid = theirs.lid;
   path.ah.port_num = device.port_number();
-  // InfiniBand has a traffic class only in the global route header, so a TOS asks for one.
+  // InfiniBand carries the traffic class only in the GRH, so setting a TOS needs a GRH.
   if (device.ethernet() || device.user_chose_gid() || settings.tos != kUnset ||
       (device.port().flags & IBV_QPF_GRH_REQUIRED) != 0) {
     path.ah.is_global = 1;
@@ -96,7 +96,8 @@ void modify_qp_to_rts(const Device& device, ibv_qp* qp, QpPath& path,
 
 QueriedPath query_path(const Device& device, ibv_qp* qp, const QpPath& path) {
   QueriedPath queried;
-  if (device.iwarp()) return queried;  // TCP carries it, and the QP knows nothing of the path
+  // iWARP runs over TCP, and its QPs have no path attributes.
+  if (device.iwarp()) return queried;
   ibv_ah_attr ah = path.ah;
   queried.effective.mtu = path.mtu;
   if (qp->qp_type != IBV_QPT_UD) {

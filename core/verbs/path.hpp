@@ -4,19 +4,20 @@
 
 #include "verbs/device.hpp"
 
-/// Taking a QP from INIT to RTS. Both ways to connect end here, so they apply the same settings.
+/// Moves a QP through INIT and RTR to RTS. Connections by rdma_cm and by `connect: verbs` both use
+/// these functions, so they apply the same settings.
 namespace rdmabench {
 
-/// What both ends have agreed to ask of every path.
+/// The settings that both ends have agreed on for all of a cell's QPs.
 struct PathSettings {
-  std::uint32_t mtu = 0;  ///< an upper bound: a path that offers less keeps its own
+  std::uint32_t mtu = 0;  ///< an upper limit; a path with a smaller MTU keeps its own
   AxisValue tos = kUnset;
   AxisValue sl = kUnset;
-  std::uint8_t reads_in_flight = 0;
-  std::uint8_t ack_timeout = 0;  ///< 4.096 µs times 2 to this power
+  std::uint8_t reads_in_flight = 0;  ///< max_rd_atomic and max_dest_rd_atomic
+  std::uint8_t ack_timeout = 0;      ///< 4.096 µs times 2 to this power
 };
 
-/// The way to one remote QP.
+/// What ibv_modify_qp needs in order to connect a QP to one remote QP.
 struct QpPath {
   ibv_ah_attr ah{};
   std::uint32_t mtu = 0;
@@ -26,7 +27,8 @@ struct QpPath {
   std::uint32_t receive_psn = 0;
 };
 
-/// What `connect: verbs` exchanges in place of rdma_cm's handshake, beside the QP numbers.
+/// With `connect: verbs`, the ends exchange this and their QP numbers over the control connection,
+/// in place of rdma_cm's handshake.
 struct PortAddress {
   std::uint16_t lid = 0;
   Address::Bytes gid{};
@@ -38,15 +40,16 @@ QpPath path_from_addresses(const Device& device, const PortAddress& ours, const 
 
 void modify_qp_to_init(const Device& device, ibv_qp* qp, std::uint16_t pkey_index = 0);
 
-/// Applies the wishes to `path`, and the path to the QP.
+/// Moves a QP from INIT to RTS. First changes the MTU and SL of `path` to follow `settings`.
 void modify_qp_to_rts(const Device& device, ibv_qp* qp, QpPath& path, const PathSettings& settings);
 
 struct QueriedPath {
   EffectivePath effective;
-  int gid_index = -1;
+  int gid_index = -1;  ///< -1 if packets have no GRH
 };
 
-/// Asks the QP what it really uses. A UD QP has no path of its own, so there it is `path`.
+/// Reads back the MTU, SL, TOS and GID index that the QP really uses. A UD QP has no path of its
+/// own, so its values come from `path`.
 QueriedPath query_path(const Device& device, ibv_qp* qp, const QpPath& path);
 
 }  // namespace rdmabench

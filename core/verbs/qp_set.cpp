@@ -24,10 +24,10 @@ QpSet::QpSet(const Device& device, const QpSetSpec& spec)
       qp = create_qp(device, index);
     }
     if (qp == nullptr && index == 0 && errno == EINVAL) {
-      throw Unsupported(fmt::format(
-          "{} refuses a QP of this transport with a send queue of {} and {} bytes inline; lower "
-          "tx_depth or inline",
-          device.name(), spec.send_depth, spec.inline_bytes));
+      throw Unsupported(
+          fmt::format("{} cannot create a QP of this transport with a send queue depth of {} and "
+                      "{} bytes of inline data; lower tx_depth or inline",
+                      device.name(), spec.send_depth, spec.inline_bytes));
     }
     if (qp == nullptr) {
       const int error = errno;
@@ -75,7 +75,7 @@ ibv_qp* QpSet::create_qp(const Device& device, std::size_t index) {
   }
   errno = ENOMEM;  // for providers that fail without saying why
   ibv_qp* qp = ibv_create_qp_ex(device.context(), &attributes);
-  // Some providers ignore the flags, and hand back a QP without the builders.
+  // Some providers ignore the flags, and return a QP that lacks the ibv_wr_* calls.
   if (qp != nullptr && extended_ && ibv_qp_to_qp_ex(qp) == nullptr) {
     ibv_destroy_qp(qp);
     errno = EOPNOTSUPP;

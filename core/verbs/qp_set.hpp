@@ -33,23 +33,23 @@ constexpr std::uint64_t send_ops_flag_for(ibv_wr_opcode opcode) {
   }
 }
 
-/// What decides how a thread's queues are created.
+/// How to create one thread's QPs.
 struct QpSetSpec {
   ibv_qp_type qp_type = IBV_QPT_RC;
   ibv_wr_opcode opcode = IBV_WR_RDMA_WRITE;
-  std::size_t count = 1;
+  std::size_t count = 1;  ///< of QPs
   std::uint32_t send_depth = 1;
   std::uint32_t receive_depth = 0;  ///< for each QP; 0 if nothing is received
   std::uint32_t inline_bytes = 0;
   bool use_srq = false;
-  bool try_extended = true;
+  bool try_extended = true;  ///< use ibv_wr_* and a thread domain, if the device has them
 };
 
 /// The QPs of one thread, in INIT, with their CQs. Uses the lock-free and extended verbs where the
 /// device has them.
 class QpSet {
  public:
-  /// Throws Unsupported if the shape is beyond the device.
+  /// Throws Unsupported if the device cannot create such QPs.
   QpSet(const Device& device, const QpSetSpec& spec);
 
   [[nodiscard]] const QpSetSpec& spec() const { return spec_; }

@@ -17,9 +17,10 @@ namespace cuda_double {
 using rdmabench::cuda::Pointer;
 
 constexpr std::size_t kPage = 4096;
-/// Real allocations need be no better aligned than this.
+/// Each allocation starts this far into a page, because the real driver promises no better
+/// alignment.
 constexpr std::size_t kMisalignment = 512;
-/// Tests know a GPU's buffer on the wire by this address.
+/// "GPU memory" starts here, so that a test can recognise its addresses in captured packets.
 constexpr std::uintptr_t kDeviceBase = 0x6600'0000'0000;
 
 struct Allocation {

@@ -126,7 +126,7 @@ TEST_F(FleetCommand, NodesThatHangOrRunAnotherVersionAreNamed) {
   EXPECT_EQ(still_running(), 0U);
 }
 
-TEST_F(FleetCommand, AMissingRailFailsWithTheNodesOwnWords) {
+TEST_F(FleetCommand, AMissingRailFailsWithTheNodesErrorMessage) {
   const CommandResult done = execute(fleet({"--hosts", "a,b", "--rails", "absent"}));
   EXPECT_EQ(done.status, 3);
   EXPECT_THAT(sql("SELECT testbed, reason FROM results"),
@@ -141,20 +141,20 @@ TEST_F(FleetCommand, CtrlCEndsEveryAgentAndStartsNoMore) {
   EXPECT_EQ(still_running(), 0U);
 }
 
-TEST_F(FleetCommand, AgentsLeaveWhenItIsKilled) {
+TEST_F(FleetCommand, AgentsExitWhenTheFleetCommandIsKilled) {
   long_sweep()->signal(SIGKILL);
   EXPECT_TRUE(eventually([&] { return still_running() == 0; }));
 }
 
-TEST_F(FleetCommand, AgentsLeaveWhenItFallsSilent) {
+TEST_F(FleetCommand, AgentsExitWhenTheFleetCommandStopsResponding) {
   const auto process = long_sweep({"--timeout", "2"});
-  // Only its order tells an agent how long to wait. With that it starts a second thread.
+  // An agent learns the timeout from its request, and then starts a second thread. Wait for that.
   const auto threads_of = [](const std::string& pid) {
     std::error_code gone;
     return std::distance(std::filesystem::directory_iterator("/proc/" + pid + "/task", gone), {});
   };
   const auto has_request = [&](const std::string& line) {
-    // This test has one thread too, or under QEMU one more.
+    // Compare with this single-threaded process, because QEMU's user mode adds a thread to each.
     return threads_of(line.substr(line.rfind(' ') + 1)) != threads_of("self");
   };
   ASSERT_TRUE(eventually([&] { return std::ranges::all_of(starts(), has_request); }));

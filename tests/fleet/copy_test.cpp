@@ -94,7 +94,7 @@ TEST_F(FleetCopy, ATarballsProgramIsCopiedAndMustRunThere) {
   EXPECT_THAT(copy_from(tarball_with(std::string("\177ELF of another machine\0", 24))).err,
               HasSubstr("the copy does not run on this"));
   EXPECT_THAT(copy_from(tarball_with("#!/bin/sh\necho rdmabench 9")).err,
-              HasSubstr("the copy is rdmabench 9, and this is rdmabench "));
+              HasSubstr("the copy is rdmabench 9, but the sweep needs rdmabench "));
   EXPECT_EQ(cached("a"), Words{});
   const CommandResult not_one = copy_from(scratch.write("notes.txt", "text"));
   EXPECT_EQ(not_one.status, 2);

@@ -29,7 +29,7 @@ TEST(FleetNames, BadListsAreRefusedWithTheCause) {
                                             {"n[1-999999999]", "over 100000"},
                                             {"a[1-999]b[1-999]", "over 100000"},
                                             {"-v", "start with -"},
-                                            {"./hosts", "cannot hold a /"},
+                                            {"./hosts", "cannot contain a /"},
                                             {" , ", "empty"}}) {
     EXPECT_THAT(error_of([&] { expand_names(bad[0]); }), HasSubstr(bad[1])) << bad[0];
   }

@@ -8,8 +8,8 @@
 
 #include "verbs/owners.hpp"
 
-/// The emulator is only worth having if it refuses what a NIC and its driver refuse. These tests
-/// call libibverbs themselves, and so can make the mistakes that rdmabench must not.
+/// The emulator must refuse what a NIC and its driver refuse. These tests call libibverbs directly,
+/// so that they can make mistakes on purpose.
 namespace rdmabench::test {
 
 constexpr unsigned kAllAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
@@ -33,14 +33,14 @@ class EmulatorTest : public testing::Test {
   [[nodiscard]] MemoryRegion register_memory(std::vector<char>& bytes,
                                              unsigned access = kAllAccess) const;
   [[nodiscard]] QueuePair create_qp(ibv_qp_type type, std::uint32_t depth = 16) const;
-  /// Valid values for every attribute, on the way to a QP of this process.
+  /// Valid values for every QP attribute, to connect to another QP of this process.
   [[nodiscard]] ibv_qp_attr attributes_to(std::uint32_t remote_qpn) const;
   static int modify(ibv_qp* qp, ibv_qp_state state, ibv_qp_attr attributes, int mask);
   static void make_ready(ibv_qp* qp, const ibv_qp_attr& attributes);
   /// Makes `requester` and `responder`, and pairs them.
   void connect(ibv_qp_type type = IBV_QPT_RC, std::uint32_t depth = 16);
 
-  /// A signalled request from `source` to `target`, whose one piece is `sge`.
+  /// A signalled request from `source` to `target`. Its only SGE is `sge`.
   ibv_send_wr request(ibv_wr_opcode opcode);
   int post(ibv_send_wr request) const;
   void post_receive(std::uint32_t bytes) const;

@@ -5,7 +5,6 @@
 
 #include "support/cells.hpp"
 #include "support/program.hpp"
-#include "traffic/stats.hpp"
 #include "verbs/fault_code_thrown.hpp"
 
 namespace rdmabench::test {
@@ -82,7 +81,7 @@ TEST(Verification, AnySingleWrongOrMissingByteIsFound) {
   }
 }
 
-TEST(Verification, NothingAnotherQpsDataAndAnEarlierRepetitionsAllFail) {
+TEST(Verification, NoDataAnotherQpsDataAndStaleDataAllFail) {
   FilledBuffers untouched(R"("size": 1)");
   untouched.deliver(0, 0);
   EXPECT_THAT(untouched.verification_error(), HasSubstr("QP 2 of 2 is untouched"));
@@ -112,27 +111,7 @@ TEST(Verification, AtomicsMustAddUp) {
   buffers.destination.bytes[buffers.server.target_offset(0) + buffers.server.slot_offset(5)] =
       std::byte{2};
   EXPECT_EQ(buffers.verification_error({{}, {5, 0}, {}}), kVerificationPasses);
-  EXPECT_THAT(buffers.verification_error({{}, {6, 0}, {}}), HasSubstr("counts 5 after 6 atomics"));
-}
-
-TEST(TrafficStats, AStallShowsInItsSliceHoweverLongTheWindow) {
-  std::vector<WorkerStats> workers(2);
-  for (WorkerStats& worker : workers) {
-    worker.per_qp = {&worker == workers.data() ? 10.0 : 30.0};
-    worker.timeline.start({});
-    double messages = 0;
-    for (int millisecond = 1; millisecond <= 100'000; ++millisecond) {
-      if (millisecond / 10'000 != 3) ++messages;
-      const TimelinePoint point{Clock::time_point(std::chrono::milliseconds(millisecond)), messages,
-                                0};
-      millisecond < 100'000 ? worker.timeline.add_if_due(point) : worker.timeline.add(point);
-    }
-  }
-  const TrafficStats stats = combine_stats(workers, false);
-  EXPECT_DOUBLE_EQ(stats.seconds, 100);
-  EXPECT_EQ(std::pair(stats.min_per_qp, stats.max_per_qp), std::pair(10.0, 30.0));
-  ASSERT_EQ(stats.slices.size(), 10U);
-  for (std::size_t i = 0; i < 10; ++i) EXPECT_NEAR(stats.slices[i], i == 3 ? 0 : 2000, 100) << i;
+  EXPECT_THAT(buffers.verification_error({{}, {6, 0}, {}}), HasSubstr("sums to 5 after 6 atomics"));
 }
 
 }  // namespace
