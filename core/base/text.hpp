@@ -18,6 +18,10 @@ bool same_name(std::string_view a, std::string_view b);
 /// Whether `a` comes first when numbers count by value: node2 before node10.
 bool naturally_before(std::string_view a, std::string_view b);
 
+/// How many insertions, deletions, substitutions and swaps of neighbours turn one name into the
+/// other. It ignores what `same_name` ignores.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 /// The end of a message about a wrong name: the nearest valid one, or all of them if none is near.
 std::string spelling_hint(std::string_view wrong, std::span<const std::string> valid);
 

@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "import/unknown_fields.hpp"
 #include "model/json.hpp"
 #include "model/statistics.hpp"
 
@@ -84,11 +85,7 @@ class Fields {
       op = type.empty() ? "fetch_add" : type;
   }
 
-  [[nodiscard]] Facts left_over() const {
-    Facts extra;
-    for (const auto& [name, value] : fields_) extra[name] = json_text(value);
-    return extra;
-  }
+  std::map<std::string, Json> take_rest() { return std::move(fields_); }
 
  private:
   std::map<std::string, Json> fields_;
@@ -248,7 +245,6 @@ CellResult read_cell_fields(Fields& fields, const ImportOptions& options) {
   result.samples = read_samples(fields, main_metric(result.cell));
   fields.figure("ci95_pct");  // these two follow from other fields
   fields.text("caveat");
-  result.extra = fields.left_over();
   complete_figures(result);
   return result;
 }
@@ -298,6 +294,10 @@ void ExportReader::add_row(Json object, const std::string& place) {
   if (!fields.has("size")) fields.require("size");  // null for a test that failed before it said
   Run heading = read_run_fields(fields, options_);
   CellResult result = read_cell_fields(fields, options_);
+  for (const auto& [name, warning] : keep_unknown_fields(fields.take_rest(), result)) {
+    if (warned_about_.insert(name).second)
+      warnings_.push_back(fmt::format("{}: {}", place, warning));
+  }
 
   const auto [known, fresh] = run_by_uid_.emplace(heading.uid, runs_.size());
   if (fresh) runs_.push_back(heading);
@@ -320,7 +320,8 @@ void ExportReader::add_row(Json object, const std::string& place) {
   if (kept == result || is_continuation(result, kept)) return;
   if (!is_continuation(kept, result)) {
     throw InputError(fmt::format(
-        "{} has another result in the same run at {}; to keep both, list them in \"samples\"",
+        R"({} has another result in the same run at {}. If both are repetitions, list them in )"
+        R"(one row's "samples"; if a field of your own tells them apart, name it in "axes")",
         describe(result.cell), earlier->second.second));
   }
   kept = std::move(result);

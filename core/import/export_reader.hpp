@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "import/options.hpp"
@@ -21,6 +23,9 @@ class ExportReader {
   /// In the order of their first rows.
   std::vector<Run> take() { return std::move(runs_); }
 
+  /// What the user should be told about unknown fields since the last call. Each field comes once.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
  private:
   /// A row, or a list of them as `--format json` writes it.
   void read_value(Json value, const std::string& place);
@@ -33,6 +38,8 @@ class ExportReader {
   std::map<std::string, std::size_t> run_by_uid_;
   /// For each cell of each run: its position there, and where it was read.
   std::map<std::pair<std::size_t, Cell>, std::pair<std::size_t, std::string>> seen_;
+  std::set<std::string> warned_about_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace rdmabench

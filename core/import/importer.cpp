@@ -75,6 +75,7 @@ std::string Importer::read(const std::string& name, const Source& source, bool n
     if (rows) *rows += piece;
   });
   if (rows) exports_.read(*rows, name);
+  for (std::string& warning : exports_.take_warnings()) logs_.note(std::move(warning));
   return log ? log->finish() : advice;
 }
 

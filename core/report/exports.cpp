@@ -1,10 +1,13 @@
 #include "report/exports.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "analysis/ceilings.hpp"
 #include "base/text.hpp"
+#include "base/version.hpp"
 #include "model/json.hpp"
 #include "report/verdicts.hpp"
 
@@ -18,17 +21,48 @@ Json run_fields(const Run& run) {
           {"source", run.source_name()}};
 }
 
-void add_axes(Json& row, const CellResult& result) {
-  to_json(row, result.cell);
+void add_known_axes(Json& row, const CellResult& result) {
+  for (const AxisInfo& axis : all_axes())
+    row[std::string(axis.name)] = axis_json(axis.axis, result.cell[axis.axis]);
   for (const auto& [axis, asked, effective] : kPathFields) {
     row[std::string(asked)] = axis_json(axis, result.cell[axis]);
     row[std::string(effective)] = axis_json(axis, result.effective[axis]);
   }
 }
 
-Json scalar_fields(const Run& run, const CellResult& result, const std::string& caveat) {
+/// Adds fields that were imported as JSON text. A field of our own keeps its value.
+void add_imported_fields(Json& row, const Facts& fields) {
+  for (const auto& [name, text] : fields) {
+    if (!row.contains(name)) row[name] = parse_untrusted_json(text);
+  }
+}
+
+/// Says which of a row's fields are axes, so that a release that lacks one of them can tell whether
+/// the cell is at its default.
+void add_format(Json& row, const CellResult& result) {
+  static const Json known_axes = [] {
+    Json defaults;
+    for (const AxisInfo& axis : all_axes())
+      defaults[std::string(axis.name)] = axis_json(axis.axis, axis.default_value);
+    return defaults;
+  }();
+  row["export_format"] = {{"name", "rdmabench"}, {"version", kExportFormatVersion}};
+  row["axes"] = known_axes;
+  for (const auto& axis : result.cell.unknown_axes) row["axes"][axis.first] = Json::object();
+  for (const auto& field : result.extra) row["not_axes"].push_back(field.first);
+}
+
+/// CSV has no column for an unknown axis, so the caveat names it.
+std::string caveat_for(const Cell& cell, const std::string& run_caveat) {
+  if (cell.unknown_axes.empty()) return run_caveat;
+  return fmt::format("{}{}Measured with {}, which this release does not know.", run_caveat,
+                     run_caveat.empty() ? "" : " ", unknown_axes_label(cell));
+}
+
+/// The same fields for every cell: these are the columns of CSV.
+Json scalar_fields(const Run& run, const CellResult& result, const std::string& run_caveat) {
   Json row = run_fields(run);
-  add_axes(row, result);
+  add_known_axes(row, result);
   row["atomic_type"] = result.cell.atomic() ? Json(row["op"]) : Json();
   // perftest has one test for both atomics, and its results keep that test's name.
   if (result.cell.atomic() && run.source == RunSource::kPerftest) row["op"] = "atomic";
@@ -46,7 +80,7 @@ Json scalar_fields(const Run& run, const CellResult& result, const std::string& 
   row["run_uid"] = run.uid;
   row["finished"] = text_or_null(run.finished);
   row["credit"] = text_or_null(run.credit);
-  row["caveat"] = text_or_null(caveat);
+  row["caveat"] = text_or_null(caveat_for(result.cell, run_caveat));
   row["scenario_index"] = result.scenario;
   return row;
 }
@@ -61,7 +95,8 @@ Json fault_fields(const Fault& fault) {
 Json finding_fields(const Assessment& assessment, const Finding& finding) {
   const Run& run = *assessment.run;
   Json row;
-  add_axes(row, *finding.subject);
+  add_known_axes(row, *finding.subject);
+  add_imported_fields(row, finding.subject->cell.unknown_axes);
   const auto interval = finding.interval_pct;
   const Ceilings ceilings = ceilings_for(run, *finding.subject);
   const auto gbps = [](const std::optional<Ceiling>& ceiling) {
@@ -122,9 +157,9 @@ std::vector<std::string> export_rows(const Run& run) {
     row["server"] = run.server;
     row["options"] = run.options;
     if (rows.empty()) row["scenarios"] = run.scenarios;  // too long to repeat
-    for (const auto& [name, text] : result.extra) {
-      if (!row.contains(name)) row[name] = parse_untrusted_json(text);
-    }
+    add_format(row, result);
+    add_imported_fields(row, result.cell.unknown_axes);
+    add_imported_fields(row, result.extra);
     rows.push_back(json_text(row));
   }
   return rows;

@@ -97,13 +97,23 @@ Figures next_figures(Cursor& cursor) {
 std::string axis_columns() {
   std::string columns;
   for (const AxisInfo& axis : all_axes()) columns += fmt::format(", k.\"{}\"", axis.name);
-  return columns;
+  return columns + ", k.unknown_axes";
 }
 
 Cell next_cell(Cursor& cursor) {
   Cell cell;
   for (const AxisInfo& axis : all_axes()) cell[axis.axis] = next_axis(cursor, axis.axis);
+  const Json unknown_axes = next_json<Json>(cursor);
+  for (const auto& axis : unknown_axes.items())
+    cell.unknown_axes[axis.key()] = json_text(axis.value());
   return cell;
+}
+
+/// A JSON object, or an empty string if the cell has none.
+std::string unknown_axes_text(const Cell& cell) {
+  Json axes;
+  for (const auto& [name, value] : cell.unknown_axes) axes[name] = parse_untrusted_json(value);
+  return axes.is_null() ? "" : json_text(axes);
 }
 
 void read_samples(Database& database, std::int64_t run_id,
@@ -158,11 +168,13 @@ std::string identity_of(const Cell& cell) {
     identity += fmt::format("{}{}={}", identity.empty() ? "" : " ", row.name,
                             value_text(row.axis, cell[row.axis]));
   }
+  if (!cell.unknown_axes.empty())
+    identity += (identity.empty() ? "" : " ") + unknown_axes_text(cell);
   return identity;
 }
 
 SqlRow configuration_row(const Cell& cell) {
-  SqlRow row{{"identity", identity_of(cell)}};
+  SqlRow row{{"identity", identity_of(cell)}, {"unknown_axes", sql_text(unknown_axes_text(cell))}};
   for (const AxisInfo& axis : all_axes())
     row.emplace_back(axis.name, sql_axis(axis.axis, cell[axis.axis]));
   return row;

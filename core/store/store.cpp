@@ -35,6 +35,22 @@ bool same_outcome(const CellResult& a, const CellResult& b) {
   return a.status == b.status && a.pending == b.pending && main_figures(a) == main_figures(b);
 }
 
+/// Release 0.1.0 stored a row's unknown axes among its extra fields, in the cell without them. This
+/// returns that stored cell, if `incoming` is the same row imported again.
+const CellResult* stored_without_unknown_axes(const CellResult& incoming,
+                                              const std::vector<CellResult>& stored) {
+  if (incoming.cell.unknown_axes.empty()) return nullptr;
+  const auto found = std::ranges::find_if(stored, [&](const CellResult& old) {
+    if (!same_outcome(old, incoming)) return false;
+    Cell cell = old.cell;
+    for (const auto& field : old.extra) {
+      if (incoming.cell.unknown_axes.contains(field.first)) cell.unknown_axes.insert(field);
+    }
+    return cell == incoming.cell;
+  });
+  return found == stored.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 Store::Store(const std::string& path, Access access)
@@ -134,7 +150,8 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
     const auto found = positions.find(result.cell);
     std::size_t position = next;
     if (found == positions.end()) {
-      ++next;
+      const CellResult* old = stored_without_unknown_axes(result, cells);
+      position = old != nullptr ? remove_cell(id, old->cell) : next++;
     } else if (const CellResult& ours = cells[found->second];
                same_outcome(ours, result) || is_continuation(result, ours)) {
       if (ours.accepted.empty() && !result.accepted.empty()) note_accepted(id, result);

@@ -7,3 +7,57 @@ ALTER TABLE cells ADD COLUMN fault_end TEXT;
 ALTER TABLE cells ADD COLUMN fault_phase TEXT;
 ALTER TABLE cells ADD COLUMN fault_code TEXT;
 ALTER TABLE cells ADD COLUMN fault_peer_code TEXT;
+
+-- The axes of an imported row that the importing release did not know, as a JSON object; null if
+-- there are none. The same text ends the configuration's identity.
+ALTER TABLE configurations ADD COLUMN unknown_axes TEXT;
+
+-- Version 1 kept an imported flag such as "odp": true in `extra`, so the cell shared the history
+-- of the cell without it. Such cells move to configurations of their own.
+CREATE TEMP TABLE flagged AS
+SELECT c.id AS cell_id, c.configuration_id,
+       (SELECT json_group_object(key, json(value)) FROM json_each(c.extra)
+        WHERE value IN ('true', 'false')) AS flags,
+       (SELECT json_group_object(key, value) FROM json_each(c.extra)
+        WHERE value NOT IN ('true', 'false')) AS other_fields
+FROM cells c
+WHERE c.extra <> '{}' AND json_valid(c.extra);
+DELETE FROM flagged WHERE flags = '{}';
+
+INSERT INTO configurations
+SELECT DISTINCT NULL, ltrim(k.identity || ' ' || f.flags), k.op, k.kind, k.size, k.qps, k.threads,
+       k.mtu, k.tos, k.sl, k.client_memory, k.server_memory, k.connect, k.transport,
+       k.bidirectional, k.tx_depth, k.post_list, k.cq_mod, k.inline, k.srq, k.relaxed_ordering,
+       k.hugepages, k."immediate", k.outstanding, f.flags
+FROM flagged f
+JOIN configurations k ON k.id = f.configuration_id;
+
+UPDATE cells SET configuration_id = moved.id, extra = f.other_fields
+FROM flagged f
+JOIN configurations k ON k.id = f.configuration_id
+JOIN configurations moved ON moved.identity = ltrim(k.identity || ' ' || f.flags)
+WHERE cells.id = f.cell_id;
+DROP TABLE flagged;
+
+DROP VIEW results;
+CREATE VIEW results AS
+SELECT coalesce(r.label, CAST(r.id AS TEXT)) AS run, r.started, r.testbed, r.source,
+       iif(r.source = 'perftest' AND k.op IN ('fetch_add', 'cmp_swap'), 'atomic', k.op) AS op,
+       k.kind, k.size, k.qps, k.threads, c.mtu, c.tos, k.sl,
+       k.client_memory, k.server_memory, k.connect, k.transport, k.bidirectional,
+       k.tx_depth, k.post_list, k.cq_mod, k.inline, k.srq, k.relaxed_ordering, k.hugepages,
+       k."immediate", k.outstanding,
+       k.mtu AS requested_mtu, k.tos AS requested_tos, c.sl AS effective_sl,
+       iif(k.op IN ('fetch_add', 'cmp_swap'), k.op, NULL) AS atomic_type, c.mtu_confirmed,
+       c.status, c.reason, c.verified, c.settled, c.pending, c.accepted,
+       c.bw_avg_gbps, c.msg_rate_mpps, c.bw_peak_gbps,
+       c.lat_avg_us, c.lat_min_us, c.lat_median_us, c.lat_p99_us, c.lat_p999_us, c.lat_max_us,
+       c.loss_pct, c.slowest_qp, c.fastest_qp, c.slowest_slice, c.fastest_slice,
+       c.client_cpu_user_pct, c.client_cpu_system_pct,
+       c.server_cpu_user_pct, c.server_cpu_system_pct, c.ci95_pct,
+       coalesce(json_extract(r.client, '$.device_kind'), json_extract(r.server, '$.device_kind'))
+         AS device_kind,
+       r.id AS run_id, c.id AS cell_id, c.configuration_id, k.unknown_axes
+FROM cells c
+JOIN runs r ON r.id = c.run_id
+JOIN configurations k ON k.id = c.configuration_id;

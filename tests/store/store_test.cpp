@@ -93,6 +93,34 @@ TEST_F(Storing, ADatabaseOfVersionOneThatCannotBeWrittenIsReadAndLeftAlone) {
   EXPECT_TRUE(read_file(database) == bytes);
 }
 
+TEST_F(Storing, AFlagThatVersionOneKeptAsAnExtraFieldGetsItsOwnHistory) {
+  ASSERT_EQ(sql(".read '" + source_file("tests/store/version-1.sql") + "'"), "");
+  ASSERT_EQ(sql(R"(UPDATE cells SET extra = '{"a":"false","odp":"true","rack":"[1,2]"}' )"
+                "WHERE id IN (2, 4)"),
+            "");
+  const auto run = open().load(2);
+  const CellResult& flagged = run.cells.at(0);
+  EXPECT_EQ(unknown_axes_label(flagged.cell), "a=false odp=true");
+  EXPECT_EQ(flagged.extra, (Facts{{"rack", "[1,2]"}}));
+  Cell plain = flagged.cell;
+  plain.unknown_axes.clear();
+  EXPECT_TRUE(open().load(1).cells.at(0).cell == plain);
+  EXPECT_EQ(sql("SELECT identity FROM configurations k JOIN cells c ON k.id = c.configuration_id "
+                "WHERE c.id = 4"),
+            identity_of(flagged.cell))
+      << "later imports of such rows must find this configuration";
+}
+
+TEST_F(Storing, ImportingARowAgainMovesAnExtraFieldThatIsAnAxis) {
+  std::vector before{sample_run()};
+  std::vector again = before;
+  before[0].cells[1].extra["qp"] = again[0].cells[1].cell.unknown_axes["qp"] = "16";
+  Store store = open();
+  store.merge(before);
+  EXPECT_THAT(store.merge(again), testing::ElementsAre(1));
+  EXPECT_TRUE(store.load(1) == again[0]);
+}
+
 TEST_F(Storing, TheViewsHoldEveryAxisAndFigure) {
   auto run = sample_run();
   open().add(run);

@@ -1,0 +1,171 @@
+#include "import/unknown_fields.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// What perftest and its users call some of our axes.
+constexpr auto kOtherAxisNames = std::to_array<std::pair<std::string_view, Axis>>({
+    {"num_qps", Axis::kQps},
+    {"num_qp", Axis::kQps},
+    {"qp_count", Axis::kQps},
+    {"queue_pairs", Axis::kQps},
+    {"num_threads", Axis::kThreads},
+    {"path_mtu", Axis::kMtu},
+    {"tclass", Axis::kTos},
+    {"traffic_class", Axis::kTos},
+    {"service_level", Axis::kSl},
+    {"connection", Axis::kTransport},
+    {"qp_type", Axis::kTransport},
+    {"bidir", Axis::kBidirectional},
+    {"queue_depth", Axis::kTxDepth},
+    {"cq_moderation", Axis::kCqMod},
+    {"inline_size", Axis::kInline},
+    {"use_srq", Axis::kSrq},
+    {"use_hugepages", Axis::kHugepages},
+    {"outs", Axis::kOutstanding},
+});
+
+/// Settings that change what an RDMA test measures, and for which we have no axis.
+constexpr auto kSettingsWithoutAxis = std::to_array<std::string_view>(
+    {"background", "burst_size", "dc_streams",     "dscp",           "events",    "flow_label",
+     "flows",      "mr_per_qp",  "num_sge",        "numa",           "numa_node", "odp",
+     "rate",       "rate_gbps",  "rate_limit",     "recv_post_list", "rx_depth",  "sge",
+     "together",   "use_cuda",   "use_cuda_dmabuf"});
+
+/// What a row says about its own fields.
+struct RowDeclaration {
+  /// Each axis with its default. An object stands for a default that the writer did not know.
+  std::map<std::string, Json> axes;
+  std::set<std::string> not_axes;
+  /// A later format has fields of its own, which must not be taken for axes by their looks.
+  bool later_format = false;
+};
+
+std::vector<std::string> names_in(const Json& list) {
+  std::vector<std::string> names;
+  for (const Json& name : list) names.push_back(lowered(trimmed(name.get<std::string>())));
+  return names;
+}
+
+/// Removes the fields that it reads. One that has such a name but another shape is the user's own.
+RowDeclaration take_declaration(std::map<std::string, Json>& fields) {
+  const auto take_if = [&](const std::string& name, const auto& has_shape) {
+    const auto found = fields.find(name);
+    if (found == fields.end() || !has_shape(found->second)) return Json();
+    return std::move(fields.extract(found).mapped());
+  };
+  const auto is_list_of_names = [](const Json& value) {
+    return value.is_array() &&
+           std::ranges::all_of(value, [](const Json& name) { return name.is_string(); });
+  };
+  RowDeclaration declaration;
+  const Json defaults = take_if("axes", [](const Json& value) { return value.is_object(); });
+  for (const auto& axis : defaults.items())
+    declaration.axes[lowered(trimmed(axis.key()))] = axis.value();
+  for (const std::string& name : names_in(take_if("axes", is_list_of_names)))
+    declaration.axes[name] = nullptr;
+  for (const std::string& name : names_in(take_if("not_axes", is_list_of_names)))
+    declaration.not_axes.insert(name);
+  const Json format =
+      take_if("export_format", [](const Json& value) { return value.contains("version"); });
+  declaration.later_format = !format.is_null() && format.at("version").is_number() &&
+                             format.at("version").get<double>() > kExportFormatVersion;
+  return declaration;
+}
+
+bool is_value_of(Axis axis, const Json& value) {
+  try {
+    axis_from_json(axis, value);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// The first letter must be right, or `pps` and `os` would be typing errors for `qps` and `tos`.
+bool is_typing_error_for(std::string_view name, std::string_view written) {
+  const std::size_t allowed = name.size() >= 8 ? 2 : 1;
+  return written.starts_with(name[0]) && edit_distance(written, name) <= allowed;
+}
+
+/// The field of ours that the writer probably meant.
+std::optional<std::string_view> meant_field(std::string_view written, const Json& value) {
+  for (const auto& [name, axis] : kOtherAxisNames) {
+    if (same_name(name, written) && is_value_of(axis, value)) return info(axis).name;
+  }
+  for (const AxisInfo& axis : all_axes()) {
+    // Every row has these three, so `site` is not meant for `size`.
+    const bool required =
+        axis.axis == Axis::kOp || axis.axis == Axis::kKind || axis.axis == Axis::kSize;
+    if (!required && is_typing_error_for(axis.name, written) && is_value_of(axis.axis, value))
+      return axis.name;
+  }
+  if (is_typing_error_for("memory", written) && is_value_of(Axis::kClientMemory, value))
+    return "memory";
+  return std::nullopt;
+}
+
+struct FieldDecision {
+  bool is_axis = false;
+  std::string warning;
+};
+
+constexpr std::string_view kOwnHistory = "so rows that have it get a history of their own";
+
+FieldDecision decide_undeclared(const std::string& name, const Json& value) {
+  const bool ours = name == "axes" || name == "not_axes" || name == "export_format";
+  if (ours || value.is_null() || value.is_structured()) return {};
+  if (const auto meant = meant_field(name, value)) {
+    return {true, fmt::format(R"("{}" is not a known axis, {}; did you mean "{}"?)", name,
+                              kOwnHistory, *meant)};
+  }
+  if (value.is_boolean() || std::ranges::any_of(kSettingsWithoutAxis, [&](std::string_view known) {
+        return same_name(known, name);
+      })) {
+    return {true, fmt::format(R"("{0}" looks like an axis that this release does not know, {1}. )"
+                              R"(If it does not affect the measurement, add "not_axes": ["{0}"])",
+                              name, kOwnHistory)};
+  }
+  if (!value.is_number_integer()) return {};
+  return {false, fmt::format(R"("{0}" is kept, but is not taken for an axis. If it affects the )"
+                             R"(measurement, add "axes": ["{0}"]; if not, "not_axes": ["{0}"])",
+                             name)};
+}
+
+FieldDecision decide(const std::string& name, const Json& value,
+                     const RowDeclaration& declaration) {
+  if (const auto axis = declaration.axes.find(name); axis != declaration.axes.end()) {
+    if (!axis->second.is_object() && value == axis->second) return {};
+    return {true,
+            fmt::format(R"(this release does not know the axis "{}", {})", name, kOwnHistory)};
+  }
+  if (declaration.later_format || declaration.not_axes.contains(name)) return {};
+  return decide_undeclared(name, value);
+}
+
+}  // namespace
+
+std::map<std::string, std::string> keep_unknown_fields(std::map<std::string, Json> fields,
+                                                       CellResult& result) {
+  const RowDeclaration declaration = take_declaration(fields);
+  std::map<std::string, std::string> warnings;
+  for (const auto& [name, value] : fields) {
+    const FieldDecision decision = decide(name, value, declaration);
+    (decision.is_axis ? result.cell.unknown_axes : result.extra)[name] = json_text(value);
+    if (!decision.warning.empty()) warnings[name] = printable(decision.warning);
+  }
+  return warnings;
+}
+
+}  // namespace rdmabench
