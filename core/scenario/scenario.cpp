@@ -2,38 +2,59 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
+#include <utility>
 
 #include "base/text.hpp"
 
 namespace rdmabench {
 namespace {
 
-struct NamedMetric {
-  std::string_view name;
-  Metric metric;
-  double (*parse)(std::string_view);
-};
-
-constexpr std::array<NamedMetric, 9> kExpectable{{
-    {"bandwidth", Metric::kBandwidth, parse_gbps},
-    {"message_rate", Metric::kMessageRate, parse_mpps},
-    {"latency", Metric::kLatAvg, parse_microseconds},
-    {"latency_min", Metric::kLatMin, parse_microseconds},
-    {"latency_median", Metric::kLatMedian, parse_microseconds},
-    {"latency_p99", Metric::kLatP99, parse_microseconds},
-    {"latency_p999", Metric::kLatP999, parse_microseconds},
-    {"latency_max", Metric::kLatMax, parse_microseconds},
-    {"loss", Metric::kLoss, parse_percent},
-}};
-
-NamedMetric parse_metric(std::string_view text) {
-  for (const NamedMetric& row : kExpectable) {
-    if (same_name(row.name, text) || same_name(field_of(row.metric), text)) return row;
+Metric parse_metric(std::string_view text) {
+  for (const MetricInfo& row : kMetrics) {
+    if (same_name(row.name, text) || same_name(row.field, text)) return row.metric;
   }
-  throw InputError(fmt::format("\"{}\" is no metric; {}", printable(text),
+  throw InputError(fmt::format("\"{}\" is not a metric; {}", printable(text),
                                spelling_hint(text, expectation_metrics())));
+}
+
+/// For a metric that is in Gb/s or in µs, depending on the cell. A limit that has a unit sets
+/// `written_unit`; a bare number is in whichever unit the cell has.
+double parse_bandwidth_or_latency(std::string_view text, std::optional<Unit>& written_unit) {
+  const auto read_with = [&](double (*parse)(std::string_view)) -> std::optional<double> {
+    try {
+      return parse(text);
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  };
+  const auto gbps = read_with(parse_gbps);
+  const auto microseconds = read_with(parse_microseconds);
+  if (gbps && microseconds) return *gbps;
+  if (!gbps && !microseconds) {
+    throw InputError(
+        fmt::format(R"("{}" is neither a bandwidth nor a latency, such as "90Gb/s" or "2.5us")",
+                    printable(text)));
+  }
+  const Unit unit = gbps ? Unit::kGbps : Unit::kMicroseconds;
+  if (std::exchange(written_unit, unit).value_or(unit) != unit)
+    throw InputError(R"("min" and "max" must both be bandwidths, or both latencies)");
+  return gbps.value_or(microseconds.value_or(0));
+}
+
+double parse_limit(std::string_view text, Expectation& rule) {
+  switch (info(rule.metric).unit) {
+    case Unit::kGbps:
+      return parse_gbps(text);
+    case Unit::kMpps:
+      return parse_mpps(text);
+    case Unit::kMicroseconds:
+      return parse_microseconds(text);
+    case Unit::kPercent:
+      return parse_percent(text);
+    case Unit::kOfMainMetric:
+      return parse_bandwidth_or_latency(text, rule.limit_unit);
+  }
+  no_such_enumerator();
 }
 
 double parse_ratio(std::string_view text) {
@@ -45,17 +66,17 @@ double parse_ratio(std::string_view text) {
 Expectation read_expectation(const JsonNode& rule) {
   rule.reject_unknown_keys(
       {"where", "metric", "min", "max", "relative_to", "min_ratio", "max_ratio"});
-  const NamedMetric metric = rule.require("metric").parsed(parse_metric);
-  const auto limit = [&](std::string_view key, double (*parse)(std::string_view)) {
+  const auto limit = [&](std::string_view key, const auto& parse) {
     const JsonNode* node = rule.find(key);
     return node == nullptr ? std::nullopt : std::optional(node->parsed(parse));
   };
   // Member by member: GCC 12 destroys a nested aggregate twice if a later initialiser throws.
   Expectation expectation;
   expectation.where.place = rule.place;
-  expectation.metric = metric.metric;
-  expectation.min = limit("min", metric.parse);
-  expectation.max = limit("max", metric.parse);
+  expectation.metric = rule.require("metric").parsed(parse_metric);
+  const auto in_metric_unit = [&](std::string_view text) { return parse_limit(text, expectation); };
+  expectation.min = limit("min", in_metric_unit);
+  expectation.max = limit("max", in_metric_unit);
   expectation.min_ratio = limit("min_ratio", parse_ratio);
   expectation.max_ratio = limit("max_ratio", parse_ratio);
   if (const JsonNode* where = rule.find("where"))
@@ -100,8 +121,8 @@ std::string file_stem(const std::string& path) {
 
 std::vector<std::string> expectation_metrics() {
   std::vector<std::string> names;
-  names.reserve(kExpectable.size());
-  for (const NamedMetric& row : kExpectable) names.emplace_back(row.name);
+  names.reserve(kMetrics.size());
+  for (const MetricInfo& row : kMetrics) names.emplace_back(row.name);
   return names;
 }
 

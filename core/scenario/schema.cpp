@@ -22,16 +22,22 @@ Json object_of(const Json& properties, const std::vector<std::string>& required 
 
 Json value_schema(const AxisInfo& axis) {
   const Json unset{{"enum", Json::array({"auto", nullptr})}};
-  if (axis.type == AxisType::kFlag) return any_of({typed("boolean"), unset});
-  if (axis.type == AxisType::kChoice) {
-    const auto choices = axis.choices.first(static_cast<std::size_t>(axis.max) + 1);
-    return any_of({{{"enum", std::vector<std::string>(choices.begin(), choices.end())}}, unset});
-  }
   const Json number = axis.axis == Axis::kMtu
                           ? Json{{"enum", kMtus}}
                           : Json{{"type", "integer"}, {"minimum", axis.min}, {"maximum", axis.max}};
-  return any_of(
-      {number, reference(axis.type == AxisType::kBytes ? "size_text" : "count_text"), unset});
+  switch (axis.type) {
+    case AxisType::kFlag:
+      return any_of({typed("boolean"), unset});
+    case AxisType::kChoice: {
+      const auto choices = axis.choices.first(static_cast<std::size_t>(axis.max) + 1);
+      return any_of({{{"enum", std::vector<std::string>(choices.begin(), choices.end())}}, unset});
+    }
+    case AxisType::kCount:
+      return any_of({number, reference("count_text"), unset});
+    case AxisType::kBytes:
+      return any_of({number, reference("size_text"), unset});
+  }
+  no_such_enumerator();
 }
 
 /// The axes as an object; `span` is what a numeric axis takes beside values.
@@ -71,6 +77,15 @@ Json run_schema() {
   return object_of(properties);
 }
 
+/// A metric may be named as in findings, or by its field in exports.
+std::vector<std::string> metric_names_and_fields() {
+  std::vector<std::string> names = expectation_metrics();
+  for (const MetricInfo& row : kMetrics) {
+    if (row.field != row.name) names.emplace_back(row.field);
+  }
+  return names;
+}
+
 Json definitions() {
   const Json quantity = typed(Json::array({"number", "string"}));
   Json all;
@@ -87,7 +102,7 @@ Json definitions() {
   all["matrix"] = axes_schema("range");
   all["selector"] = axes_schema("bounds");
   all["expectation"] = object_of({{"where", reference("selector")},
-                                  {"metric", {{"enum", expectation_metrics()}}},
+                                  {"metric", {{"enum", metric_names_and_fields()}}},
                                   {"min", quantity},
                                   {"max", quantity},
                                   {"relative_to", reference("matrix")},

@@ -40,6 +40,38 @@ TEST(Plan, ExpandsExcludesAndIncludes) {
   EXPECT_EQ(scenario.expect.at(1).min_ratio, 0.9);
 }
 
+Expectation rule_with(const std::string& members) {
+  return parse_scenario(R"({"matrix": {}, "expect": {)" + members + "}}", "s.json").expect.at(0);
+}
+
+TEST(Expect, EveryMetricCanBeNamedByItsNameOrItsField) {
+  for (const MetricInfo& row : kMetrics) {
+    for (const std::string_view name : {row.name, row.field}) {
+      const Expectation rule = rule_with(R"("max": 7, "metric": )" + json_string(name));
+      EXPECT_EQ(rule.metric, row.metric) << name;
+      EXPECT_EQ(rule.max, 7) << name;
+      EXPECT_EQ(rule.limit_unit, std::nullopt) << name;
+      EXPECT_THAT(scenario_schema(), HasSubstr(json_string(name)));
+    }
+  }
+}
+
+TEST(Expect, ALimitIsReadInItsMetricsUnit) {
+  EXPECT_EQ(rule_with(R"("metric": "bw_peak_gbps", "min": "2GB/s")").min, 16);
+  EXPECT_EQ(rule_with(R"("metric": "client_cpu_system_pct", "max": "5%")").max, 5);
+  const Expectation bandwidth = rule_with(R"("metric": "slowest_qp", "min": "2GB/s")");
+  EXPECT_EQ(bandwidth.min, 16);
+  EXPECT_EQ(bandwidth.limit_unit, Unit::kGbps);
+  const Expectation latency = rule_with(R"("metric": "slowest_qp", "min": 1, "max": "2ms")");
+  EXPECT_EQ(latency.max, 2000);
+  EXPECT_EQ(latency.limit_unit, Unit::kMicroseconds);
+  EXPECT_THAT(
+      error_of([] { rule_with(R"("metric": "slowest_qp", "min": "1us", "max": "9Gb/s")"); }),
+      HasSubstr("both be bandwidths, or both latencies"));
+  EXPECT_THAT(error_of([] { rule_with(R"("metric": "slowest_qp", "min": "5%")"); }),
+              HasSubstr("neither a bandwidth nor a latency"));
+}
+
 TEST(Plan, IncludeOnlyAddsAndNoCellComesTwice) {
   EXPECT_EQ(
       described(
