@@ -1,9 +1,14 @@
 #include "base/text.hpp"
 
+#include <endian.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <cctype>
+#include <cstring>
+#include <iterator>
+#include <memory>
 #include <numeric>
 
 namespace rdmabench {
@@ -13,49 +18,29 @@ char folded(char c) {
   return c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
 }
 
-void append_utf8(std::string& out, char32_t code) {
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-    return;
-  }
-  const unsigned tail = 1 + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-  out += static_cast<char>((0xFF80U >> tail) | (code >> (6 * tail)));
-  for (unsigned i = tail; i-- > 0;) out += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
-}
+using boost::locale::conv::utf_to_utf;
 
 std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return static_cast<char32_t>(big_endian ? first * 256 + second : second * 256 + first);
-  };
-  std::string out;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >> 10U == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10U == 0x37) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-    } else if (code >> 11U == 0x1B) {
-      code = 0xFFFD;  // half of a surrogate pair
-    }
-    append_utf8(out, code);
-  }
-  return out;
+  std::u16string units(bytes.size() / 2, u'\0');
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  for (char16_t& unit : units) unit = big_endian ? be16toh(unit) : le16toh(unit);
+  return utf_to_utf<char>(units);
 }
 
-/// The length of the well-formed UTF-8 character that starts `text`, or 0.
-std::size_t utf8_length(std::string_view text) {
-  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-  if (byte(0) < 0x80) return 1;
-  const std::size_t length = 2 + (byte(0) >= 0xE0 ? 1U : 0U) + (byte(0) >= 0xF0 ? 1U : 0U);
-  if (byte(0) < 0xC2 || byte(0) > 0xF4 || text.size() < length) return 0;
-  char32_t code = byte(0) & (0x7FU >> length);
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xC0U) != 0x80) return 0;
-    code = code << 6U | (byte(at) & 0x3FU);
+/// A byte that is not part of a UTF-8 character is read as Latin-1.
+std::string from_bytes(std::string_view bytes) {
+  using Utf8 = boost::locale::utf::utf_traits<char>;
+  std::string text;
+  text.reserve(bytes.size());
+  while (!bytes.empty()) {
+    const char* start = std::to_address(bytes.begin());
+    const char* next = start;
+    const auto code = Utf8::decode(next, start + bytes.size());
+    const bool valid = boost::locale::utf::is_valid_codepoint(code);
+    Utf8::encode(valid ? code : static_cast<unsigned char>(*start), std::back_inserter(text));
+    bytes.remove_prefix(valid ? static_cast<std::size_t>(next - start) : 1);
   }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  return overlong || code >> 11U == 0x1B || code > 0x10FFFF ? 0 : length;
+  return text;
 }
 
 }  // namespace
@@ -135,21 +120,12 @@ std::string spelling_hint(std::string_view wrong, std::span<const std::string> v
 }
 
 std::string to_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), true);
-  if (bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0')) {
-    return from_utf16(bytes, bytes[0] == '\0');
-  }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  std::string out;
-  out.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const std::size_t length = utf8_length(bytes);
-    if (length == 0) append_utf8(out, static_cast<unsigned char>(bytes[0]));
-    out += bytes.substr(0, length);
-    bytes.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return out;
+  const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
+  const bool utf16 = big_endian || bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1;
+  std::string text = utf16 ? from_utf16(bytes, big_endian) : from_bytes(bytes);
+  if (constexpr std::string_view kMark = "\uFEFF"; text.starts_with(kMark))
+    text.erase(0, kMark.size());
+  return text;
 }
 
 std::size_t end_of_json_string(std::string_view text, std::size_t at) {

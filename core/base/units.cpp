@@ -10,6 +10,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <regex>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -89,58 +90,6 @@ std::optional<double> nanoseconds_in(std::string_view text) {
                        {"h|hour|hours", 3600e9}});
 }
 
-/// Reads a timestamp from left to right.
-class Stamp {
- public:
-  explicit Stamp(std::string_view text) : rest_(trimmed(text)) {}
-
-  bool skip(std::string_view any_of) {
-    if (rest_.empty() || any_of.find(rest_[0]) == std::string_view::npos) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  int digits(int count, int max) {
-    int value = 0;
-    for (int i = 0; i < count; ++i) {
-      const char digit = rest_.empty() ? '\0' : rest_[0];
-      good_ = skip("0123456789") && good_;
-      value = value * 10 + (good_ ? digit - '0' : 0);
-    }
-    good_ = good_ && value <= max;
-    return value;
-  }
-
-  [[nodiscard]] bool ended() const { return rest_.empty(); }
-  [[nodiscard]] bool good() const { return good_ && ended(); }
-
- private:
-  std::string_view rest_;
-  bool good_ = true;
-};
-
-std::chrono::seconds time_of_day_in_utc(Stamp& stamp) {
-  int seconds = stamp.digits(2, 23) * 3600;
-  stamp.skip(":");
-  seconds += stamp.digits(2, 59) * 60;
-  if (stamp.skip(":")) seconds += stamp.digits(2, 60);
-  if (stamp.skip(".,")) {
-    while (stamp.skip("0123456789")) {
-    }
-  }
-  stamp.skip(" ");
-  const bool east = stamp.skip("+");
-  if (east || stamp.skip("-")) {
-    int offset = stamp.digits(2, 23) * 3600;
-    stamp.skip(":");
-    if (!stamp.ended()) offset += stamp.digits(2, 59) * 60;
-    seconds += east ? -offset : offset;
-  } else {
-    stamp.skip("Zz");
-  }
-  return std::chrono::seconds(seconds);
-}
-
 }  // namespace
 
 double parse_number(std::string_view text) { return known(bare(text), text, "a number"); }
@@ -202,18 +151,25 @@ bool parse_bool(std::string_view text) {
 }
 
 std::string parse_timestamp(std::string_view text) {
-  Stamp stamp(text);
-  const std::chrono::year year(stamp.digits(4, 2200));
-  stamp.skip("-");
-  const std::chrono::month month(static_cast<unsigned>(stamp.digits(2, 12)));
-  stamp.skip("-");
-  const std::chrono::year_month_day date(
-      year, month, std::chrono::day(static_cast<unsigned>(stamp.digits(2, 31))));
-  const auto time = stamp.skip("Tt ") ? time_of_day_in_utc(stamp) : std::chrono::seconds(0);
-  if (!stamp.good() || !date.ok() || year < std::chrono::year(1970)) {
+  using namespace std::chrono;
+  enum Group { kYear = 1, kMonth, kDay, kHour, kMinute, kSecond, kSign, kZoneHour, kZoneMinute };
+  // ISO 8601, with or without its separators. The fraction of a second is dropped.
+  static const std::regex iso_8601(
+      R"((\d{4})-?(\d\d)-?(\d\d))"
+      R"((?:[Tt ]([01]\d|2[0-3]):?([0-5]\d)(?::([0-5]\d|60))?(?:[.,]\d{0,30})?)"
+      R"( ?(?:[Zz]|([-+])([01]\d|2[0-3]):?([0-5]\d)?)?)?)");
+  const std::string stamp(trimmed(text));
+  std::smatch groups;
+  const bool matched = std::regex_match(stamp, groups, iso_8601);
+  const auto number = [&](Group group) {
+    return groups[group].matched ? std::stoi(groups[group]) : 0;
+  };
+  const year_month_day date = year(number(kYear)) / number(kMonth) / number(kDay);
+  if (!matched || !date.ok() || date.year() < year(1970) || date.year() > year(2200))
     refuse(text, R"(a time such as "2026-01-05T02:00:00Z")");
-  }
-  return format_timestamp(std::chrono::sys_days(date) + time);
+  const minutes zone = hours(number(kZoneHour)) + minutes(number(kZoneMinute));
+  return format_timestamp(sys_days(date) + hours(number(kHour)) + minutes(number(kMinute)) +
+                          seconds(number(kSecond)) + (groups.str(kSign) == "-" ? zone : -zone));
 }
 
 std::string format_timestamp(std::chrono::system_clock::time_point time) {

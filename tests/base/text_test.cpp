@@ -17,6 +17,8 @@ TEST(Text, EveryCommonEncodingBecomesTheSameUtf8) {
     EXPECT_EQ(to_utf8(bytes), "aµ");
   }
   EXPECT_EQ(to_utf8("\xFF\xFE\x3D\xD8\x80\xDE"), "\U0001F680");
+  EXPECT_EQ(to_utf8("\xB5s \xC2\xB5s \xE9t\xE9"), "µs µs été") << "Latin-1 and UTF-8 in one file";
+  EXPECT_EQ(to_utf8(""), "");
 }
 
 TEST(Text, TheHintNamesTheNearestSpellingOrAll) {

@@ -51,13 +51,16 @@ TEST(Units, RatesTellBitsFromBytes) {
 TEST(Units, TimestampsBecomeUtc) {
   for (const char* text :
        {"2026-01-05T02:00:00Z", "2026-01-05 02:00", "2026-01-05T03:30:00.250+01:30",
-        "2026-01-04T21:00:00-05", "2026-01-05 04:00:00 +0200"}) {
+        "2026-01-04T21:00:00-05", "2026-01-05 04:00:00 +0200", "20260105T0200z",
+        " 2026-01-05t02:00:00,123456789 ", "2026-01-05T01:59:60Z"}) {
     EXPECT_EQ(parse_timestamp(text), "2026-01-05T02:00:00Z") << text;
   }
   for (const char* text :
-       {"2026-02-30", "05/01/2026", "2026-01-05T25:00", "yesterday", "2026-01-05T02:00Z!"}) {
+       {"2026-02-30", "05/01/2026", "2026-01-05T25:00", "yesterday", "2026-01-05T02:00Z!", "",
+        "2026-13-01", "1969-12-31", "2026-01-05T02:00+25"}) {
     EXPECT_THAT(error_of([&] { parse_timestamp(text); }), HasSubstr("is not a time")) << text;
   }
+  EXPECT_EQ(parse_timestamp("2028-02-29"), "2028-02-29T00:00:00Z");
 }
 
 TEST(Units, SmallFiguresKeepThreeDigits) {
