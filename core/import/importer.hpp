@@ -9,16 +9,17 @@
 
 namespace rdmabench {
 
-/// Reads files of either kind, telling them apart by what they hold.
+/// Reads our exports and perftest's logs. A file's content decides its format, never its name.
 class Importer {
  public:
-  /// Gives its argument the bytes of a file, piece by piece. The first piece decides the kind.
+  /// Gives its argument the bytes of a file, piece by piece. The first piece decides the format.
   using Source = std::function<void(const std::function<void(std::string_view)>&)>;
 
   explicit Importer(const ImportOptions& options) : options_(options), exports_(options) {}
 
-  /// Returns why the file is of neither kind, or an empty string. Throws InputError if it is of
-  /// one, and bad. Unless it is `named`, a JSON file must show that it is ours.
+  /// Returns why the file holds no results, or an empty string. Throws InputError if it has a known
+  /// format but is damaged. `named` means that the user named this file, not its folder. Any JSON
+  /// in such a file is read as an export, so that the error says which field it lacks.
   std::string read(const std::string& name, const Source& source, bool named);
 
   ExportReader& exports() { return exports_; }
