@@ -14,7 +14,7 @@
 namespace rdmabench {
 namespace {
 
-char folded(char c) {
+char normalised(char c) {
   return c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
 }
 
@@ -78,7 +78,7 @@ std::string joined(std::span<const std::string> parts, std::string_view separato
 }
 
 bool same_name(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, folded, folded);
+  return std::ranges::equal(a, b, {}, normalised, normalised);
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -89,10 +89,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (std::size_t i = 1; i <= a.size(); ++i) {
     row[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t cost = folded(a[i - 1]) == folded(b[j - 1]) ? 0 : 1;
+      const std::size_t cost = normalised(a[i - 1]) == normalised(b[j - 1]) ? 0 : 1;
       row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + cost});
-      if (i > 1 && j > 1 && folded(a[i - 1]) == folded(b[j - 2]) &&
-          folded(a[i - 2]) == folded(b[j - 1])) {
+      if (i > 1 && j > 1 && normalised(a[i - 1]) == normalised(b[j - 2]) &&
+          normalised(a[i - 2]) == normalised(b[j - 1])) {
         row[j] = std::min(row[j], older[j - 2] + 1);
       }
     }

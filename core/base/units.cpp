@@ -37,9 +37,9 @@ std::optional<Quantity> read_quantity(std::string_view text) {
   double number = 0;
   std::from_chars_result read{};
   if (text.starts_with("0x") || text.starts_with("0X")) {
-    std::uint64_t whole = 0;
-    read = std::from_chars(begin + 2, end, whole, 16);
-    number = static_cast<double>(whole);
+    std::uint64_t integer = 0;
+    read = std::from_chars(begin + 2, end, integer, 16);
+    number = static_cast<double>(integer);
   } else {
     read = std::from_chars(begin, end, number);
   }
@@ -61,22 +61,24 @@ std::optional<double> scaled(std::string_view text, std::initializer_list<Unit> 
   return std::nullopt;
 }
 
-[[noreturn]] void refuse(std::string_view text, std::string_view expected) {
+[[noreturn]] void throw_not_a(std::string_view text, std::string_view expected) {
   throw InputError(fmt::format("\"{}\" is not {}", printable(text.substr(0, 80)), expected));
 }
 
-double known(std::optional<double> value, std::string_view text, std::string_view expected) {
-  if (!value || std::abs(*value) > kLargestExact) refuse(text, expected);
+double checked_number(std::optional<double> value, std::string_view text,
+                      std::string_view expected) {
+  if (!value || std::abs(*value) > kLargestExact) throw_not_a(text, expected);
   return *value;
 }
 
-std::int64_t whole(std::optional<double> value, std::string_view text, std::string_view expected) {
-  const double number = known(value, text, expected);
-  if (number != std::floor(number)) refuse(text, expected);
+std::int64_t checked_integer(std::optional<double> value, std::string_view text,
+                             std::string_view expected) {
+  const double number = checked_number(value, text, expected);
+  if (number != std::floor(number)) throw_not_a(text, expected);
   return static_cast<std::int64_t>(number);
 }
 
-std::optional<double> bare(std::string_view text) {
+std::optional<double> bare_number(std::string_view text) {
   const auto quantity = read_quantity(text);
   return quantity && quantity->unit.empty() ? std::optional(quantity->number) : std::nullopt;
 }
@@ -92,15 +94,17 @@ std::optional<double> nanoseconds_in(std::string_view text) {
 
 }  // namespace
 
-double parse_number(std::string_view text) { return known(bare(text), text, "a number"); }
+double parse_number(std::string_view text) {
+  return checked_number(bare_number(text), text, "a number");
+}
 
 std::int64_t parse_integer(std::string_view text) {
-  return whole(bare(text), text, "a whole number");
+  return checked_integer(bare_number(text), text, "a whole number");
 }
 
 std::int64_t parse_integer_between(std::string_view text, std::int64_t min, std::int64_t max) {
   const std::int64_t value = parse_integer(text);
-  if (value < min || value > max) refuse(text, fmt::format("between {} and {}", min, max));
+  if (value < min || value > max) throw_not_a(text, fmt::format("between {} and {}", min, max));
   return value;
 }
 
@@ -110,13 +114,13 @@ std::int64_t parse_size(std::string_view text) {
                                    {"m|mb|mi|mib", 0x1p20},
                                    {"g|gb|gi|gib", 0x1p30},
                                    {"t|tb|ti|tib", 0x1p40}});
-  return whole(bytes, text, R"(a size in whole bytes, such as 65536, "64K" or "64 KiB")");
+  return checked_integer(bytes, text, R"(a size in whole bytes, such as 65536, "64K" or "64 KiB")");
 }
 
 Nanoseconds parse_duration(std::string_view text) {
-  if (bare(text) == 0.0) return {};
-  return Nanoseconds(std::llround(
-      known(nanoseconds_in(text), text, R"(a time with its unit, such as "200ms" or "30s")")));
+  if (bare_number(text) == 0.0) return {};
+  return Nanoseconds(std::llround(checked_number(
+      nanoseconds_in(text), text, R"(a time with its unit, such as "200ms" or "30s")")));
 }
 
 double parse_gbps(std::string_view text) {
@@ -126,28 +130,28 @@ double parse_gbps(std::string_view text) {
                                   {"gib/s|gib/sec", 0x1p30 / 1e9},
                                   {"mib/s|mib/sec", 0x1p20 / 1e9}});
   const bool bytes = text.find("B/") != std::string_view::npos;
-  return known(gbps, text, R"(a bandwidth, such as "380Gb/s")") * (bytes ? 8 : 1);
+  return checked_number(gbps, text, R"(a bandwidth, such as "380Gb/s")") * (bytes ? 8 : 1);
 }
 
 double parse_mpps(std::string_view text) {
-  return known(scaled(text, {{"|mpps|m/s", 1}, {"kpps|k/s", 1e-3}, {"pps|/s", 1e-6}}), text,
-               R"(a message rate, such as "3.5Mpps")");
+  return checked_number(scaled(text, {{"|mpps|m/s", 1}, {"kpps|k/s", 1e-3}, {"pps|/s", 1e-6}}),
+                        text, R"(a message rate, such as "3.5Mpps")");
 }
 
 double parse_microseconds(std::string_view text) {
   if (const auto number = scaled(text, {{"", 1}})) return *number;
-  return known(nanoseconds_in(text), text, R"(a latency, such as "2.5us")") / 1e3;
+  return checked_number(nanoseconds_in(text), text, R"(a latency, such as "2.5us")") / 1e3;
 }
 
 double parse_percent(std::string_view text) {
-  return known(scaled(text, {{"|%", 1}}), text, R"(a percentage, such as "10%")");
+  return checked_number(scaled(text, {{"|%", 1}}), text, R"(a percentage, such as "10%")");
 }
 
 bool parse_bool(std::string_view text) {
   const std::string word = lowered(trimmed(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  refuse(text, "true or false");
+  throw_not_a(text, "true or false");
 }
 
 std::string parse_timestamp(std::string_view text) {
@@ -166,7 +170,7 @@ std::string parse_timestamp(std::string_view text) {
   };
   const year_month_day date = year(number(kYear)) / number(kMonth) / number(kDay);
   if (!matched || !date.ok() || date.year() < year(1970) || date.year() > year(2200))
-    refuse(text, R"(a time such as "2026-01-05T02:00:00Z")");
+    throw_not_a(text, R"(a time such as "2026-01-05T02:00:00Z")");
   const minutes zone = hours(number(kZoneHour)) + minutes(number(kZoneMinute));
   return format_timestamp(sys_days(date) + hours(number(kHour)) + minutes(number(kMinute)) +
                           seconds(number(kSecond)) + (groups.str(kSign) == "-" ? zone : -zone));

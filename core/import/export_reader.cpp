@@ -292,21 +292,21 @@ void ExportReader::add_row(Json object, const std::string& place) {
   Fields fields(std::move(object));
   for (const char* name : {"run", "started", "op", "kind"}) fields.require(name);
   if (!fields.has("size")) fields.require("size");  // null for a test that failed before it said
-  Run heading = read_run_fields(fields, options_);
+  Run metadata = read_run_fields(fields, options_);
   CellResult result = read_cell_fields(fields, options_);
   for (const auto& [name, warning] : keep_unknown_fields(fields.take_rest(), result)) {
     if (warned_about_.insert(name).second)
       warnings_.push_back(fmt::format("{}: {}", place, warning));
   }
 
-  const auto [known, fresh] = run_by_uid_.emplace(heading.uid, runs_.size());
-  if (fresh) runs_.push_back(heading);
+  const auto [known, is_new] = run_by_uid_.emplace(metadata.uid, runs_.size());
+  if (is_new) runs_.push_back(metadata);
   Run& run = runs_[known->second];
-  run.client.merge(heading.client);
-  run.server.merge(heading.server);
-  run.tags.merge(heading.tags);
-  if (run.scenarios.empty()) run.scenarios = std::move(heading.scenarios);
-  run.finished = std::max(run.finished, heading.finished);
+  run.client.merge(metadata.client);
+  run.server.merge(metadata.server);
+  run.tags.merge(metadata.tags);
+  if (run.scenarios.empty()) run.scenarios = std::move(metadata.scenarios);
+  run.finished = std::max(run.finished, metadata.finished);
 
   const auto [earlier, first] =
       seen_.emplace(std::pair(known->second, result.cell), std::pair(run.cells.size(), place));

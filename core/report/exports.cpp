@@ -137,7 +137,7 @@ std::string csv_field(const Json& value) {
 }
 
 /// A list with one element on each line, for people who read it and for grep.
-std::string listed(const std::vector<std::string>& elements) {
+std::string json_list(const std::vector<std::string>& elements) {
   return elements.empty() ? "[]" : "[\n" + joined(elements, ",\n") + "\n]";
 }
 
@@ -191,7 +191,7 @@ std::string plan_json(const Run& run, Nanoseconds expected) {
     cell["reason"] = result.pending ? Json() : Json(result.fault.text);
     cells.push_back(json_text(cell));
   }
-  return R"({"cells":)" + listed(cells) + R"(,"seconds":)" + json_text(to_seconds(expected)) +
+  return R"({"cells":)" + json_list(cells) + R"(,"seconds":)" + json_text(to_seconds(expected)) +
          "}\n";
 }
 
@@ -225,7 +225,8 @@ std::string findings_json(std::span<const Assessment> all) {
                   {"sentence", joined(sentences, " ")}};
   std::string text = json_text(head);
   text.pop_back();
-  return text + R"(,"summaries":)" + listed(summaries) + R"(,"findings":)" + listed(rows) + "}\n";
+  return text + R"(,"summaries":)" + json_list(summaries) + R"(,"findings":)" + json_list(rows) +
+         "}\n";
 }
 
 std::string history_json(std::span<const History> all) {
@@ -258,7 +259,7 @@ std::string history_json(std::span<const History> all) {
       events.push_back(json_text(row));
     }
   }
-  return R"({"change_points":)" + listed(points) + R"(,"runs":)" + listed(events) + "}\n";
+  return R"({"change_points":)" + json_list(points) + R"(,"runs":)" + json_list(events) + "}\n";
 }
 
 std::string runs_json(const std::vector<RunListing>& listings) {
@@ -275,7 +276,7 @@ std::string runs_json(const std::vector<RunListing>& listings) {
                 {"pending", counts.pending}});
     rows.push_back(json_text(row));
   }
-  return R"({"runs":)" + listed(rows) + "}\n";
+  return R"({"runs":)" + json_list(rows) + "}\n";
 }
 
 }  // namespace rdmabench

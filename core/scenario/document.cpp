@@ -12,7 +12,7 @@
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kDeepest = 32;
+constexpr std::size_t kMaxDepth = 32;
 
 /// The length of the comment or no-break space at the start of `text`, or 0.
 std::size_t ignorable(std::string_view text) {
@@ -46,9 +46,9 @@ void make_strict(std::string& text) {
 }
 
 /// Builds Nodes from the parser's events. The stream's position tells where each one ended.
-class Builder : public nlohmann::json::json_sax_t {
+class DocumentBuilder : public nlohmann::json::json_sax_t {
  public:
-  Builder(std::string_view text, std::istringstream& stream, std::string_view origin)
+  DocumentBuilder(std::string_view text, std::istringstream& stream, std::string_view origin)
       : text_(text), stream_(stream), origin_(origin) {}
 
   JsonNode take() { return std::move(root_); }
@@ -97,7 +97,7 @@ class Builder : public nlohmann::json::json_sax_t {
   }
 
  private:
-  struct Open {
+  struct OpenContainer {
     JsonNode* node;
     std::string path;
     std::set<std::string> keys;
@@ -127,7 +127,7 @@ class Builder : public nlohmann::json::json_sax_t {
     std::string path;
     JsonNode* node = &root_;
     if (!open_.empty()) {
-      const Open& parent = open_.back();
+      const OpenContainer& parent = open_.back();
       node = &parent.node->children.emplace_back();
       if (parent.node->is_object()) {
         node->key = key_;
@@ -141,7 +141,7 @@ class Builder : public nlohmann::json::json_sax_t {
     node->text = text;
     node->place = path.empty() ? place : place + ": " + path;
     if (type != JsonNode::Type::kScalar) open_.push_back({node, path, {}});
-    if (open_.size() > kDeepest) node->fail("nested too deeply");
+    if (open_.size() > kMaxDepth) node->fail("nested too deeply");
     return true;
   }
 
@@ -154,7 +154,7 @@ class Builder : public nlohmann::json::json_sax_t {
   std::istringstream& stream_;
   std::string_view origin_;
   JsonNode root_;
-  std::vector<Open> open_;
+  std::vector<OpenContainer> open_;
   std::string key_;
   std::string key_place_;
   std::size_t read_ = 0;
@@ -214,7 +214,7 @@ JsonNode parse_document(std::string text, const std::string& origin) {
     throw InputError(fmt::format("{}: this is not a text file", origin));
   }
   std::istringstream stream(text);
-  Builder builder(text, stream, origin);
+  DocumentBuilder builder(text, stream, origin);
   nlohmann::json::sax_parse(stream, &builder);
   return builder.take();
 }

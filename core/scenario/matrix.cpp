@@ -18,7 +18,7 @@ AxisValue read_with(ValueParser parser, Axis axis, const JsonNode& node) {
 }
 
 /// `dmabuf`, `host:dmabuf` or `{"client": "host", "server": "dmabuf"}`.
-Matrix::AxisValues memory_step(const JsonNode& node) {
+Matrix::AxisValues memory_values(const JsonNode& node) {
   Matrix::AxisValues step;
   if (node.is_object()) {
     node.reject_unknown_keys({"client", "server"});
@@ -132,7 +132,7 @@ Matrix::Matrix(const JsonNode& object) {
     std::vector<AxisValues>& steps = dimensions_.emplace_back();
     for (const JsonNode* value : alternatives(member)) {
       if (!axis) {
-        steps.push_back(memory_step(*value));
+        steps.push_back(memory_values(*value));
       } else if (value->is_object()) {
         append_range(*axis, *value, steps);
       } else {
@@ -169,18 +169,19 @@ Matrix::AxisValues Matrix::first_combination() const {
 }
 
 void Matrix::for_each(const std::function<void(const Cell&)>& visit) const {
-  std::vector<std::size_t> odometer(dimensions_.size());
+  std::vector<std::size_t> indices(dimensions_.size());
   for (;;) {
     Cell cell;
     for (std::size_t i = 0; i < dimensions_.size(); ++i) {
-      for (const auto& [axis, value] : dimensions_[i][odometer[i]]) cell[axis] = value;
+      for (const auto& [axis, value] : dimensions_[i][indices[i]]) cell[axis] = value;
     }
     visit(cell);
-    std::size_t wheel = dimensions_.size();
-    for (; wheel > 0 && ++odometer[wheel - 1] == dimensions_[wheel - 1].size(); --wheel) {
-      odometer[wheel - 1] = 0;
+    std::size_t dimension = dimensions_.size();
+    for (; dimension > 0 && ++indices[dimension - 1] == dimensions_[dimension - 1].size();
+         --dimension) {
+      indices[dimension - 1] = 0;
     }
-    if (wheel == 0) return;
+    if (dimension == 0) return;
   }
 }
 
@@ -192,7 +193,7 @@ Selector parse_selector(const JsonNode& object) {
     Selector::Clause& clause = selector.clauses.emplace_back();
     for (const JsonNode* value : alternatives(member)) {
       if (!axis) {
-        clause.push_back(exactly(memory_step(*value)));
+        clause.push_back(exactly(memory_values(*value)));
       } else if (value->is_object()) {
         clause.push_back({read_bounds(*axis, *value)});
       } else {

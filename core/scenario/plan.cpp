@@ -111,7 +111,7 @@ class Expansion {
 
 /// `; the cells have size 4096, 65536`, for each axis that the selector names.
 std::string values_present(const Selector& selector, const std::vector<Cell>& cells) {
-  constexpr std::size_t kListed = 12;
+  constexpr std::size_t kMaxListed = 12;
   std::vector<std::string> parts;
   for (const Selector::Clause& clause : selector.clauses) {
     for (const Bounds& bounds : clause[0]) {
@@ -119,10 +119,10 @@ std::string values_present(const Selector& selector, const std::vector<Cell>& ce
       for (const Cell& cell : cells) values.insert(cell[bounds.axis]);
       std::vector<std::string> labels;
       for (const AxisValue value : values) {
-        if (labels.size() < kListed) labels.push_back(value_label(bounds.axis, value));
+        if (labels.size() < kMaxListed) labels.push_back(value_label(bounds.axis, value));
       }
       parts.push_back(fmt::format("{} {}{}", info(bounds.axis).name, joined(labels, ", "),
-                                  values.size() > kListed ? ", ..." : ""));
+                                  values.size() > kMaxListed ? ", ..." : ""));
     }
   }
   return cells.empty() || parts.empty() ? "" : "; the cells have " + joined(parts, " and ");

@@ -22,18 +22,18 @@ std::vector<HistoryEntry> HistoryReader::runs_of(const std::string& testbed) {
   return entries;
 }
 
-const Observation& HistoryReader::outline_of(std::int64_t configuration) {
-  const auto [outline, fresh] = outlines_.try_emplace(configuration);
-  if (fresh) {
+const Observation& HistoryReader::configuration_facts(std::int64_t configuration) {
+  const auto [known, is_new] = configuration_facts_.try_emplace(configuration);
+  if (is_new) {
     const Cell cell = read_configurations(database_, "id = ?", {configuration}).at(configuration);
-    outline->second.configuration = configuration;
-    outline->second.latency = cell.latency();
+    known->second.configuration = configuration;
+    known->second.latency = cell.latency();
     // Few enough bits for a double to hold.
-    outline->second.path_group =
+    known->second.path_group =
         static_cast<std::int64_t>(hash_text(0, identity_of(cell.without(kPathAxes))) >> 16U);
-    outline->second.path_unspecified = cell[Axis::kMtu] == kUnset || cell[Axis::kTos] == kUnset;
+    known->second.path_unspecified = cell[Axis::kMtu] == kUnset || cell[Axis::kTos] == kUnset;
   }
-  return outline->second;
+  return known->second;
 }
 
 std::vector<Observation> HistoryReader::observations(std::int64_t run) {
@@ -43,7 +43,7 @@ std::vector<Observation> HistoryReader::observations(std::int64_t run) {
       {run});
   std::vector<Observation> all;
   while (cursor.next_row()) {
-    Observation& cell = all.emplace_back(outline_of(cursor.number()));
+    Observation& cell = all.emplace_back(configuration_facts(cursor.number()));
     cell.status = parse_status(cursor.text());
     cell.pending = cursor.number() != 0;
     cell.accepted = cursor.number() != 0;

@@ -37,11 +37,11 @@ class HistoryReader {
 
  private:
   /// What follows from the configuration alone.
-  const Observation& outline_of(std::int64_t configuration);
+  const Observation& configuration_facts(std::int64_t configuration);
 
   Database& database_;
   Transaction snapshot_;
-  std::map<std::int64_t, Observation> outlines_;
+  std::map<std::int64_t, Observation> configuration_facts_;
 };
 
 }  // namespace rdmabench

@@ -145,7 +145,7 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
   for (const CellResult& result : cells) positions.emplace(result.cell, positions.size());
   std::size_t next = next_position(id);
 
-  std::size_t brought = 0;
+  std::size_t added = 0;
   for (const CellResult& result : incoming.cells) {
     const auto found = positions.find(result.cell);
     std::size_t position = next;
@@ -154,7 +154,7 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
       position = old != nullptr ? remove_cell(id, old->cell) : next++;
     } else if (const CellResult& ours = cells[found->second];
                same_outcome(ours, result) || is_continuation(result, ours)) {
-      if (ours.accepted.empty() && !result.accepted.empty()) note_accepted(id, result);
+      if (ours.accepted.empty() && !result.accepted.empty()) store_accepted(id, result);
       continue;
     } else if (is_continuation(ours, result)) {
       position = remove_cell(id, result.cell);
@@ -165,7 +165,7 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
           run.name(), database_.path(), describe(result.cell)));
     }
     insert_cell(id, position, result);
-    ++brought;
+    ++added;
   }
   if (run.scenarios.empty()) {
     run.scenarios = incoming.scenarios;
@@ -173,23 +173,23 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
   }
   if (incoming.finished > run.finished)
     database_.update("runs", id, {{"finished", incoming.finished}});
-  return brought;
+  return added;
 }
 
 std::vector<std::size_t> Store::merge(std::vector<Run>& runs) {
   Transaction transaction(database_, Mode::kWrite);
-  std::vector<std::size_t> brought;
+  std::vector<std::size_t> added;
   for (Run& run : runs) {
     if (const auto id = database_.scalar("SELECT id FROM runs WHERE uid = ?", {run.uid})) {
       run.id = *id;
-      brought.push_back(merge_into(*id, run));
+      added.push_back(merge_into(*id, run));
     } else {
       insert_run(run);
-      brought.push_back(run.cells.size());
+      added.push_back(run.cells.size());
     }
   }
   transaction.commit();
-  return brought;
+  return added;
 }
 
 std::size_t Store::remove_cell(std::int64_t run_id, const Cell& cell) {
@@ -202,7 +202,7 @@ std::size_t Store::remove_cell(std::int64_t run_id, const Cell& cell) {
   return static_cast<std::size_t>(position.value_or(0));
 }
 
-void Store::note_accepted(std::int64_t run_id, const CellResult& result) {
+void Store::store_accepted(std::int64_t run_id, const CellResult& result) {
   database_.execute(
       "UPDATE cells SET accepted = ? WHERE run_id = ? AND configuration_id = "
       "(SELECT id FROM configurations WHERE identity = ?)",
@@ -211,7 +211,7 @@ void Store::note_accepted(std::int64_t run_id, const CellResult& result) {
 
 void Store::accept(std::int64_t run_id, const std::vector<CellResult>& cells) {
   Transaction transaction(database_, Mode::kWrite);
-  for (const CellResult& result : cells) note_accepted(run_id, result);
+  for (const CellResult& result : cells) store_accepted(run_id, result);
   transaction.commit();
 }
 

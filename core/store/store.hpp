@@ -68,7 +68,7 @@ class Store {
   /// Returns the position that it had.
   std::size_t remove_cell(std::int64_t run_id, const Cell& cell);
   std::size_t next_position(std::int64_t run_id);
-  void note_accepted(std::int64_t run_id, const CellResult& result);
+  void store_accepted(std::int64_t run_id, const CellResult& result);
   std::size_t merge_into(std::int64_t id, const Run& incoming);
 
   Database database_;

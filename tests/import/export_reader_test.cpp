@@ -19,7 +19,7 @@ std::string row_with(const std::string& fields) {
          fields + "}\n";
 }
 
-TEST(JsonLines, AnExportReadsBackWhole) {
+TEST(ExportRows, AnExportReadsBackWhole) {
   auto run = sample_run();
   EXPECT_TRUE(imported(joined(export_rows(run), "\n")) == std::vector{run});
   EXPECT_TRUE(imported("\xEF\xBB\xBF" + joined(export_rows(run), "\r\n\r\n")) == std::vector{run});
@@ -27,7 +27,7 @@ TEST(JsonLines, AnExportReadsBackWhole) {
   EXPECT_TRUE(imported(joined(export_rows(run), "\n")) == std::vector{run}) << "an id is no label";
 }
 
-TEST(JsonLines, RowsMayBePrettyPrintedOrInAList) {
+TEST(ExportRows, RowsMayBePrettyPrintedOrInAList) {
   const std::vector runs{sample_run()};
   const std::string list = "[" + joined(export_rows(runs[0]), ",") + "]";
   std::string pretty;
@@ -36,7 +36,7 @@ TEST(JsonLines, RowsMayBePrettyPrintedOrInAList) {
     EXPECT_TRUE(imported(text) == runs);
 }
 
-TEST(JsonLines, AMinimalRowGetsDefaultsAndUnknownMemory) {
+TEST(ExportRows, AMinimalRowGetsDefaultsAndUnknownMemory) {
   const auto run = imported(row_with(R"("msg_rate_mpps": 3, "qps": null, "mtu": 4096)")).at(0);
   const Json row = Json::parse(export_rows(run).at(0));
   const Json expected = Json::parse(
@@ -46,7 +46,7 @@ TEST(JsonLines, AMinimalRowGetsDefaultsAndUnknownMemory) {
     EXPECT_EQ(row[field.key()], field.value()) << field.key();
 }
 
-TEST(JsonLines, SamplesGiveTheMeanAndOptionsFillTheGaps) {
+TEST(ExportRows, SamplesGiveTheMeanAndOptionsFillTheGaps) {
   ImportOptions options;
   options.label = "mine";
   options.testbed = "bed";
@@ -59,7 +59,7 @@ TEST(JsonLines, SamplesGiveTheMeanAndOptionsFillTheGaps) {
   EXPECT_EQ(memory_label(run.cells[0].cell), "host:dmabuf");
 }
 
-TEST(JsonLines, RowsGroupByRunAndTimeAndARepeatedRowCountsOnce) {
+TEST(ExportRows, RowsGroupByRunAndTimeAndARepeatedRowCountsOnce) {
   const std::string row = row_with(R"("bw_avg_gbps": 1)");
   std::string next_night = row;
   next_night.replace(next_night.find("01-05"), 5, "01-06");
@@ -68,7 +68,7 @@ TEST(JsonLines, RowsGroupByRunAndTimeAndARepeatedRowCountsOnce) {
   EXPECT_EQ(runs[0].cells.size(), 2U);
 }
 
-TEST(JsonLines, ABadRowIsNamedByFileLineAndField) {
+TEST(ExportRows, ABadRowIsNamedByFileLineAndField) {
   const std::string good = row_with(R"("bw_avg_gbps": 1)");
   const std::vector<std::pair<std::string, std::string>> cases{
       {good.substr(0, 50), "not a whole JSON object"},

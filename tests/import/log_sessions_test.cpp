@@ -30,7 +30,7 @@ std::string replacing(const std::string& text, char old, std::string_view with) 
 }
 
 std::string gpu_session() {
-  return MadeLog{kGigabitHeader + gigabit_row(2, 0.5) +
+  return FakeLog{kGigabitHeader + gigabit_row(2, 0.5) +
                  "Conflicting CPU frequency values detected: 1200.000000 != 3300.000000. CPU "
                  "Frequency is not max.\n" +
                  gigabit_row(4, 1) +
@@ -64,7 +64,7 @@ TEST(LogSessions, ALogAsPeopleKeepItReadsLikeTheCleanOne) {
     std::string& wide = forms.emplace_back(big_endian ? "\xFE\xFF" : "\xFF\xFE");
     for (const char c : forms[0]) wide += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
   }
-  const MadeLog two_rows{kGigabitHeader + gigabit_row(2, 0.5) + gigabit_row(4, 1) + kRule};
+  const FakeLog two_rows{kGigabitHeader + gigabit_row(2, 0.5) + gigabit_row(4, 1) + kRule};
   EXPECT_EQ(cells_in(replacing(two_rows.text(kCudaLines), '\n', " ")),
             cells_in(two_rows.text(kCudaLines)))
       << "on one line";
@@ -73,7 +73,7 @@ TEST(LogSessions, ALogAsPeopleKeepItReadsLikeTheCleanOne) {
 
 TEST(LogSessions, InterleavedHostsKeepTheirOwnBannersAndMemories) {
   const auto gpu = lines_of(gpu_session());
-  const auto host = lines_of(MadeLog{.title = "RDMA_Read BW Test", .mtu = 1024}.text());
+  const auto host = lines_of(FakeLog{.title = "RDMA_Read BW Test", .mtu = 1024}.text());
   std::string mixed;
   for (std::size_t i = 0; i < gpu.size(); ++i) {
     mixed += "node1: " + gpu[i] + "\n";
@@ -95,8 +95,8 @@ TEST(LogSessions, TwoTestsInOneTerminalAreRefusedAndTwoEndsOfOneAreNot) {
       HasSubstr("printed into each other"));
   EXPECT_THAT(
       error_of([&] {
-        cells_in(MadeLog{kGigabitHeader}.text() +
-                 MadeLog{kGigabitHeader + gigabit_row(64, 2) + gigabit_row(64, 1), "Send BW Test"}
+        cells_in(FakeLog{kGigabitHeader}.text() +
+                 FakeLog{kGigabitHeader + gigabit_row(64, 2) + gigabit_row(64, 1), "Send BW Test"}
                      .text());
       }),
       HasSubstr("printed into each other"));
@@ -111,21 +111,21 @@ TEST(LogSessions, TwoTestsInOneTerminalAreRefusedAndTwoEndsOfOneAreNot) {
 TEST(LogSessions, MemoryComesFromTheLinesAroundTheTest) {
   const auto memory = [](const std::string& log) { return memory_label(cells_in(log).at(0).cell); };
   const std::string cuda = kCudaLines;
-  EXPECT_EQ(memory(MadeLog().text()), "host:unknown");
-  EXPECT_EQ(memory(MadeLog().text(cuda)), "peermem:unknown");
-  EXPECT_EQ(memory(MadeLog{.server = true}.text(cuda + kDmabufLine)), "unknown:dmabuf");
-  EXPECT_EQ(memory(MadeLog().text() + "destroying current CUDA Ctx\n"), "peermem:unknown");
-  EXPECT_EQ(memory("$ ib_write_bw --use_cuda 1 --use_cuda_dmabuf \\\n  b\n" + MadeLog().text()),
+  EXPECT_EQ(memory(FakeLog().text()), "host:unknown");
+  EXPECT_EQ(memory(FakeLog().text(cuda)), "peermem:unknown");
+  EXPECT_EQ(memory(FakeLog{.server = true}.text(cuda + kDmabufLine)), "unknown:dmabuf");
+  EXPECT_EQ(memory(FakeLog().text() + "destroying current CUDA Ctx\n"), "peermem:unknown");
+  EXPECT_EQ(memory("$ ib_write_bw --use_cuda 1 --use_cuda_dmabuf \\\n  b\n" + FakeLog().text()),
             "dmabuf:unknown");
-  EXPECT_EQ(memory("a$ ib_write_bw --use_cuda=0\nb$ ib_write_bw a\n" + MadeLog().text()),
+  EXPECT_EQ(memory("a$ ib_write_bw --use_cuda=0\nb$ ib_write_bw a\n" + FakeLog().text()),
             "host:unknown");
   for (const char* line :
        {"allocated GPU buffer of a 64 address at 0x1 for type CUDA_MEM_MANAGED\n",
         "CUDA device integrated: 1\n", "Using ROCm Device with ID: 0\n"}) {
-    EXPECT_EQ(memory(MadeLog().text(cuda + line)), "other:unknown") << line;
+    EXPECT_EQ(memory(FakeLog().text(cuda + line)), "other:unknown") << line;
   }
-  const auto both = cells_in("$ ib_write_bw --use_cuda=0 b\n" + MadeLog().text(cuda) +
-                             "destroying current CUDA Ctx\n" + MadeLog{.psn = 2}.text());
+  const auto both = cells_in("$ ib_write_bw --use_cuda=0 b\n" + FakeLog().text(cuda) +
+                             "destroying current CUDA Ctx\n" + FakeLog{.psn = 2}.text());
   EXPECT_EQ(memory_label(both.at(1).cell), "host:unknown");
 }
 
@@ -135,8 +135,8 @@ TEST(LogSessions, ACommandGoesWithItsOwnOutputAlone) {
     for (const CellResult& result : cells_in(log)) labels.push_back(memory_label(result.cell));
     return joined(labels, " ");
   };
-  const std::string host = MadeLog().text();
-  const std::string gpu = MadeLog{.psn = 2}.text(kCudaLines);
+  const std::string host = FakeLog().text();
+  const std::string gpu = FakeLog{.psn = 2}.text(kCudaLines);
   EXPECT_EQ(memories("$ ib_write_bw b; ib_write_bw b --use_cuda=0\n" + host + gpu),
             "host:unknown peermem:unknown");
   EXPECT_EQ(memories("$ ib_write_bw b --use_cuda=0\n^C\n$ ./bench.sh\n" + host), "host:unknown");
@@ -155,29 +155,29 @@ TEST(LogSessions, SetFillsWhatTheLogDoesNotSayAndNoMore) {
   ImportOptions options;
   options.axes[Axis::kClientMemory] = options.axes[Axis::kServerMemory] =
       static_cast<AxisValue>(Memory::kDmabuf);
-  EXPECT_EQ(memory_label(cells_in(MadeLog().text(), options).at(0).cell), "dmabuf");
-  const ReadLogs read = read_logs({"$ ib_write_bw b\n" + MadeLog().text()}, options);
+  EXPECT_EQ(memory_label(cells_in(FakeLog().text(), options).at(0).cell), "dmabuf");
+  const ReadLogs read = read_logs({"$ ib_write_bw b\n" + FakeLog().text()}, options);
   EXPECT_EQ(memory_label(read.run.cells.at(0).cell), "host:dmabuf");
   EXPECT_THAT(read.notes, ElementsAre(HasSubstr("client_memory is host, and that outranks --set")));
 }
 
 TEST(LogSessions, TheBannerOutranksTheCommandAndAnMtuUnderRdmaCmIsUnconfirmed) {
   const ReadLogs read = read_logs(
-      {"$ ib_write_bw -zR -q8 -m 4096 -S 3 b\n" + MadeLog{.mtu = 1024, .cm = true}.text()});
+      {"$ ib_write_bw -zR -q8 -m 4096 -S 3 b\n" + FakeLog{.mtu = 1024, .cm = true}.text()});
   const CellResult& result = read.run.cells.at(0);
   EXPECT_EQ(describe(result.cell),
             "write bw 64 KiB qps=2 mtu=1024 tos=41 sl=3 memory=host:unknown");
   EXPECT_EQ(result.effective.mtu_confirmed(), false);
   EXPECT_THAT(read.notes, ElementsAre(HasSubstr("asked for MTU 4096, and the test ran with 1024")));
-  const CellResult direct = cells_in("$ ib_write_bw --tclass=106 b\n" + MadeLog().text()).at(0);
+  const CellResult direct = cells_in("$ ib_write_bw --tclass=106 b\n" + FakeLog().text()).at(0);
   EXPECT_EQ(direct.effective.mtu_confirmed(), true);
   EXPECT_EQ(direct.effective.tos, 106);
 }
 
 TEST(LogSessions, TheServersCopyCountsOnceAndTellsItsMemory) {
   const std::string client =
-      MadeLog{kGigabitHeader + gigabit_row(32768, 90) + gigabit_row(65536, 96.5) + kRule}.text();
-  const std::string server = MadeLog{.server = true}.text(kCudaLines);
+      FakeLog{kGigabitHeader + gigabit_row(32768, 90) + gigabit_row(65536, 96.5) + kRule}.text();
+  const std::string server = FakeLog{.server = true}.text(kCudaLines);
   const auto unaddressed = [](const std::string& log) {
     std::vector<std::string> lines = lines_of(log);
     std::erase_if(lines,
@@ -194,10 +194,10 @@ TEST(LogSessions, TheServersCopyCountsOnceAndTellsItsMemory) {
     EXPECT_THAT(main_figures(cells[1]), ElementsAre(96.5));
   }
   // The same figure from other QPs is another test, and a server's own figure is no copy.
-  EXPECT_THAT(main_figures(cells_in(MadeLog().text() + MadeLog{.psn = 2}.text()).at(0)),
+  EXPECT_THAT(main_figures(cells_in(FakeLog().text() + FakeLog{.psn = 2}.text()).at(0)),
               ElementsAre(96.5, 96.5));
-  const MadeLog own{kGigabitHeader + gigabit_row(65536, 90), "Send BW Test", true};
-  EXPECT_THAT(main_figures(cells_in(MadeLog{.title = own.title}.text() + own.text()).at(0)),
+  const FakeLog own{kGigabitHeader + gigabit_row(65536, 90), "Send BW Test", true};
+  EXPECT_THAT(main_figures(cells_in(FakeLog{.title = own.title}.text() + own.text()).at(0)),
               ElementsAre(96.5, 90));
 }
 
@@ -212,19 +212,19 @@ TEST(LogSessions, RowsBeforeAFailureAreKeptAndTheFailureIsStored) {
   const CellResult early = cells_in(refused).at(0);
   EXPECT_EQ(early.status, Status::kFailed);
   EXPECT_EQ(early.cell.size(), 65536U);
-  const auto retried = cells_in(refused + "$ ib_write_bw b\n" + MadeLog().text());
+  const auto retried = cells_in(refused + "$ ib_write_bw b\n" + FakeLog().text());
   ASSERT_EQ(retried.size(), 2U);
   EXPECT_EQ(retried[0].status, Status::kOk);
   EXPECT_EQ(retried[1].fault.text, "at 64 KiB: Couldn't connect to b:18515");
 
-  EXPECT_THAT(cells_in(MadeLog{kGigabitHeader}.text()).at(0).fault.text, HasSubstr("ends before"));
-  EXPECT_THAT(cells_in(MadeLog{kGigabitHeader + std::string("64 0 0.00 0.00 0.000000\n")}.text())
+  EXPECT_THAT(cells_in(FakeLog{kGigabitHeader}.text()).at(0).fault.text, HasSubstr("ends before"));
+  EXPECT_THAT(cells_in(FakeLog{kGigabitHeader + std::string("64 0 0.00 0.00 0.000000\n")}.text())
                   .at(0)
                   .fault.text,
               HasSubstr("no message of 64 B"));
-  EXPECT_EQ(cells_in(MadeLog().text() + "Failed to deallocate PD\nUnable to say why\n"),
-            cells_in(MadeLog().text()));
-  const std::string open = MadeLog{kGigabitHeader + gigabit_row(2, 1) + gigabit_row(4, 2)}.text();
+  EXPECT_EQ(cells_in(FakeLog().text() + "Failed to deallocate PD\nUnable to say why\n"),
+            cells_in(FakeLog().text()));
+  const std::string open = FakeLog{kGigabitHeader + gigabit_row(2, 1) + gigabit_row(4, 2)}.text();
   EXPECT_EQ(
       cells_in(
           open +
@@ -237,17 +237,17 @@ TEST(LogSessions, RowsBeforeAFailureAreKeptAndTheFailureIsStored) {
 
 class ImportCommand : public ProgramTest {
  protected:
-  std::string host = scratch.write("host.log", MadeLog().text());
+  std::string host = scratch.write("host.log", FakeLog().text());
   std::string gpu = scratch.write(
       "gpu.log",
-      MadeLog{.table = kGigabitHeader + gigabit_row(65536, 45), .psn = 2}.text(kCudaLines));
+      FakeLog{.table = kGigabitHeader + gigabit_row(65536, 45), .psn = 2}.text(kCudaLines));
 };
 
 TEST_F(ImportCommand, AgainAddsNothingAndANewFileJoinsItsTwin) {
   EXPECT_THAT(rdmabench({"import", host}).out, HasSubstr("1 cell imported"));
   EXPECT_THAT(rdmabench({"import", host}).out, HasSubstr("already here"));
   EXPECT_THAT(
-      rdmabench({"import", scratch.write("server.log", MadeLog{.server = true}.text())}).out,
+      rdmabench({"import", scratch.write("server.log", FakeLog{.server = true}.text())}).out,
       HasSubstr("already here"));
   EXPECT_THAT(rdmabench({"import", host, gpu}).out, HasSubstr("1 cell imported"));
   EXPECT_EQ(sql("SELECT count(DISTINCT run_id), count(*), sum(mtu_confirmed) FROM results"),
@@ -256,7 +256,7 @@ TEST_F(ImportCommand, AgainAddsNothingAndANewFileJoinsItsTwin) {
   EXPECT_EQ(compared.status, 1);
   EXPECT_THAT(compared.out, HasSubstr("-53.4%"));
 
-  const std::string again = scratch.write("again.log", MadeLog{.psn = 3}.text());
+  const std::string again = scratch.write("again.log", FakeLog{.psn = 3}.text());
   EXPECT_THAT(rdmabench({"import", host, again}).out, HasSubstr("Run 2"));
   EXPECT_EQ(sql("SELECT count(*) FROM samples"), "3");
 }
@@ -280,10 +280,10 @@ TEST_F(ImportCommand, ReadsFoldersAndStandardInputAndStoresNothingOfABadCall) {
 }
 
 TEST_F(ImportCommand, FailuresAndAtomicsSurviveAnExport) {
-  const MadeLog atomic{kGigabitHeader + gigabit_row(8, 0.2), "Atomic CMP_AND_SWAP BW Test"};
+  const FakeLog atomic{kGigabitHeader + gigabit_row(8, 0.2), "Atomic CMP_AND_SWAP BW Test"};
   ASSERT_EQ(
       rdmabench({"import",
-                 scratch.write("a.log", atomic.text() + MadeLog{"Couldn't allocate MR\n"}.text())})
+                 scratch.write("a.log", atomic.text() + FakeLog{"Couldn't allocate MR\n"}.text())})
           .status,
       0);
   const std::string exported = rdmabench({"export"}).out;

@@ -9,7 +9,7 @@ using testing::ElementsAre;
 using testing::Optional;
 
 CellResult only_cell(const std::string& table, const std::string& title = "RDMA_Write BW Test") {
-  const auto cells = cells_in(MadeLog{table, title}.text());
+  const auto cells = cells_in(FakeLog{table, title}.text());
   EXPECT_EQ(cells.size(), 1U) << table;
   return cells.at(0);
 }
@@ -40,7 +40,7 @@ TEST(LogTables, EveryBandwidthShapeGivesGigabits) {
 
 TEST(LogTables, FewDigitsAreMadeUpFromTheRateAndManyAreKept) {
   const auto cells = cells_in(
-      MadeLog{kGigabitHeader + gigabit_row(4, 0.1144) + gigabit_row(65536, 391.87)}.text());
+      FakeLog{kGigabitHeader + gigabit_row(4, 0.1144) + gigabit_row(65536, 391.87)}.text());
   EXPECT_THAT(cells.at(0).figures[Metric::kBandwidth], Optional(DoubleNear(0.1144, 1e-6)));
   EXPECT_EQ(cells.at(1).figures[Metric::kBandwidth], 391.87);
   EXPECT_EQ(cells.at(1).figures[Metric::kBandwidthPeak], 392.87);
@@ -48,7 +48,7 @@ TEST(LogTables, FewDigitsAreMadeUpFromTheRateAndManyAreKept) {
 
 TEST(LogTables, SizeTimesRateOutranksTheHeadersUnit) {
   const ReadLogs read =
-      read_logs({MadeLog{"#bytes #iterations BW peak[MiB/sec] BW average[MiB/sec] MsgRate[Mpps]\n" +
+      read_logs({FakeLog{"#bytes #iterations BW peak[MiB/sec] BW average[MiB/sec] MsgRate[Mpps]\n" +
                          gigabit_row(65536, 96.5)}
                      .text()});
   EXPECT_EQ(read.run.cells.at(0).figures[Metric::kBandwidth], 96.5);
@@ -85,7 +85,7 @@ TEST(LogTables, EveryLatencyShapeKeepsItsColumnsApart) {
 
 TEST(LogTables, CyclesNeedTheClock) {
   const std::string log = "$ ib_send_lat -C b\n" +
-                          MadeLog{
+                          FakeLog{
                               "#bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n"
                               "2 1000 2000.00 9000.00 3000.00\n",
                               "Send Latency Test"}
@@ -100,7 +100,7 @@ TEST(LogTables, CyclesNeedTheClock) {
 TEST(LogTables, TheHalvesOfReportBothAreNoResults) {
   const std::string half = kRule + kGigabitHeader + gigabit_row(65536, 48) + kRule;
   const CellResult result =
-      only_cell(MadeLog().table + "\n Local results: \n" + half + "\n Remote results: \n" + half,
+      only_cell(FakeLog().table + "\n Local results: \n" + half + "\n Remote results: \n" + half,
                 "RDMA_Write Bidirectional BW Test");
   EXPECT_THAT(main_figures(result), ElementsAre(96.5));
   EXPECT_TRUE(result.cell.has(Axis::kBidirectional));
@@ -170,7 +170,7 @@ TEST(LogTables, ADamagedRowIsRefusedWithItsLineOrSkippedOnRequest) {
        {"8192 5000 50.00 49.00 0.100000\n", "8192 5000 50.00\n", "8192 5000 5x.00 49.00 0.747681\n",
         "8192 5000 50,00 49,00 0,747681\n", "8192 5000 -1.00 -1.00 -0.010000\n"}) {
     const std::string log =
-        MadeLog{kGigabitHeader + gigabit_row(4096, 30) + row + gigabit_row(16384, 70)}.text();
+        FakeLog{kGigabitHeader + gigabit_row(4096, 30) + row + gigabit_row(16384, 70)}.text();
     EXPECT_THAT(error_of([&] { cells_in(log); }),
                 AllOf(HasSubstr("f.log:22:"), HasSubstr("--skip-damaged")))
         << row;
@@ -179,12 +179,12 @@ TEST(LogTables, ADamagedRowIsRefusedWithItsLineOrSkippedOnRequest) {
     EXPECT_THAT(read.notes, ElementsAre(HasSubstr("f.log:22: left out")));
   }
   const ReadLogs cut =
-      read_logs({MadeLog{kGigabitHeader + gigabit_row(4096, 30) + "8192 5000 50.00 4"}.text()});
+      read_logs({FakeLog{kGigabitHeader + gigabit_row(4096, 30) + "8192 5000 50.00 4"}.text()});
   EXPECT_EQ(cut.run.cells.size(), 1U);
   EXPECT_THAT(cut.notes, ElementsAre(HasSubstr("ends in the middle")));
   EXPECT_EQ(
       cells_in(
-          MadeLog{
+          FakeLog{
               "#bytes #iterations BW peak[MB/sec] BW average[MB/sec]\n2 9 5.00 5.00\n4 9 11.00 1"}
               .text())
           .size(),
@@ -192,16 +192,16 @@ TEST(LogTables, ADamagedRowIsRefusedWithItsLineOrSkippedOnRequest) {
 }
 
 TEST(LogTables, WhatIsNotKnownIsAskedForAndWhatIsNotPerftestsIsRefused) {
-  const std::string table = MadeLog().table;
+  const std::string table = FakeLog().table;
   EXPECT_THAT(error_of([&] { cells_in("\n" + table); }),
               AllOf(HasSubstr("f.log:2:"), HasSubstr("--set op=")));
-  EXPECT_THAT(error_of([&] { cells_in(MadeLog().text() + "And with another verb:\n" + table); }),
+  EXPECT_THAT(error_of([&] { cells_in(FakeLog().text() + "And with another verb:\n" + table); }),
               HasSubstr("--set op="));
   EXPECT_EQ(cells_in("[ib_send_bw]\n" + table).at(0).cell.op(), Op::kSend);
   const std::string other =
       "# OSU MPI Bandwidth Test\n# Size Bandwidth (MB/s)\n1 2.50\n2 5.01\n8 2 12.5 0.00 0.00\n";
   EXPECT_THAT(error_of([&] { cells_in(other); }), HasSubstr("f.log:1: this is neither"));
-  EXPECT_EQ(cells_in(other + MadeLog().text() + other), cells_in(MadeLog().text()));
+  EXPECT_EQ(cells_in(other + FakeLog().text() + other), cells_in(FakeLog().text()));
   EXPECT_THAT(error_of([] { cells_in("\x1F\x8B\x08"); }),
               HasSubstr("zcat f.log | rdmabench import -"));
 }

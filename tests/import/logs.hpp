@@ -24,7 +24,7 @@ inline std::string gigabit_row(std::int64_t size, double gbps) {
                      gbps + 1, gbps, gbps * 1e3 / 8 / static_cast<double>(size));
 }
 
-struct MadeLog {
+struct FakeLog {
   std::string table = kGigabitHeader + gigabit_row(65536, 96.5) + kRule;
   std::string title = "RDMA_Write BW Test";
   bool server = false;

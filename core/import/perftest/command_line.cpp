@@ -114,7 +114,7 @@ struct GetoptTables {
   }
 };
 
-std::string fault_text(const std::string& flag, bool lacks_value, const std::string& word) {
+std::string flag_error_text(const std::string& flag, bool lacks_value, const std::string& word) {
   if (!flag.empty())
     return perftest_flag_name(flag) + (lacks_value ? " needs a value" : " takes no value");
   return printable(to_utf8(optopt != 0 ? std::string{'-', static_cast<char>(optopt)} : word)) +
@@ -152,8 +152,8 @@ PerftestCommand::PerftestCommand(std::string_view name, std::vector<std::string>
     if (code == 1) {
       operands.emplace_back(optarg);
     } else if (code == '?' || code == ':') {
-      errors.push_back(fault_text(tables.name_of(optopt), code == ':',
-                                  argv[static_cast<std::size_t>(optind - 1)]));
+      errors.push_back(flag_error_text(tables.name_of(optopt), code == ':',
+                                       argv[static_cast<std::size_t>(optind - 1)]));
     } else {
       flags[tables.name_of(code)] = optarg != nullptr ? optarg : "";
     }

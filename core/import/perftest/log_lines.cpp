@@ -6,7 +6,7 @@
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kLongestLine = std::size_t{16} << 20U;
+constexpr std::size_t kMaxLineBytes = std::size_t{16} << 20U;
 
 struct Spelling {
   std::string_view written;
@@ -53,7 +53,7 @@ void LogLines::feed(std::string_view bytes) {
     } else {
       number_ += after_return_ ? 1 : 0;  // lines that end with CR alone
       raw_ += c;
-      if (raw_.size() == kLongestLine) end_line();
+      if (raw_.size() == kMaxLineBytes) end_line();
     }
     after_return_ = c == '\r';
   }
@@ -81,7 +81,7 @@ void LogLines::end_line() {
   }
   raw_.clear();
   if (line_.ends_with("\\ ")) line_.pop_back();
-  if (line_.ends_with(" \\") && line_.size() < kLongestLine) {
+  if (line_.ends_with(" \\") && line_.size() < kMaxLineBytes) {
     line_.pop_back();  // a command goes on in the next line
   } else {
     emit();

@@ -9,8 +9,8 @@
 namespace rdmabench {
 namespace {
 
-struct PhraseGroup {
-  Phrase phrase;
+struct LineOpenings {
+  LineType type;
   std::string_view openings;  ///< separated by `|`
 };
 
@@ -23,36 +23,36 @@ constexpr std::string_view kBannerKeys =
     "Service level|Client memory|Server memory|Measured on";
 
 /// Where two openings fit at one place, the first counts.
-constexpr std::array<PhraseGroup, 20> kPhraseGroups{{
-    {Phrase::kNoise,
+constexpr std::array<LineOpenings, 20> kLineOpenings{{
+    {LineType::kIrrelevant,
      "GID:|Conflicting CPU|Test integrity|#, usec|#, cycles|ibv_wr* API|GID index|"
      "Gid index|CQE Poll Batch|Please run the same"},
-    {Phrase::kWarning, "Warning|WARNING"},
-    {Phrase::kRule, "----------|**********"},
-    {Phrase::kWaiting, "Waiting for client to connect"},
-    {Phrase::kWaitingForCm, "Waiting for client rdma_cm"},
-    {Phrase::kTitle, "RDMA_Write|RDMA_Read|Send|Atomic"},
-    {Phrase::kBanner, kBannerKeys},
-    {Phrase::kLocalAddress, "local address|Local address"},
-    {Phrase::kRemoteAddress, "remote address|Remote address"},
-    {Phrase::kHeader, "#bytes|# bytes|bytes #iterations|bytes iterations"},
-    {Phrase::kOtherTable, "Local results|Remote results|#flows"},
-    {Phrase::kSentence,
+    {LineType::kWarning, "Warning|WARNING"},
+    {LineType::kSeparator, "----------|**********"},
+    {LineType::kWaiting, "Waiting for client to connect"},
+    {LineType::kWaitingForCm, "Waiting for client rdma_cm"},
+    {LineType::kTitle, "RDMA_Write|RDMA_Read|Send|Atomic"},
+    {LineType::kBanner, kBannerKeys},
+    {LineType::kLocalAddress, "local address|Local address"},
+    {LineType::kRemoteAddress, "remote address|Remote address"},
+    {LineType::kHeader, "#bytes|# bytes|bytes #iterations|bytes iterations"},
+    {LineType::kOtherTable, "Local results|Remote results|#flows"},
+    {LineType::kLegacyFigure,
      "Bandwidth average:|Bandwidth peak (|Latency typical:|Latency best :|Latency worst "
      ":|ib_port="},
-    {Phrase::kJson, R"(test_info|"results": {|"results":{)"},
-    {Phrase::kCuda,
+    {LineType::kJson, R"(test_info|"results": {|"results":{)"},
+    {LineType::kCuda,
      "initializing CUDA|Listing all CUDA devices|creating CUDA Ctx|cuMemAlloc() of|"
      "allocated GPU buffer|device name = [|CUDA device integrated"},
-    {Phrase::kDmabuf,
+    {LineType::kDmabuf,
      "using DMA-BUF for GPU buffer|Calling ibv_reg_dmabuf_mr|Calling mlx5dv_reg_dmabuf_mr"},
-    {Phrase::kOtherMemory,
+    {LineType::kOtherMemory,
      "Using ROCm Device|bytes of GPU buffer at|initializing MUSA|initializing MLU|Using Neuron|"
      "Host allocation selected|cuMemAllocHost() of|cuMemAllocManaged() of"},
-    {Phrase::kCudaFreed, "destroying current CUDA Ctx"},
-    {Phrase::kNoise,
+    {LineType::kCudaFreed, "destroying current CUDA Ctx"},
+    {LineType::kIrrelevant,
      "deallocating GPU buffer|Couldn't destroy|Failed to destroy|Failed to deallocate"},
-    {Phrase::kFatal,
+    {LineType::kFatalError,
      "Couldn't allocate MR|Couldn't connect to|Couldn't listen to port|Couldn't create IB "
      "resources|"
      "Couldn't get context for the device|Couldn't read remote address|Completion with error|"
@@ -63,7 +63,7 @@ constexpr std::array<PhraseGroup, 20> kPhraseGroups{{
      "DMA-BUF is not supported|Unsupported memory type|cuInit(0) returned|cuMemAlloc error|"
      "RDMA CM event error|Did not get Message for|Received 10 times ADDR_ERROR|Parser function "
      "exited"},
-    {Phrase::kComplaint,
+    {LineType::kPossibleError,
      "Couldn't |Failed to |Unable to |failed to create mr|Segmentation fault|Bad wc status|"
      "Port number|poll CQ failed|Poll send CQ error|Poll Receive CQ"},
 }};
@@ -72,15 +72,15 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool in_word(char c) { return is_digit(c) || is_letter(c); }
 
-using Openings = std::vector<std::pair<std::string_view, Phrase>>;
+using Openings = std::vector<std::pair<std::string_view, LineType>>;
 
 const Openings& openings_with(char first) {
   static const auto table = [] {
     std::array<Openings, 256> by_first;
-    for (auto [phrase, rest] : kPhraseGroups) {
+    for (auto [type, rest] : kLineOpenings) {
       while (!rest.empty()) {
         const std::string_view opening = rest.substr(0, rest.find('|'));
-        by_first[static_cast<unsigned char>(opening[0])].emplace_back(opening, phrase);
+        by_first[static_cast<unsigned char>(opening[0])].emplace_back(opening, type);
         rest.remove_prefix(std::min(opening.size() + 1, rest.size()));
       }
     }
@@ -101,9 +101,9 @@ std::string_view banner_value(std::string_view key, std::string_view text) {
 }
 
 /// Whether the text goes on as the phrase that it opens must.
-bool stands_whole(Phrase phrase, std::string_view opening, std::string_view text) {
-  if (phrase == Phrase::kTitle) return read_title(text).has_value();
-  return phrase != Phrase::kBanner || !banner_value(opening, text).empty();
+bool rest_fits_type(LineType type, std::string_view opening, std::string_view text) {
+  if (type == LineType::kTitle) return read_title(text).has_value();
+  return type != LineType::kBanner || !banner_value(opening, text).empty();
 }
 
 /// A time, a date, a fraction or a long count: it changes from line to line of one process.
@@ -155,23 +155,23 @@ std::vector<std::string> command_words(std::string_view text) {
 
 }  // namespace
 
-Statement classify(std::string_view line) {
+ClassifiedLine classify(std::string_view line) {
   bool warned = false;
   for (std::size_t at = 0; at < line.size(); ++at) {
     if (at > 0 && is_letter(line[at - 1]) && is_letter(line[at])) continue;
     const std::string_view text = line.substr(at);
-    for (const auto& [opening, phrase] : openings_with(text[0])) {
-      if (!text.starts_with(opening) || !stands_whole(phrase, opening, text)) continue;
-      if (phrase != Phrase::kWarning)
-        return {warned && phrase == Phrase::kComplaint ? Phrase::kNoise : phrase,
+    for (const auto& [opening, type] : openings_with(text[0])) {
+      if (!text.starts_with(opening) || !rest_fits_type(type, opening, text)) continue;
+      if (type != LineType::kWarning)
+        return {warned && type == LineType::kPossibleError ? LineType::kIrrelevant : type,
                 line.substr(0, at), text};
       warned = warned || at == 0;  // it may be a logger's level, with perftest's words after it
     }
   }
-  return {warned ? Phrase::kWarning : Phrase::kOther, {}, line};
+  return {warned ? LineType::kWarning : LineType::kOther, {}, line};
 }
 
-std::vector<std::string_view> unfolded(std::string_view line) {
+std::vector<std::string_view> split_joined_lines(std::string_view line) {
   const auto header = line.find("#bytes");
   if (header == std::string_view::npos ||
       line.substr(0, header).find(" Test") == std::string_view::npos)
@@ -179,14 +179,14 @@ std::vector<std::string_view> unfolded(std::string_view line) {
   std::vector<std::string_view> lines;
   while (!line.empty()) {
     // The next phrase after this one's first word; a title and a header have others' words in them.
-    const Statement first = classify(line);
+    const ClassifiedLine first = classify(line);
     std::size_t own = first.prefix.empty() ? std::min(line.find(' '), line.size()) : 0;
-    if (first.prefix.empty() && first.phrase == Phrase::kTitle) own = line.find("Test") + 4;
-    if (first.prefix.empty() && first.phrase == Phrase::kHeader)
+    if (first.prefix.empty() && first.type == LineType::kTitle) own = line.find("Test") + 4;
+    if (first.prefix.empty() && first.type == LineType::kHeader)
       own = std::max(own, find_numbers(line.substr(0, line.find("--"))).prefix.size());
-    const Statement next = classify(line.substr(own));
-    const bool ends_here = own > 0 && first.phrase == Phrase::kHeader;
-    const bool last = next.phrase == Phrase::kOther || next.phrase == Phrase::kWarning;
+    const ClassifiedLine next = classify(line.substr(own));
+    const bool ends_here = own > 0 && first.type == LineType::kHeader;
+    const bool last = next.type == LineType::kOther || next.type == LineType::kWarning;
     const std::size_t end = ends_here ? own : last ? line.size() : own + next.prefix.size();
     lines.push_back(trimmed(line.substr(0, end)));
     line = trimmed(line.substr(end));
@@ -258,8 +258,8 @@ std::optional<Cell> read_title(std::string_view text) {
 void read_banner(std::string_view text, Facts& banner) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (at > 0 && text[at - 1] != ' ') continue;
-    for (const auto& [key, phrase] : openings_with(text[at])) {
-      if (phrase != Phrase::kBanner || !text.substr(at).starts_with(key)) continue;
+    for (const auto& [key, type] : openings_with(text[at])) {
+      if (type != LineType::kBanner || !text.substr(at).starts_with(key)) continue;
       if (const auto value = banner_value(key, text.substr(at)); !value.empty())
         banner[std::string(key)] = value;
       at += key.size() - 1;
@@ -269,9 +269,9 @@ void read_banner(std::string_view text, Facts& banner) {
 }
 
 std::vector<LoggedCommand> read_commands(std::string_view line) {
-  constexpr std::size_t kLongestCommand = 2048;
+  constexpr std::size_t kMaxCommandBytes = 2048;
   std::vector<LoggedCommand> commands;
-  if (line.size() > kLongestCommand) return commands;
+  if (line.size() > kMaxCommandBytes) return commands;
   for (auto at = line.find("ib_"); at != std::string_view::npos; at = line.find("ib_", at + 1)) {
     const std::string_view rest = line.substr(at);
     const std::string_view name = rest.substr(0, rest.find_first_of(" '\";&]):`*"));

@@ -10,11 +10,11 @@
 /// What single lines of a perftest log say. They come from LogLines.
 namespace rdmabench {
 
-enum class Phrase {
+enum class LineType {
   kOther,
-  kNoise,    ///< perftest's own, and of no consequence
-  kWarning,  ///< noise too, unless it is a logger's level before a row
-  kRule,
+  kIrrelevant,  ///< perftest's own, and of no consequence
+  kWarning,     ///< noise too, unless it is a logger's level before a row
+  kSeparator,
   kWaiting,       ///< a server starts
   kWaitingForCm,  ///< a server says so again, after its banner
   kTitle,
@@ -22,28 +22,28 @@ enum class Phrase {
   kLocalAddress,
   kRemoteAddress,
   kHeader,
-  kOtherTable,  ///< the halves of --report-both, or the flow-steering test
-  kSentence,    ///< a figure of the old rdma_bw or rdma_lat
+  kOtherTable,    ///< the halves of --report-both, or the flow-steering test
+  kLegacyFigure,  ///< a figure of the old rdma_bw or rdma_lat
   kJson,
   kCuda,
   kDmabuf,
   kOtherMemory,
   kCudaFreed,
-  kFatal,      ///< ends a test, wherever it stands
-  kComplaint,  ///< may be anyone's; only within a test is it perftest's
+  kFatalError,     ///< ends a test, wherever it stands
+  kPossibleError,  ///< may be anyone's; only within a test is it perftest's
 };
 
-struct Statement {
-  Phrase phrase = Phrase::kOther;
+struct ClassifiedLine {
+  LineType type = LineType::kOther;
   std::string_view prefix;  ///< what a launcher or a mail program has put in front
   std::string_view text;
 };
 
 /// By the first phrase of perftest's in the line.
-Statement classify(std::string_view line);
+ClassifiedLine classify(std::string_view line);
 
 /// The lines of a test that a web page has run into one, or nothing if this is not such a line.
-std::vector<std::string_view> unfolded(std::string_view line);
+std::vector<std::string_view> split_joined_lines(std::string_view line);
 
 /// Whether this is a prompt with a command after which earlier command lines no longer apply.
 bool starts_another_command(std::string_view line);

@@ -8,22 +8,22 @@ namespace rdmabench {
 namespace {
 
 /// These come only within a test, so they cannot be the first line of a stream.
-bool continues_a_test(Phrase phrase) {
-  return phrase == Phrase::kBanner || phrase == Phrase::kLocalAddress ||
-         phrase == Phrase::kRemoteAddress || phrase == Phrase::kOtherTable ||
-         phrase == Phrase::kFatal || phrase == Phrase::kComplaint || phrase == Phrase::kCudaFreed ||
-         phrase == Phrase::kWaitingForCm || phrase == Phrase::kHeader ||
-         phrase == Phrase::kSentence;
+bool continues_a_test(LineType type) {
+  return type == LineType::kBanner || type == LineType::kLocalAddress ||
+         type == LineType::kRemoteAddress || type == LineType::kOtherTable ||
+         type == LineType::kFatalError || type == LineType::kPossibleError ||
+         type == LineType::kCudaFreed || type == LineType::kWaitingForCm ||
+         type == LineType::kHeader || type == LineType::kLegacyFigure;
 }
 
 }  // namespace
 
-LogReader::LogReader(const ImportOptions& options, PerftestLogs& book, std::string name)
-    : file_{options, book, book.files.emplace_back(std::move(name)), 0, false, 0, {}, false, {}},
-      tests_before_(book.tests.size()),
+LogReader::LogReader(const ImportOptions& options, PerftestLogs& logs, std::string name)
+    : file_{options, logs, logs.files.emplace_back(std::move(name)), 0, false, 0, {}, false, {}},
+      tests_before_(logs.tests.size()),
       lines_([this](std::string_view line, std::size_t number) {
         file_.line = number;
-        const std::vector<std::string_view> pieces = unfolded(line);
+        const std::vector<std::string_view> pieces = split_joined_lines(line);
         if (pieces.empty()) read_line(line);
         for (const std::string_view piece : pieces) read_line(piece);
       }) {}
@@ -33,56 +33,56 @@ LogStream& LogReader::stream(const std::string& key) {
 }
 
 void LogReader::read_line(std::string_view line) {
-  const Statement statement = classify(line);
+  const ClassifiedLine classified = classify(line);
   if (in_json_ != nullptr &&
-      (statement.phrase == Phrase::kOther || statement.phrase == Phrase::kJson ||
-       statement.phrase == Phrase::kBanner || statement.phrase == Phrase::kTitle) &&
+      (classified.type == LineType::kOther || classified.type == LineType::kJson ||
+       classified.type == LineType::kBanner || classified.type == LineType::kTitle) &&
       in_json_->read_json(line)) {
     return;
   }
-  if (statement.phrase == Phrase::kOther) {
+  if (classified.type == LineType::kOther) {
     const auto letter = [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; };
     if (!read_other(line) && std::ranges::any_of(line, letter)) file_.last_prose_line = file_.line;
-  } else if (statement.phrase == Phrase::kWarning) {
-    if (const NumberRun run = find_numbers(line); run.numbers.size() > 2) read_numbers(run);
-  } else if (statement.phrase != Phrase::kNoise) {
-    read_statement(statement);
+  } else if (classified.type == LineType::kWarning) {
+    if (const NumberSequence run = find_numbers(line); run.numbers.size() > 2) read_numbers(run);
+  } else if (classified.type != LineType::kIrrelevant) {
+    read_classified(classified);
   }
 }
 
-void LogReader::read_statement(const Statement& statement) {
-  const std::string key = stream_key(statement.prefix);
+void LogReader::read_classified(const ClassifiedLine& classified) {
+  const std::string key = stream_key(classified.prefix);
   const bool known = streams_.contains(key);
   // In the middle of someone's sentence, these words are theirs.
-  if (!known && statement.phrase == Phrase::kComplaint && !statement.prefix.ends_with(": ") &&
-      std::ranges::none_of(statement.prefix, [](char c) { return c >= '0' && c <= '9'; })) {
+  if (!known && classified.type == LineType::kPossibleError && !classified.prefix.ends_with(": ") &&
+      std::ranges::none_of(classified.prefix, [](char c) { return c >= '0' && c <= '9'; })) {
     return;
   }
   LogStream& target =
-      !known && latest_ != nullptr && continues_a_test(statement.phrase) ? *latest_ : stream(key);
-  if (!known && statement.phrase == Phrase::kTitle) {
+      !known && latest_ != nullptr && continues_a_test(classified.type) ? *latest_ : stream(key);
+  if (!known && classified.type == LineType::kTitle) {
     // A prefix that no line before has had changes with every line, so those lines were this
     // test's.
     std::erase_if(streams_, [&](const auto& entry) {
       return &entry.second != &target && &entry.second != latest_ && &entry.second != in_json_ &&
-             target.absorb(entry.second);
+             target.adopt_stray_line(entry.second);
     });
   }
-  target.read(statement);
-  if (statement.phrase == Phrase::kJson) in_json_ = &target;
-  if (statement.phrase == Phrase::kTitle || continues_a_test(statement.phrase)) latest_ = &target;
+  target.read(classified);
+  if (classified.type == LineType::kJson) in_json_ = &target;
+  if (classified.type == LineType::kTitle || continues_a_test(classified.type)) latest_ = &target;
 }
 
 bool LogReader::read_other(std::string_view line) {
   if (read_command_line(line)) return true;
   if (starts_another_command(line)) file_.commands.clear();
   if (latest_ != nullptr && latest_->read_rest_of_header(line)) return true;
-  const NumberRun run = find_numbers(line);
+  const NumberSequence run = find_numbers(line);
   if (run.numbers.empty()) return false;
   return read_numbers(run) || (latest_ != nullptr && latest_->read_garbled(run));
 }
 
-bool LogReader::read_numbers(const NumberRun& run) {
+bool LogReader::read_numbers(const NumberSequence& run) {
   const std::string key = stream_key(run.prefix);
   if (const auto known = streams_.find(key); known != streams_.end())
     return known->second.read_numbers(run.numbers, true);
@@ -101,9 +101,9 @@ bool LogReader::read_command_line(std::string_view line) {
   const std::string& before = commands[0].key;
   for (std::size_t length = 0; length <= before.size(); ++length) {
     if (const auto own = streams_.find(before.substr(0, length)); own != streams_.end())
-      own->second.close_for_good();
+      own->second.close_before_command();
   }
-  if (std::exchange(file_.commands_answered, false) || file_.commands.size() > kMaxCommands)
+  if (std::exchange(file_.commands_have_output, false) || file_.commands.size() > kMaxCommands)
     file_.commands.clear();
   for (LoggedCommand& command : commands) file_.commands.push_back({std::move(command), {}});
   return true;
@@ -114,19 +114,20 @@ std::string LogReader::finish() {
   lines_.finish();
   for (auto& entry : streams_) entry.second.close();
   // Streams end in the order of their names, and a run's cells should be in the file's.
-  auto& tests = file_.book.tests;
+  auto& tests = file_.logs.tests;
   const auto first = tests.begin() + static_cast<std::ptrdiff_t>(tests_before_);
   if (!std::ranges::is_sorted(first, tests.end(), {}, &LoggedTest::line))
     std::ranges::stable_sort(first, tests.end(), {}, &LoggedTest::line);
   if (first != tests.end()) {
-    if (!file_.unplaced.empty()) file_.book.note(file_.unplaced);
+    if (!file_.orphan_output_error.empty()) file_.logs.note(file_.orphan_output_error);
     return "";
   }
-  if (!file_.unplaced.empty()) return file_.unplaced;
-  return file_.at(1,
-                  "this is neither perftest's output (it has no banner, table or --out_json) nor "
-                  "an export of ours; "
-                  "leave it out, or name its folder, in which such files are passed over");
+  if (!file_.orphan_output_error.empty()) return file_.orphan_output_error;
+  return file_.message_at(
+      1,
+      "this is neither perftest's output (it has no banner, table or --out_json) nor "
+      "an export of ours; "
+      "leave it out, or name its folder, in which such files are passed over");
 }
 
 }  // namespace rdmabench

@@ -13,7 +13,7 @@ namespace rdmabench {
 /// prefix names. Throws an InputError with the file, the line and the option that settles it.
 class LogReader {
  public:
-  LogReader(const ImportOptions& options, PerftestLogs& book, std::string name);
+  LogReader(const ImportOptions& options, PerftestLogs& logs, std::string name);
 
   void feed(std::string_view bytes) { lines_.feed(bytes); }
   /// Returns why the file has no test, or an empty string.
@@ -21,9 +21,9 @@ class LogReader {
 
  private:
   void read_line(std::string_view line);
-  void read_statement(const Statement& statement);
+  void read_classified(const ClassifiedLine& classified);
   bool read_other(std::string_view line);
-  bool read_numbers(const NumberRun& run);
+  bool read_numbers(const NumberSequence& run);
   bool read_command_line(std::string_view line);
   LogStream& stream(const std::string& key);
 

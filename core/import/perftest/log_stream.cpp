@@ -25,7 +25,7 @@ std::uint64_t queue_pair_in(std::string_view address) {
 }
 
 /// Whether they cannot be two processes of one test. A banner that was interrupted lacks settings.
-bool differ_in_outline(const Cell& a, const Cell& b) {
+bool are_different_tests(const Cell& a, const Cell& b) {
   return std::ranges::any_of(
       std::array{Axis::kOp, Axis::kKind, Axis::kQps, Axis::kMtu, Axis::kBidirectional},
       [&](Axis axis) { return a[axis] != kUnset && b[axis] != kUnset && a[axis] != b[axis]; });
@@ -41,7 +41,7 @@ bool same_program(const Cell& a, const Cell& b) {
 
 }  // namespace
 
-std::string LogFile::at(std::size_t number, std::string_view message) const {
+std::string LogFile::message_at(std::size_t number, std::string_view message) const {
   return fmt::format("{}:{}: {}", name, number, message);
 }
 
@@ -49,19 +49,19 @@ bool LogStream::begun() const {
   return !draft_.banner.empty() || draft_.table || !draft_.error.empty() || draft_.local != 0;
 }
 
-bool LogStream::absorb(const LogStream& stray) {
+bool LogStream::adopt_stray_line(const LogStream& stray) {
   if (stray.lines_ != 1 || stray.begun() || stray.draft_.title || stray.json_) return false;
-  draft_.clues.merge(stray.draft_.clues);
-  draft_.waited = draft_.waited || stray.draft_.waited;
+  draft_.memory_evidence.merge(stray.draft_.memory_evidence);
+  draft_.waited_for_client = draft_.waited_for_client || stray.draft_.waited_for_client;
   return true;
 }
 
-bool LogStream::fits(const LogFile::Offered& offered) const {
-  const LoggedCommand& logged = offered.logged;
-  const auto end = draft_.evident_end();
+bool LogStream::fits(const LogFile::CandidateCommand& candidate) const {
+  const LoggedCommand& logged = candidate.logged;
+  const auto end = draft_.end_shown_by_output();
   const Cell asked = logged.command.axes(true);
-  const bool spent = offered.used_by.contains(key_) ||
-                     (!draft_.title && file_.commands_answered && !logged.command.has("output"));
+  const bool spent = candidate.used_by.contains(key_) ||
+                     (!draft_.title && file_.commands_have_output && !logged.command.has("output"));
   return (!spent || logged.looped) && (!end || *end == logged.command.end() || !logged.complete) &&
          (!draft_.title || same_program(*draft_.title, asked)) &&
          (!draft_.table || draft_.table->latency() == asked.latency());
@@ -71,24 +71,25 @@ bool LogStream::fits(const LogFile::Offered& offered) const {
 /// either's, it is the client's.
 void LogStream::choose_command() {
   if (std::exchange(progress_.chose_command, true)) return;
-  const bool gpu_lines = draft_.clues.cuda || draft_.clues.dmabuf || draft_.clues.other;
-  LogFile::Offered* best = nullptr;
+  const bool gpu_lines =
+      draft_.memory_evidence.cuda || draft_.memory_evidence.dmabuf || draft_.memory_evidence.other;
+  LogFile::CandidateCommand* best = nullptr;
   std::array<bool, 3> best_rank{};
-  for (LogFile::Offered& offered : file_.commands) {
-    const PerftestCommand& command = offered.logged.command;
-    const std::array rank{offered.logged.key.starts_with(key_), command.end() == End::kClient,
+  for (LogFile::CandidateCommand& candidate : file_.commands) {
+    const PerftestCommand& command = candidate.logged.command;
+    const std::array rank{candidate.logged.key.starts_with(key_), command.end() == End::kClient,
                           gpu_lines == (command.memory() != Memory::kHost)};
-    if (!fits(offered) || (best != nullptr && rank <= best_rank)) continue;
-    best = &offered;
+    if (!fits(candidate) || (best != nullptr && rank <= best_rank)) continue;
+    best = &candidate;
     best_rank = rank;
   }
-  file_.commands_answered = true;
+  file_.commands_have_output = true;
   if (best == nullptr) return;
   best->used_by.insert(key_);
   draft_.command = best->logged;
-  for (const LogFile::Offered& offered : file_.commands) {
-    const PerftestCommand& server = offered.logged.command;
-    if (offered.logged.in_background && server.end() == End::kServer &&
+  for (const LogFile::CandidateCommand& candidate : file_.commands) {
+    const PerftestCommand& server = candidate.logged.command;
+    if (candidate.logged.in_background && server.end() == End::kServer &&
         server.memory() != Memory::kHost && best->logged.command.end() == End::kClient &&
         best->logged.command.memory() == Memory::kHost) {
       draft_.server_memory = server.memory();
@@ -106,70 +107,71 @@ void LogStream::start_test(std::string_view title) {
   } else if (draft_.title && draft_.title == read_title(title) && !draft_.table &&
              draft_.local == 0 && draft_.error.empty()) {
     // The other end, in the same terminal, has begun its banner in the middle of this one.
-    unanswered_ = draft_.setup(file_.options).cell;
+    test_without_table_ = draft_.setup(file_.options).cell;
     draft_.banner.clear();
   } else if (begun()) {
     close();
   } else if (draft_.title && draft_.line + 1 == file_.line) {
-    unanswered_ = draft_.title;
+    test_without_table_ = draft_.title;
   }
   draft_.title = read_title(title);
   draft_.line = file_.line;
 }
 
-void LogStream::read(const Statement& statement) {
+void LogStream::read(const ClassifiedLine& classified) {
   ++lines_;
   const bool ended = draft_.table || !draft_.error.empty();
-  switch (statement.phrase) {
-    case Phrase::kRule:
-      progress_.ruled_off = !draft_.rows.empty();
+  switch (classified.type) {
+    case LineType::kSeparator:
+      progress_.table_ended = !draft_.rows.empty();
       break;
-    case Phrase::kWaiting:
+    case LineType::kWaiting:
       if (begun()) close();
       [[fallthrough]];
-    case Phrase::kWaitingForCm:
-      draft_.waited = true;
+    case LineType::kWaitingForCm:
+      draft_.waited_for_client = true;
       break;
-    case Phrase::kTitle:
-      start_test(statement.text);
+    case LineType::kTitle:
+      start_test(classified.text);
       break;
-    case Phrase::kBanner:
+    case LineType::kBanner:
       if (ended && !draft_.rows.empty()) close();
-      read_banner(statement.text, draft_.banner);
+      read_banner(classified.text, draft_.banner);
       break;
-    case Phrase::kLocalAddress:
-    case Phrase::kRemoteAddress:
-      if (auto& known = statement.phrase == Phrase::kLocalAddress ? draft_.local : draft_.remote;
+    case LineType::kLocalAddress:
+    case LineType::kRemoteAddress:
+      if (auto& known = classified.type == LineType::kLocalAddress ? draft_.local : draft_.remote;
           known == 0)
-        known = queue_pair_in(statement.text);
+        known = queue_pair_in(classified.text);
       break;
-    case Phrase::kHeader:
-      read_header(statement.text);
+    case LineType::kHeader:
+      read_header(classified.text);
       break;
-    case Phrase::kOtherTable:
+    case LineType::kOtherTable:
       progress_.other_table = true;
       break;
-    case Phrase::kSentence:
-      read_sentence(statement.text);
+    case LineType::kLegacyFigure:
+      read_legacy_figure(classified.text);
       break;
-    case Phrase::kJson:
+    case LineType::kJson:
       if (begun()) close();
       json_.emplace();
       draft_.line = file_.line;
-      read_json(statement.text);
+      read_json(classified.text);
       break;
-    case Phrase::kCuda:
-    case Phrase::kDmabuf:
-    case Phrase::kOtherMemory:
+    case LineType::kCuda:
+    case LineType::kDmabuf:
+    case LineType::kOtherMemory:
       // Old releases set the GPU up after the banner, but all do before the addresses.
       if (ended || draft_.local != 0) close();
       [[fallthrough]];
-    case Phrase::kCudaFreed:
-      if (statement.phrase != Phrase::kCudaFreed || begun()) draft_.clues.read(statement);
+    case LineType::kCudaFreed:
+      if (classified.type != LineType::kCudaFreed || begun())
+        draft_.memory_evidence.read(classified);
       break;
-    case Phrase::kFatal:
-    case Phrase::kComplaint:
-      read_error(statement);
+    case LineType::kFatalError:
+    case LineType::kPossibleError:
+      read_error(classified);
       break;
     default:
       break;
@@ -186,17 +188,17 @@ void LogStream::read_header(std::string_view text) {
   if (remarks || (latency && layout.columns.size() > 2 && latency != layout.latency())) close();
   drop_partial();
   draft_.table = std::move(layout);
-  progress_.ruled_off = false;
+  progress_.table_ended = false;
   if (draft_.line == 0) draft_.line = file_.line;
   if (++progress_.headers == 2) refuse_mixed_tests();
 }
 
 /// For a test that has more headers or results than one would have.
 void LogStream::refuse_mixed_tests() const {
-  if (!unanswered_ || !draft_.title ||
-      !differ_in_outline(*unanswered_, draft_.setup(file_.options).cell))
+  if (!test_without_table_ || !draft_.title ||
+      !are_different_tests(*test_without_table_, draft_.setup(file_.options).cell))
     return;
-  throw InputError(file_.at(
+  throw InputError(file_.message_at(
       file_.line,
       "two different tests have printed into each other, so their rows cannot be told apart; "
       "log each to its own file, or with a prefix such as mpirun's --tag-output gives"));
@@ -212,8 +214,8 @@ bool LogStream::read_rest_of_header(std::string_view line) {
 }
 
 /// rdma_bw and rdma_lat, the forerunners of ib_write_bw and ib_write_lat, print no table.
-void LogStream::read_sentence(std::string_view text) {
-  Facts& said = progress_.sentences;
+void LogStream::read_legacy_figure(std::string_view text) {
+  Facts& said = progress_.legacy_figures;
   if (said.empty() && draft_.table) close();
   for (const char* key : {"size=", "duplex=", "):", "average:", "typical:", "best :", "worst :"}) {
     if (const auto word = word_following(text, key); !word.empty()) said[key] = word;
@@ -229,11 +231,11 @@ void LogStream::read_sentence(std::string_view text) {
   layout.extend(word_following(text, fact(said, latency ? "worst :" : "average:")));  // the unit
   layout.columns = latency ? std::vector{Column::kLatMin, Column::kLatMax, Column::kLatMedian}
                            : std::vector{Column::kPeak, Column::kAverage};
-  std::vector<Printed> numbers;
+  std::vector<PrintedNumber> numbers;
   for (const char* key :
        latency ? std::vector{"best :", "worst :", "typical:"} : std::vector{"):", "average:"})
-    numbers.push_back(read_printed(fact(said, key)).value_or(Printed()));
-  if (const auto size = read_printed(fact(said, "size="))) {
+    numbers.push_back(read_printed_number(fact(said, key)).value_or(PrintedNumber()));
+  if (const auto size = read_printed_number(fact(said, "size="))) {
     layout.columns.push_back(Column::kSize);
     numbers.push_back(*size);
   }
@@ -241,16 +243,16 @@ void LogStream::read_sentence(std::string_view text) {
   close();
 }
 
-void LogStream::read_error(const Statement& statement) {
-  constexpr std::size_t kLongestError = 300;
-  const bool fatal = statement.phrase == Phrase::kFatal;
-  if (progress_.ruled_off && fatal) close();
+void LogStream::read_error(const ClassifiedLine& classified) {
+  constexpr std::size_t kMaxErrorBytes = 300;
+  const bool fatal = classified.type == LineType::kFatalError;
+  if (progress_.table_ended && fatal) close();
   const bool remarks = !draft_.rows.empty() && draft_.error.empty() &&
                        file_.last_prose_line > progress_.last_row_line;
-  if (!fatal && (progress_.ruled_off || remarks || !begun())) return;
+  if (!fatal && (progress_.table_ended || remarks || !begun())) return;
   if (draft_.line == 0) draft_.line = file_.line;
-  if (draft_.error.size() > kLongestError) return;
-  const std::string_view text = statement.text.substr(0, kLongestError);
+  if (draft_.error.size() > kMaxErrorBytes) return;
+  const std::string_view text = classified.text.substr(0, kMaxErrorBytes);
   draft_.error.append(draft_.error.empty() ? "" : "; ").append(text.substr(0, text.find('"')));
 }
 
@@ -278,43 +280,45 @@ void LogStream::close() {
   drop_partial();
   // An early error is this test's, unless the test went on to its end.
   std::string early = std::move(progress_.early_error);
-  if (!progress_.ruled_off && draft_.error.empty()) draft_.error = std::exchange(early, {});
-  if (begun() && !(progress_.other_table && draft_.rows.empty())) file_test();
-  if (!early.empty() && progress_.ruled_off) {
+  if (!progress_.table_ended && draft_.error.empty()) draft_.error = std::exchange(early, {});
+  if (begun() && !(progress_.other_table && draft_.rows.empty())) store_test();
+  if (!early.empty() && progress_.table_ended) {
     draft_ = {};
     draft_.line = progress_.early_line;
     draft_.error = std::move(early);
     progress_.chose_command = false;
-    file_test();
+    store_test();
   }
   draft_ = {};
   progress_ = {};
 }
 
-void LogStream::file_test() {
+void LogStream::store_test() {
   if (!draft_.title && draft_.rows.empty() && draft_.error.empty()) return;
   choose_command();
   const LogSetup setup = draft_.setup(file_.options);
-  unanswered_.reset();
+  test_without_table_.reset();
   if (setup.cell[Axis::kOp] == kUnset || setup.cell[Axis::kKind] == kUnset) {
     if (!draft_.rows.empty()) {
-      throw InputError(file_.at(draft_.line,
-                                "these figures have neither a banner nor a command line; name "
-                                "their verb, as in --set op=write"));
+      throw InputError(
+          file_.message_at(draft_.line,
+                           "these figures have neither a banner nor a command line; name "
+                           "their verb, as in --set op=write"));
     }
-    file_.unplaced =
-        file_.at(draft_.line, fmt::format("nothing says which test failed with \"{}\"; to store "
-                                          "it, name it, as in --set op=write --set kind=bw",
-                                          draft_.error));
+    file_.orphan_output_error = file_.message_at(
+        draft_.line, fmt::format("nothing says which test failed with \"{}\"; to store "
+                                 "it, name it, as in --set op=write --set kind=bw",
+                                 draft_.error));
     return;
   }
   const bool silent_server = setup.end == End::kServer && draft_.local != 0;
-  if (draft_.rows.empty() && draft_.error.empty() && !silent_server) unanswered_ = setup.cell;
+  if (draft_.rows.empty() && draft_.error.empty() && !silent_server)
+    test_without_table_ = setup.cell;
   constexpr std::size_t kFewRows = 4096;  // shrinking more would need their room twice
   if (draft_.rows.size() < kFewRows) draft_.rows.shrink_to_fit();
   const AxisValue failed_size =
       draft_.empty_size != kUnset ? draft_.empty_size : draft_.next_size(file_.options);
-  file_.book.tests.push_back({&*file_.book.setups.insert(setup).first, &file_.name, draft_.line,
+  file_.logs.tests.push_back({&*file_.logs.setups.insert(setup).first, &file_.name, draft_.line,
                               draft_.local, draft_.remote, std::move(draft_.rows),
                               std::move(draft_.error), failed_size});
 }

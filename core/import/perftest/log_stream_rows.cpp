@@ -8,39 +8,40 @@
 
 namespace rdmabench {
 
-bool LogStream::read_numbers(std::span<const Printed> numbers, bool surely_ours) {
+bool LogStream::read_numbers(std::span<const PrintedNumber> numbers, bool own_prefix) {
   if (progress_.other_table) return true;
-  const bool bare = numbers.back().half_digit < 1e-6 && !numbers.back().whole &&
-                    std::ranges::all_of(numbers.first(numbers.size() - 1), &Printed::whole);
+  const bool bare =
+      numbers.back().rounding_error < 1e-6 && !numbers.back().is_integer &&
+      std::ranges::all_of(numbers.first(numbers.size() - 1), &PrintedNumber::is_integer);
   if (progress_.headers == 0 && progress_.partial.empty() && bare && numbers.size() <= 2)
     return read_bare_figure(numbers.back());
-  if (progress_.ruled_off && file_.last_prose_line > progress_.last_row_line) return false;
+  if (progress_.table_ended && file_.last_prose_line > progress_.last_row_line) return false;
   if (!draft_.table) start_headless_table(numbers);
   if (!draft_.table) return false;
   const std::size_t wanted = draft_.table->columns.size();
   const bool counts = draft_.table->has(Column::kIterations);
 
   if (!progress_.partial.empty() && progress_.partial.size() + numbers.size() == wanted) {
-    std::vector<Printed> whole = std::exchange(progress_.partial, {});
+    std::vector<PrintedNumber> whole = std::exchange(progress_.partial, {});
     whole.insert(whole.end(), numbers.begin(), numbers.end());
-    return add_row(std::move(whole), surely_ours);
+    return add_row(std::move(whole), own_prefix);
   }
   if (wanted > 2 && numbers.size() > wanted && numbers.size() % wanted == 0 &&
       starts_like_a_row(numbers.subspan(wanted))) {
     const bool first =
-        read_numbers(numbers.first(wanted), surely_ours);  // rows that have been run together
-    return read_numbers(numbers.subspan(wanted), surely_ours) || first;
+        read_numbers(numbers.first(wanted), own_prefix);  // rows that have been run together
+    return read_numbers(numbers.subspan(wanted), own_prefix) || first;
   }
   // Surplus numbers are a prefix's, such as a line number, or columns that a fork has added.
   const std::size_t surplus = numbers.size() - std::min(numbers.size(), wanted);
   for (std::size_t skipped = surplus + 1; skipped-- > 0;) {
     const auto row = numbers.subspan(skipped, numbers.size() - surplus);
-    const bool uncounted = !counts && row.size() == wanted && !row.empty() && row[0].whole;
+    const bool uncounted = !counts && row.size() == wanted && !row.empty() && row[0].is_integer;
     if (!starts_like_a_row(row) && !uncounted) continue;
-    surely_ours = surely_ours && !progress_.ruled_off;
-    if (!surely_ours && row.size() < wanted) return false;
+    own_prefix = own_prefix && !progress_.table_ended;
+    if (!own_prefix && row.size() < wanted) return false;
     drop_partial();
-    if (row.size() == wanted) return add_row({row.begin(), row.end()}, surely_ours);
+    if (row.size() == wanted) return add_row({row.begin(), row.end()}, own_prefix);
     progress_.partial.assign(row.begin(), row.end());
     progress_.partial_line = file_.line;
     return true;
@@ -48,39 +49,39 @@ bool LogStream::read_numbers(std::span<const Printed> numbers, bool surely_ours)
   return false;
 }
 
-bool LogStream::read_garbled(const NumberRun& run) {
+bool LogStream::read_garbled(const NumberSequence& run) {
   const auto prefix_words = static_cast<std::size_t>(std::ranges::count(key_, ' '));
-  const bool in_table = progress_.headers > 0 && !progress_.ruled_off && !progress_.other_table &&
+  const bool in_table = progress_.headers > 0 && !progress_.table_ended && !progress_.other_table &&
                         draft_.error.empty() &&
                         (draft_.rows.empty() || file_.last_prose_line < progress_.last_row_line);
   if (!in_table || run.fractions < 2 || run.other_words > prefix_words + 2) return false;
-  damaged(file_.line, "it does not have a number for each column");
+  report_damaged_row(file_.line, "it does not have a number for each column");
   return true;
 }
 
 /// What is left when a log has been through grep or tail.
-void LogStream::start_headless_table(std::span<const Printed> numbers) {
+void LogStream::start_headless_table(std::span<const PrintedNumber> numbers) {
   if (!starts_like_a_row(numbers)) return;
   const auto bandwidth = layout_for(numbers.size(), false);
   if (bandwidth && !(draft_.title && draft_.title->latency())) {
-    const RowReading reading = read_row(*bandwidth, numbers, file_.options);
-    if (reading.damage.empty() && numbers[3].value > 0 && numbers[4].half_digit < 1e-6)
+    const ParsedRow parsed = read_row(*bandwidth, numbers, file_.options);
+    if (parsed.damage.empty() && numbers[3].value > 0 && numbers[4].rounding_error < 1e-6)
       draft_.table = bandwidth;
   } else if (const auto latency = layout_for(numbers.size(), true)) {
-    const bool offered = !file_.commands.empty() && !file_.commands_answered &&
-                         file_.commands.back().logged.command.axes(true).latency();
-    if (draft_.title ? draft_.title->latency() : offered || file_.options.axes.latency())
+    const bool has_command = !file_.commands.empty() && !file_.commands_have_output &&
+                             file_.commands.back().logged.command.axes(true).latency();
+    if (draft_.title ? draft_.title->latency() : has_command || file_.options.axes.latency())
       draft_.table = latency;
   }
   if (draft_.table && draft_.line == 0) draft_.line = file_.line;
 }
 
 /// All that `--output=` prints. The command line, or else --set, must say what it is.
-bool LogStream::read_bare_figure(const Printed& figure) {
-  const bool offered = std::ranges::any_of(file_.commands, [](const LogFile::Offered& given) {
-    return given.logged.command.has("output");
-  });
-  if (offered) choose_command();
+bool LogStream::read_bare_figure(const PrintedNumber& figure) {
+  const bool has_command = std::ranges::any_of(
+      file_.commands,
+      [](const LogFile::CandidateCommand& given) { return given.logged.command.has("output"); });
+  if (has_command) choose_command();
   std::optional<LogUnit> unit = file_.options.unit;
   if (draft_.command && draft_.command->command.has("output")) {
     const PerftestCommand& command = draft_.command->command;
@@ -93,8 +94,8 @@ bool LogStream::read_bare_figure(const Printed& figure) {
       unit = command.has("report_gbits") ? LogUnit::kGbps : LogUnit::kMibps;
     }
   } else if (!unit || draft_.title) {
-    if (file_.unplaced.empty()) {
-      file_.unplaced = file_.at(
+    if (file_.orphan_output_error.empty()) {
+      file_.orphan_output_error = file_.message_at(
           file_.line,
           "a lone number says neither what was measured nor in what unit; if it is from --output, "
           "say so, as in --set op=write --set size=64K --set unit=Gb/s");
@@ -110,19 +111,20 @@ bool LogStream::read_bare_figure(const Printed& figure) {
   return add_row({figure}, true);
 }
 
-RowReading LogStream::reading_of(TableLayout& layout, std::vector<Printed> numbers,
-                                 std::size_t line) {
+ParsedRow LogStream::parse_row(TableLayout& layout, std::vector<PrintedNumber> numbers,
+                               std::size_t line) {
   if (draft_.command) {
     const PerftestCommand& command = draft_.command->command;
     layout.cycles = layout.cycles || command.has("report-cycles");
     if (!layout.unit && command.has("report_gbits")) layout.unit = LogUnit::kGbps;
   }
   // perftest gives every figure two decimals or more.
-  const bool cut = file_.cut_short && progress_.headers > 0 && numbers.back().half_digit > 0.006;
+  const bool cut =
+      file_.cut_short && progress_.headers > 0 && numbers.back().rounding_error > 0.006;
   if (!layout.has(Column::kSize)) {
     const AxisValue size = draft_.next_size(file_.options);
     if (size == kUnset) {
-      throw InputError(file_.at(
+      throw InputError(file_.message_at(
           line,
           fmt::format(
               "nothing says what message size this figure is for; give it, as in --set size=64K{}",
@@ -131,58 +133,60 @@ RowReading LogStream::reading_of(TableLayout& layout, std::vector<Printed> numbe
     layout.columns.push_back(Column::kSize);
     numbers.push_back({static_cast<double>(size), 0, true});
   }
-  RowReading reading;
+  ParsedRow parsed;
   try {
-    reading = read_row(layout, numbers, file_.options);
+    parsed = read_row(layout, numbers, file_.options);
   } catch (const InputError& error) {
-    throw InputError(file_.at(line, error.what()));
+    throw InputError(file_.message_at(line, error.what()));
   }
   if (!draft_.latency) draft_.latency = draft_.title ? draft_.title->latency() : layout.latency();
   if (draft_.latency != layout.latency())
-    reading.damage = "it mixes bandwidth and latency in one test";
-  if (cut) reading.damage = "it is cut short";
-  return reading;
+    parsed.damage = "it mixes bandwidth and latency in one test";
+  if (cut) parsed.damage = "it is cut short";
+  return parsed;
 }
 
-bool LogStream::add_row(std::vector<Printed> numbers, bool surely_ours) {
+bool LogStream::add_row(std::vector<PrintedNumber> numbers, bool own_prefix) {
   choose_command();
   if (!draft_.table) return false;
   TableLayout& layout = *draft_.table;
   const std::size_t line = draft_.json ? draft_.line : file_.line;
-  const RowReading reading = reading_of(layout, std::move(numbers), line);
-  if (!reading.damage.empty()) {
-    if (surely_ours) damaged(line, reading.damage);
-    return surely_ours;
+  const ParsedRow parsed = parse_row(layout, std::move(numbers), line);
+  if (!parsed.damage.empty()) {
+    if (own_prefix) report_damaged_row(line, parsed.damage);
+    return own_prefix;
   }
-  if (layout.unit && reading.unit && reading.unit != layout.unit &&
+  if (layout.unit && parsed.unit && parsed.unit != layout.unit &&
       !std::exchange(progress_.unit_noted, true)) {
-    file_.book.note(file_.at(line, fmt::format("size times rate shows that this is {}, whatever "
-                                               "the header says: the ends had different units",
-                                               reading.unit == LogUnit::kGbps ? "Gb/s" : "MiB/s")));
+    file_.logs.note(
+        file_.message_at(line, fmt::format("size times rate shows that this is {}, whatever "
+                                           "the header says: the ends had different units",
+                                           parsed.unit == LogUnit::kGbps ? "Gb/s" : "MiB/s")));
   }
   progress_.last_row_line = file_.line;
-  if (reading.row.empty()) {
+  if (parsed.row.empty()) {
     draft_.error =
-        fmt::format("no message of {} completed in the window", format_size(reading.row.size));
-    draft_.empty_size = reading.row.size;
+        fmt::format("no message of {} completed in the window", format_size(parsed.row.size));
+    draft_.empty_size = parsed.row.size;
     return true;
   }
   if (draft_.empty_size == kUnset) draft_.error.clear();  // it went on, so that was a warning
   // Client and server in one terminal print a header each, and the same row.
   const bool copy =
-      progress_.headers > 1 && !draft_.rows.empty() && draft_.rows.back() == reading.row;
-  if (!draft_.rows.empty() && draft_.rows.back().size >= reading.row.size) refuse_mixed_tests();
-  if (!copy) draft_.rows.push_back(reading.row);
+      progress_.headers > 1 && !draft_.rows.empty() && draft_.rows.back() == parsed.row;
+  if (!draft_.rows.empty() && draft_.rows.back().size >= parsed.row.size) refuse_mixed_tests();
+  if (!copy) draft_.rows.push_back(parsed.row);
   return true;
 }
 
-void LogStream::damaged(std::size_t line, const std::string& why) {
+void LogStream::report_damaged_row(std::size_t line, const std::string& why) {
   if (file_.cut_short && line == file_.line) {
-    file_.book.note(file_.at(line, "the log ends in the middle of this row, so it is left out"));
+    file_.logs.note(
+        file_.message_at(line, "the log ends in the middle of this row, so it is left out"));
   } else if (file_.options.skip_damaged) {
-    file_.book.note(file_.at(line, "left out, since " + why));
+    file_.logs.note(file_.message_at(line, "left out, since " + why));
   } else {
-    throw InputError(file_.at(
+    throw InputError(file_.message_at(
         line, fmt::format("this row is damaged: {}; --skip-damaged imports the others", why)));
   }
 }
@@ -190,8 +194,9 @@ void LogStream::damaged(std::size_t line, const std::string& why) {
 void LogStream::drop_partial() {
   if (progress_.partial.empty() || !draft_.table) return;
   const std::size_t count = std::exchange(progress_.partial, {}).size();
-  damaged(progress_.partial_line, fmt::format("it has {} numbers, and its header {} columns", count,
-                                              draft_.table->columns.size()));
+  report_damaged_row(progress_.partial_line,
+                     fmt::format("it has {} numbers, and its header {} columns", count,
+                                 draft_.table->columns.size()));
 }
 
 }  // namespace rdmabench

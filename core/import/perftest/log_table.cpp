@@ -58,104 +58,107 @@ bool meant_for_a_figure(std::string_view word) {
 /// A prefix may touch the size, as in `[1,0]<stdout>:8388608`. The end of a time is none.
 std::string_view after_touching_prefix(std::string_view word) {
   const auto touch = word.find_last_of(":>]");
-  if (touch == std::string_view::npos || (touch > 0 && read_printed(word.substr(touch - 1, 1))))
+  if (touch == std::string_view::npos ||
+      (touch > 0 && read_printed_number(word.substr(touch - 1, 1))))
     return {};
   return word.substr(touch + 1);
 }
 
-class RowCells {
+class RowValues {
  public:
-  RowCells(const TableLayout& layout, std::span<const Printed> numbers) {
+  RowValues(const TableLayout& layout, std::span<const PrintedNumber> numbers) {
     for (std::size_t i = 0; i < layout.columns.size(); ++i)
-      cells_[static_cast<std::size_t>(layout.columns[i])] = numbers[i];
+      values_[static_cast<std::size_t>(layout.columns[i])] = numbers[i];
   }
-  const Printed& operator[](Column column) const {
-    return cells_[static_cast<std::size_t>(column)];
+  const PrintedNumber& operator[](Column column) const {
+    return values_[static_cast<std::size_t>(column)];
   }
 
  private:
-  std::array<Printed, static_cast<std::size_t>(Column::kIgnored) + 1> cells_{};
+  std::array<PrintedNumber, static_cast<std::size_t>(Column::kIgnored) + 1> values_{};
 };
 
 /// The unit in which bandwidth equals size times rate. The candidates differ 119 times.
-std::optional<LogUnit> unit_that_fits(const RowCells& cells, double gbps_for_each_mpps,
+std::optional<LogUnit> unit_that_fits(const RowValues& values, double gbps_for_each_mpps,
                                       LogUnit first) {
   constexpr double kSlack = 0.002;
-  const Printed& average = cells[Column::kAverage];
-  const double expected = cells[Column::kRate].value * gbps_for_each_mpps;
+  const PrintedNumber& average = values[Column::kAverage];
+  const double expected = values[Column::kRate].value * gbps_for_each_mpps;
   for (const LogUnit unit : {first, LogUnit::kGbps, LogUnit::kMibps}) {
-    const double allowed = average.half_digit * gbps_in_one(unit) +
-                           cells[Column::kRate].half_digit * gbps_for_each_mpps + kSlack * expected;
+    const double allowed = average.rounding_error * gbps_in_one(unit) +
+                           values[Column::kRate].rounding_error * gbps_for_each_mpps +
+                           kSlack * expected;
     if (std::abs(average.value * gbps_in_one(unit) - expected) <= allowed) return unit;
   }
   return std::nullopt;
 }
 
-void read_bandwidth(const TableLayout& layout, const RowCells& cells, const ImportOptions& options,
-                    RowReading& reading) {
-  const double gbps_for_each_mpps = reading.row.size * 8.0 / 1e3;
-  const Printed& average = cells[Column::kAverage];
-  const Printed& rate = cells[Column::kRate];
-  auto& [gbps, mpps, peak, unused1, unused2, unused3] = reading.row.figures;
+void read_bandwidth(const TableLayout& layout, const RowValues& values,
+                    const ImportOptions& options, ParsedRow& parsed) {
+  const double gbps_for_each_mpps = parsed.row.size * 8.0 / 1e3;
+  const PrintedNumber& average = values[Column::kAverage];
+  const PrintedNumber& rate = values[Column::kRate];
+  auto& [gbps, mpps, peak, unused1, unused2, unused3] = parsed.row.figures;
   if (!layout.has(Column::kAverage)) {
     mpps = rate.value;
     gbps = mpps * gbps_for_each_mpps;
     return;
   }
-  reading.unit = layout.unit ? layout.unit : options.unit;
-  if (reading.unit != LogUnit::kGbps && reading.unit != LogUnit::kMibps) reading.unit.reset();
+  parsed.unit = layout.unit ? layout.unit : options.unit;
+  if (parsed.unit != LogUnit::kGbps && parsed.unit != LogUnit::kMibps) parsed.unit.reset();
   if (layout.has(Column::kRate)) {
-    reading.unit = unit_that_fits(cells, gbps_for_each_mpps, reading.unit.value_or(LogUnit::kGbps));
-    if (!reading.unit) {
-      reading.damage = fmt::format(
+    parsed.unit = unit_that_fits(values, gbps_for_each_mpps, parsed.unit.value_or(LogUnit::kGbps));
+    if (!parsed.unit) {
+      parsed.damage = fmt::format(
           "its bandwidth, {:g}, is in no unit its size times its message rate ({:.6g} Gb/s)",
           average.value, rate.value * gbps_for_each_mpps);
       return;
     }
   }
-  if (!reading.unit) {
+  if (!parsed.unit) {
     throw InputError(
         "nothing says what unit this bandwidth is in; give --set unit=Gb/s or --set unit=MiB/s");
   }
-  const double scale = gbps_in_one(*reading.unit);
+  const double scale = gbps_in_one(*parsed.unit);
   gbps = average.value * scale;
-  peak = cells[Column::kPeak].value * scale;
+  peak = values[Column::kPeak].value * scale;
   mpps = rate.value > 0 ? rate.value : gbps / gbps_for_each_mpps;
   // Where the bandwidth has few digits, as in 0.11, the rate tells it better.
-  if (const double doubt = 0.999 * average.half_digit * scale;
-      rate.value > 0 && doubt > gbps / 2000 && doubt > rate.half_digit * gbps_for_each_mpps) {
-    gbps = std::clamp(mpps * gbps_for_each_mpps, gbps - doubt, gbps + doubt);
+  if (const double uncertainty = 0.999 * average.rounding_error * scale;
+      rate.value > 0 && uncertainty > gbps / 2000 &&
+      uncertainty > rate.rounding_error * gbps_for_each_mpps) {
+    gbps = std::clamp(mpps * gbps_for_each_mpps, gbps - uncertainty, gbps + uncertainty);
     if (peak > 0) peak = std::max(peak, gbps);
   }
   if (gbps <= 0) gbps = mpps * gbps_for_each_mpps;
   if (gbps <= 0) peak = 0;  // a peak alone is no result
 }
 
-void read_latency(const TableLayout& layout, const RowCells& cells, const ImportOptions& options,
-                  RowReading& reading) {
+void read_latency(const TableLayout& layout, const RowValues& values, const ImportOptions& options,
+                  ParsedRow& parsed) {
   if (layout.cycles && !options.cpu_mhz) {
     throw InputError(
         "with -C these are CPU cycles, whatever the header says; give --set cpu_mhz=N");
   }
   const double scale = layout.cycles ? 1 / options.cpu_mhz.value_or(1) : 1;
   for (std::size_t i = 0; i < kLatencyColumns.size(); ++i)
-    reading.row.figures[i] = cells[kLatencyColumns[i]].value * scale;
-  const double median = cells[Column::kLatMedian].value;
+    parsed.row.figures[i] = values[kLatencyColumns[i]].value * scale;
+  const double median = values[Column::kLatMedian].value;
   if (layout.has(Column::kLatMedian) && layout.has(Column::kLatMax) &&
-      (median < cells[Column::kLatMin].value || median > cells[Column::kLatMax].value)) {
-    reading.damage = "its typical latency is not between its least and its greatest";
+      (median < values[Column::kLatMin].value || median > values[Column::kLatMax].value)) {
+    parsed.damage = "its typical latency is not between its least and its greatest";
   }
 }
 
 }  // namespace
 
-std::optional<Printed> read_printed(std::string_view word) {
+std::optional<PrintedNumber> read_printed_number(std::string_view word) {
   constexpr std::size_t kMaxDigits = 24;
   // A window in which nothing completed gives these.
-  if (word == "nan" || word == "-nan" || word == "inf") return Printed{};
+  if (word == "nan" || word == "-nan" || word == "inf") return PrintedNumber{};
   if (word.empty() || word.size() > kMaxDigits || word[0] < '0' || word[0] > '9')
     return std::nullopt;
-  Printed number;
+  PrintedNumber number;
   const char* end = std::to_address(word.end());
   if (std::from_chars(std::to_address(word.begin()), end, number.value, std::chars_format::fixed)
               .ptr != end ||
@@ -163,16 +166,17 @@ std::optional<Printed> read_printed(std::string_view word) {
     return std::nullopt;
   }
   const auto point = word.find('.');
-  number.whole = point == std::string_view::npos;
-  number.half_digit = 0.5;
-  for (std::size_t at = point + 1; !number.whole && at < word.size(); ++at) number.half_digit /= 10;
+  number.is_integer = point == std::string_view::npos;
+  number.rounding_error = 0.5;
+  for (std::size_t at = point + 1; !number.is_integer && at < word.size(); ++at)
+    number.rounding_error /= 10;
   return number;
 }
 
-NumberRun find_numbers(std::string_view line) {
+NumberSequence find_numbers(std::string_view line) {
   constexpr std::size_t kMaxNumbers = 512;
-  NumberRun best;
-  NumberRun run;
+  NumberSequence best;
+  NumberSequence run;
   std::size_t fractions = 0;
   std::size_t other_words = 0;
   const auto end_run = [&] {
@@ -185,17 +189,17 @@ NumberRun find_numbers(std::string_view line) {
     for (end = at; end < line.size() && !separates(line[end]);) ++end;
     if (end == at) continue;
     std::string_view word = line.substr(at, end - at);
-    auto number = read_printed(word);
+    auto number = read_printed_number(word);
     if (!number) {
       end_run();
       ++(meant_for_a_figure(word) ? fractions : other_words);
       word = after_touching_prefix(word);
-      number = read_printed(word);
+      number = read_printed_number(word);
     }
     if (!number || run.numbers.size() == kMaxNumbers) continue;
     if (run.numbers.empty()) run.prefix = line.substr(0, end - word.size());
     run.numbers.push_back(*number);
-    fractions += number->whole ? 0U : 1U;
+    fractions += number->is_integer ? 0U : 1U;
   }
   end_run();
   best.fractions = fractions;
@@ -203,9 +207,9 @@ NumberRun find_numbers(std::string_view line) {
   return best;
 }
 
-bool starts_like_a_row(std::span<const Printed> numbers) {
-  return numbers.size() > 2 && numbers[0].whole && numbers[0].value > 0 && numbers[1].whole &&
-         !std::ranges::all_of(numbers, &Printed::whole);
+bool starts_like_a_row(std::span<const PrintedNumber> numbers) {
+  return numbers.size() > 2 && numbers[0].is_integer && numbers[0].value > 0 &&
+         numbers[1].is_integer && !std::ranges::all_of(numbers, &PrintedNumber::is_integer);
 }
 
 Sample LogRow::sample(bool latency) const {
@@ -260,26 +264,27 @@ std::optional<TableLayout> layout_for(std::size_t numbers, bool latency) {
   return layout.columns.size() == numbers ? std::optional(layout) : std::nullopt;
 }
 
-RowReading read_row(const TableLayout& layout, std::span<const Printed> numbers,
-                    const ImportOptions& options) {
-  const RowCells cells(layout, numbers);
-  RowReading reading;
-  const Printed& size = cells[Column::kSize];
-  if (!size.whole || size.value < 1 || size.value > static_cast<double>(info(Axis::kSize).max)) {
-    reading.damage = fmt::format("{:g} is no message size", size.value);
-    return reading;
+ParsedRow read_row(const TableLayout& layout, std::span<const PrintedNumber> numbers,
+                   const ImportOptions& options) {
+  const RowValues values(layout, numbers);
+  ParsedRow parsed;
+  const PrintedNumber& size = values[Column::kSize];
+  if (!size.is_integer || size.value < 1 ||
+      size.value > static_cast<double>(info(Axis::kSize).max)) {
+    parsed.damage = fmt::format("{:g} is no message size", size.value);
+    return parsed;
   }
-  reading.row.size = static_cast<std::uint32_t>(size.value);
-  reading.row.iterations = static_cast<std::uint64_t>(cells[Column::kIterations].value);
+  parsed.row.size = static_cast<std::uint32_t>(size.value);
+  parsed.row.iterations = static_cast<std::uint64_t>(values[Column::kIterations].value);
   if (layout.latency()) {
-    read_latency(layout, cells, options, reading);
+    read_latency(layout, values, options, parsed);
   } else if (layout.has(Column::kAverage) || layout.has(Column::kRate)) {
-    read_bandwidth(layout, cells, options, reading);
+    read_bandwidth(layout, values, options, parsed);
   } else {
-    reading.damage = "its header names no column with a figure";
+    parsed.damage = "its header names no column with a figure";
   }
-  if (std::ranges::max(reading.row.figures) > 1e12) reading.damage = "it has an impossible figure";
-  return reading;
+  if (std::ranges::max(parsed.row.figures) > 1e12) parsed.damage = "it has an impossible figure";
+  return parsed;
 }
 
 }  // namespace rdmabench

@@ -14,26 +14,26 @@
 namespace rdmabench {
 
 /// A number with the precision that it was printed in.
-struct Printed {
+struct PrintedNumber {
   double value = 0;
-  double half_digit = 0;  ///< 0.005 for two decimals
-  bool whole = false;
+  double rounding_error = 0;  ///< 0.005 for two decimals
+  bool is_integer = false;
 };
 
-std::optional<Printed> read_printed(std::string_view word);
+std::optional<PrintedNumber> read_printed_number(std::string_view word);
 
 /// The longest run of numbers in a line.
-struct NumberRun {
+struct NumberSequence {
   std::string_view prefix;
-  std::vector<Printed> numbers;
+  std::vector<PrintedNumber> numbers;
   std::size_t fractions = 0;    ///< in the whole line
   std::size_t other_words = 0;  ///< those that are no numbers
 };
 
-NumberRun find_numbers(std::string_view line);
+NumberSequence find_numbers(std::string_view line);
 
 /// Whether they start as every row of perftest's does: a size, a count, and then some fraction.
-bool starts_like_a_row(std::span<const Printed> numbers);
+bool starts_like_a_row(std::span<const PrintedNumber> numbers);
 
 /// One result, in our units. It is kept small, since logs can have millions.
 struct LogRow {
@@ -75,14 +75,14 @@ struct TableLayout {
 /// The layout of a row that has no header, if its count of numbers leaves just one.
 std::optional<TableLayout> layout_for(std::size_t numbers, bool latency);
 
-struct RowReading {
+struct ParsedRow {
   LogRow row;
   std::string damage;           ///< why the numbers cannot be right, if so
   std::optional<LogUnit> unit;  ///< the one that its bandwidth turned out to be in
 };
 
 /// Takes a number for each column. Throws InputError, naming the option, if a unit is unknown.
-RowReading read_row(const TableLayout& layout, std::span<const Printed> numbers,
-                    const ImportOptions& options);
+ParsedRow read_row(const TableLayout& layout, std::span<const PrintedNumber> numbers,
+                   const ImportOptions& options);
 
 }  // namespace rdmabench

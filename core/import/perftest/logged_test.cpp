@@ -58,7 +58,7 @@ Facts environment_in(const TestDraft& draft) {
   const bool iwarp = fact(draft.banner, "Transport type") == "IW";
   const std::string device = fact(draft.banner, "Device");
   Facts facts{{"device", device},
-              {"gpu", draft.clues.gpu},
+              {"gpu", draft.memory_evidence.gpu},
               {"fabric", iwarp                ? "iWARP"
                          : link == "IB"       ? "InfiniBand"
                          : link == "Ethernet" ? "RoCE"
@@ -73,16 +73,17 @@ Facts environment_in(const TestDraft& draft) {
 /// The logging end's memory, and whether that is only presumed.
 std::pair<Memory, bool> memory_in(const TestDraft& draft) {
   if (draft.server_memory) return {Memory::kHost, false};
-  const MemoryClues& clues = draft.clues;
-  if (clues.other || fact(draft.banner, "Use ROCm memory") == "ON" ||
+  const MemoryEvidence& memory_evidence = draft.memory_evidence;
+  if (memory_evidence.other || fact(draft.banner, "Use ROCm memory") == "ON" ||
       fact(draft.banner, "Use MUSA memory") == "ON") {
     return {Memory::kOther, false};
   }
-  if (clues.dmabuf) return {Memory::kDmabuf, false};
+  if (memory_evidence.dmabuf) return {Memory::kDmabuf, false};
   const Memory asked = draft.command ? draft.command->command.memory() : Memory::kHost;
   // The command counts too: a test may fail before the line that names dma-buf.
   if (asked != Memory::kHost) return {asked, false};
-  if (clues.cuda || clues.freed) return {Memory::kPeermem, !clues.cuda};
+  if (memory_evidence.cuda || memory_evidence.freed)
+    return {Memory::kPeermem, !memory_evidence.cuda};
   const bool whole_command = draft.command && draft.command->complete;
   return {draft.json && !whole_command ? Memory::kUnknown : Memory::kHost, !whole_command};
 }
@@ -98,30 +99,30 @@ void PerftestLogs::note(std::string text) {
   }
 }
 
-void MemoryClues::read(const Statement& statement) {
-  const std::string_view text = statement.text;
+void MemoryEvidence::read(const ClassifiedLine& classified) {
+  const std::string_view text = classified.text;
   const auto says = [&](std::string_view words) {
     return text.find(words) != std::string_view::npos;
   };
-  cuda = cuda || statement.phrase == Phrase::kCuda;
-  dmabuf = dmabuf || statement.phrase == Phrase::kDmabuf;
-  freed = freed || statement.phrase == Phrase::kCudaFreed;
+  cuda = cuda || classified.type == LineType::kCuda;
+  dmabuf = dmabuf || classified.type == LineType::kDmabuf;
+  freed = freed || classified.type == LineType::kCudaFreed;
   // Managed, pinned and integrated memory are the host's, though CUDA allocates them.
-  other = other || statement.phrase == Phrase::kOtherMemory || says("integrated: 1") ||
+  other = other || classified.type == LineType::kOtherMemory || says("integrated: 1") ||
           (says("CUDA_MEM_") && !says("CUDA_MEM_DEVICE"));
   if (constexpr std::string_view kName = "device name = ["; text.starts_with(kName))
     gpu = text.substr(kName.size(), text.find(']') - kName.size());
 }
 
-void MemoryClues::merge(const MemoryClues& more) {
+void MemoryEvidence::merge(const MemoryEvidence& more) {
   cuda = cuda || more.cuda;
   dmabuf = dmabuf || more.dmabuf;
   other = other || more.other;
   if (gpu.empty()) gpu = more.gpu;
 }
 
-std::optional<End> TestDraft::evident_end() const {
-  if (waited) return End::kServer;
+std::optional<End> TestDraft::end_shown_by_output() const {
+  if (waited_for_client) return End::kServer;
   const bool one_way = title && !title->latency() && !title->has(Axis::kBidirectional);
   if (!one_way || !banner.contains("rdma_cm QPs")) return std::nullopt;
   return banner.contains("TX depth") ? End::kClient : End::kServer;
@@ -138,22 +139,22 @@ AxisValue TestDraft::next_size(const ImportOptions& options) const {
   if (!command) return options.axes[Axis::kSize];
   const Cell asked = command->command.axes(true);
   if (asked[Axis::kSize] != kUnset) return asked[Axis::kSize];
-  const bool usual = command->complete && !command->command.has("size");
-  return usual ? with_defaults(asked)[Axis::kSize] : options.axes[Axis::kSize];
+  const bool default_applies = command->complete && !command->command.has("size");
+  return default_applies ? with_defaults(asked)[Axis::kSize] : options.axes[Axis::kSize];
 }
 
 LogSetup TestDraft::setup(const ImportOptions& options) const {
   LogSetup setup;
   Cell& cell = setup.cell;
   setup.json = json;
-  setup.end =
-      evident_end().value_or(command && command->complete ? command->command.end() : End::kClient);
+  setup.end = end_shown_by_output().value_or(command && command->complete ? command->command.end()
+                                                                          : End::kClient);
   if (command) {
     cell = command->command.axes(true);
     const auto varies = [&](const char* flag) {
       return fact(command->command.flags, flag).starts_with('$');
     };
-    setup.by_command =
+    setup.command_seen =
         command->complete &&
         std::ranges::none_of(std::array{"qp", "tx-depth", "cq-mod", "inline_size"}, varies);
     if (server_memory) cell[Axis::kServerMemory] = static_cast<AxisValue>(*server_memory);

@@ -19,8 +19,8 @@ struct LogSetup {
   bool memory_presumed = false;  ///< from the absence of lines, so --set outranks it
   bool mtu_unconfirmed = false;
   bool json = false;
-  bool by_command = false;  ///< a whole command line was seen, so the rest is perftest's default
-  Facts environment;        ///< of the logging end
+  bool command_seen = false;  ///< a whole command line was seen, so the rest is perftest's default
+  Facts environment;          ///< of the logging end
   Facts method;
 
   auto operator<=>(const LogSetup&) const = default;
@@ -50,15 +50,15 @@ struct PerftestLogs {
 };
 
 /// What the lines around a test say about its memory.
-struct MemoryClues {
+struct MemoryEvidence {
   bool cuda = false;
   bool dmabuf = false;
   bool other = false;
   bool freed = false;  ///< CUDA's last words, which do not say how the buffer was registered
   std::string gpu;
 
-  void read(const Statement& statement);
-  void merge(const MemoryClues& more);
+  void read(const ClassifiedLine& classified);
+  void merge(const MemoryEvidence& more);
 };
 
 /// What has been read of a test so far.
@@ -66,8 +66,8 @@ struct TestDraft {
   std::size_t line = 0;
   std::optional<Cell> title;
   Facts banner;
-  MemoryClues clues;
-  bool waited = false;  ///< for a client
+  MemoryEvidence memory_evidence;
+  bool waited_for_client = false;  ///< for a client
   bool json = false;
   std::optional<LoggedCommand> command;
   std::optional<Memory> server_memory;  ///< of a server in the background, whose the GPU lines are
@@ -80,7 +80,7 @@ struct TestDraft {
   AxisValue empty_size = kUnset;  ///< of a row of zeros
 
   /// Which end has printed this, where its output shows it.
-  [[nodiscard]] std::optional<End> evident_end() const;
+  [[nodiscard]] std::optional<End> end_shown_by_output() const;
   /// The size of every message, or with -a of the next row.
   [[nodiscard]] AxisValue next_size(const ImportOptions& options) const;
   /// `op` is unset if nothing tells it.

@@ -48,7 +48,7 @@ bool PerftestJson::feed(std::string_view& text) {
     text.remove_prefix(at + 1);
     if (closes && ++objects_closed_ == 2) return true;  // `test_info` and `results`
     // A launcher's prefix gives pairs too, of which the times would never end.
-    if (!closes && !read_printed(key) && pairs_.size() < kMaxPairs)
+    if (!closes && !read_printed_number(key) && pairs_.size() < kMaxPairs)
       pairs_[std::string(key)] = word_after(text);
   }
   return false;
@@ -56,7 +56,7 @@ bool PerftestJson::feed(std::string_view& text) {
 
 bool PerftestJson::has_results() const {
   return std::ranges::any_of(kJsonColumns, [&](const auto& row) {
-    return row.second > Column::kPeak && read_printed(fact(pairs_, std::string(row.first)));
+    return row.second > Column::kPeak && read_printed_number(fact(pairs_, std::string(row.first)));
   });
 }
 
@@ -71,13 +71,14 @@ void PerftestJson::describe(TestDraft& draft) const {
   }
 }
 
-std::vector<Printed> PerftestJson::results(TestDraft& draft) const {
+std::vector<PrintedNumber> PerftestJson::results(TestDraft& draft) const {
   TableLayout& layout = draft.table.emplace();
-  std::vector<Printed> numbers;
+  std::vector<PrintedNumber> numbers;
   for (const auto& [key, column] : kJsonColumns) {
-    if (auto number = read_printed(fact(pairs_, std::string(key)))) {
+    if (auto number = read_printed_number(fact(pairs_, std::string(key)))) {
       // A program that has rewritten the file drops the zeros at the end of 98.00.
-      number->half_digit = std::min(number->half_digit, column == Column::kRate ? 5e-7 : 0.005);
+      number->rounding_error =
+          std::min(number->rounding_error, column == Column::kRate ? 5e-7 : 0.005);
       layout.columns.push_back(column);
       numbers.push_back(*number);
     }

@@ -20,7 +20,7 @@ class PerftestJson {
   /// Sets the draft's title and banner.
   void describe(TestDraft& draft) const;
   /// Sets the draft's table, and returns a number for each column.
-  std::vector<Printed> results(TestDraft& draft) const;
+  std::vector<PrintedNumber> results(TestDraft& draft) const;
 
  private:
   Facts pairs_;

@@ -34,7 +34,7 @@ std::uint64_t hash_of_axes(std::uint64_t seed, const Cell& cell, std::span<const
 }
 
 /// The same for a client's test, a one-sided server's copy of it, and either's --out_json.
-std::uint64_t hash_of_ending(const LoggedTest& test) {
+std::uint64_t hash_of_last_row(const LoggedTest& test) {
   constexpr std::array kShown{Axis::kOp, Axis::kKind, Axis::kQps};
   return hash_of_row(hash_of_axes(0, test.setup->cell, kShown), test.rows.back());
 }
@@ -63,17 +63,17 @@ bool agrees_with_any(const LogRow& row, const std::vector<LogRow>& others) {
 
 /// Defaults fill the gaps, but not those where perftest's has changed over the years or the two
 /// ends' banners differ, unless the command line shows that the default was used.
-Cell completed(Cell cell, const LogSetup& setup) {
+Cell with_safe_defaults(Cell cell, const LogSetup& setup) {
   std::vector<Axis> unknown;
-  const auto doubt = [&](Axis axis, bool matters) {
-    if (matters && cell[axis] == kUnset && !setup.by_command) unknown.push_back(axis);
+  const auto unknown_unless_shown = [&](Axis axis, bool matters) {
+    if (matters && cell[axis] == kUnset && !setup.command_seen) unknown.push_back(axis);
   };
-  doubt(Axis::kQps, true);
-  doubt(Axis::kConnect, true);
-  doubt(Axis::kTxDepth, !cell.latency());
-  doubt(Axis::kCqMod, !cell.latency());
-  doubt(Axis::kInline, !cell.fetches());
-  doubt(Axis::kRelaxedOrdering, true);
+  unknown_unless_shown(Axis::kQps, true);
+  unknown_unless_shown(Axis::kConnect, true);
+  unknown_unless_shown(Axis::kTxDepth, !cell.latency());
+  unknown_unless_shown(Axis::kCqMod, !cell.latency());
+  unknown_unless_shown(Axis::kInline, !cell.fetches());
+  unknown_unless_shown(Axis::kRelaxedOrdering, true);
   if (setup.method.contains("transport")) unknown.push_back(Axis::kTransport);
   if (cell[Axis::kSize] == kUnset) unknown.push_back(Axis::kSize);
   if (cell[Axis::kImmediate] == kUnset) cell[Axis::kImmediate] = 0;
@@ -83,8 +83,8 @@ Cell completed(Cell cell, const LogSetup& setup) {
 /// A fact on which the tests differ is kept as "several".
 void merge_environment(Facts& into, const Facts& more) {
   for (const auto& [name, value] : more) {
-    const auto [known, fresh] = into.try_emplace(name, value);
-    if (!fresh && known->second != value) known->second = "several";
+    const auto [known, is_new] = into.try_emplace(name, value);
+    if (!is_new && known->second != value) known->second = "several";
   }
 }
 
@@ -94,10 +94,10 @@ std::string place_of(const LoggedTest& test) {
 
 }  // namespace
 
-PerftestRunBuilder::PerftestRunBuilder(PerftestLogs& book, const ImportOptions& options)
-    : book_(book), options_(options), options_hash_(hash_of_options(options)) {
-  entries_.reserve(book.tests.size());
-  for (const LoggedTest& test : book.tests)
+PerftestRunBuilder::PerftestRunBuilder(PerftestLogs& logs, const ImportOptions& options)
+    : logs_(logs), options_(options), options_hash_(hash_of_options(options)) {
+  entries_.reserve(logs.tests.size());
+  for (const LoggedTest& test : logs.tests)
     entries_.push_back({&test, nullptr, fingerprint_of(test, test.rows)});
   pair_by_addresses();
   pair_by_figures();
@@ -131,7 +131,7 @@ void PerftestRunBuilder::pair_by_addresses() {
       Entry* client = mirror.mapped();
       Entry* server = &entry;
       if (client->test->setup->end == End::kServer) std::swap(client, server);
-      client->partner = std::exchange(server->test, nullptr);
+      client->other_end = std::exchange(server->test, nullptr);
     } else if (test.local != 0 && test.remote != 0 && test.local != test.remote) {
       waiting[hash_combine(program ^ test.local, test.remote)] = &entry;
     }
@@ -140,25 +140,25 @@ void PerftestRunBuilder::pair_by_addresses() {
 
 /// Without addresses, a last row that equals a client's to the last digit is a copy of it.
 void PerftestRunBuilder::pair_by_figures() {
-  std::unordered_map<std::uint64_t, Entry*> by_ending;
+  std::unordered_map<std::uint64_t, Entry*> by_last_row;
   const auto measured = [](const Entry& entry) {
     return entry.test != nullptr && !entry.test->rows.empty();
   };
   for (Entry& entry : entries_) {
     if (!measured(entry) || entry.test->setup->end != End::kClient) continue;
-    Entry*& client = by_ending[hash_of_ending(*entry.test)];
+    Entry*& client = by_last_row[hash_of_last_row(*entry.test)];
     if (client == nullptr || client->test->setup->json) client = &entry;
   }
   for (Entry& entry : entries_) {
     if (!measured(entry)) continue;
     const LoggedTest& test = *entry.test;
-    const auto client = by_ending.find(hash_of_ending(test));
-    if (client == by_ending.end() || client->second == &entry) continue;
+    const auto client = by_last_row.find(hash_of_last_row(test));
+    if (client == by_last_row.end() || client->second == &entry) continue;
     if (test.setup->json && !client->second->test->setup->json) {
       entry.test = nullptr;
     } else if (test.setup->end == End::kServer &&
                (test.local == 0 || client->second->test->local == 0)) {
-      client->second->partner = std::exchange(entry.test, nullptr);
+      client->second->other_end = std::exchange(entry.test, nullptr);
     }
   }
 }
@@ -166,14 +166,15 @@ void PerftestRunBuilder::pair_by_figures() {
 void PerftestRunBuilder::drop_copies() {
   std::unordered_set<std::uint64_t> seen;
   std::ranges::stable_partition(entries_,
-                                [](const Entry& entry) { return entry.partner != nullptr; });
+                                [](const Entry& entry) { return entry.other_end != nullptr; });
   std::erase_if(entries_, [&](const Entry& entry) {
     const LoggedTest& test = *entry.test;
-    const bool fresh = seen.insert(entry.fingerprint).second;
-    if (entry.partner != nullptr) seen.insert(fingerprint_of(*entry.partner, entry.partner->rows));
+    const bool is_new = seen.insert(entry.fingerprint).second;
+    if (entry.other_end != nullptr)
+      seen.insert(fingerprint_of(*entry.other_end, entry.other_end->rows));
     // The server of a read or an atomic latency test prints no table.
     const bool silent = test.setup->end == End::kServer && test.rows.empty() && test.error.empty();
-    return !fresh || silent;
+    return !is_new || silent;
   });
 }
 
@@ -185,8 +186,8 @@ std::vector<std::uint64_t> PerftestRunBuilder::fingerprints() const {
 
 std::vector<std::uint64_t> PerftestRunBuilder::fingerprints_with_copies() const {
   std::vector<std::uint64_t> all = fingerprints();
-  for (const auto& [test, partner, fingerprint] : entries_) {
-    if (partner != nullptr) all.push_back(fingerprint_of(*partner, partner->rows));
+  for (const auto& [test, other_end, fingerprint] : entries_) {
+    if (other_end != nullptr) all.push_back(fingerprint_of(*other_end, other_end->rows));
     if (test->rows.size() > 1) all.push_back(fingerprint_of(*test, std::span(test->rows).last(1)));
   }
   std::ranges::sort(all);
@@ -198,7 +199,7 @@ void PerftestRunBuilder::skip_imported(const std::map<std::uint64_t, std::int64_
 }
 
 void PerftestRunBuilder::note_once(const LoggedTest& test, const std::string& text) {
-  if (noted_.insert(text).second) book_.note(fmt::format("{}: {}", place_of(test), text));
+  if (noted_.insert(text).second) logs_.note(fmt::format("{}: {}", place_of(test), text));
 }
 
 Cell PerftestRunBuilder::cell_of(const Entry& entry) {
@@ -208,8 +209,8 @@ Cell PerftestRunBuilder::cell_of(const Entry& entry) {
     const bool ours = row.axis == memory_axis(setup.end);
     const bool theirs = row.axis == memory_axis(other(setup.end));
     bool presumed = ours && setup.memory_presumed;
-    if (theirs && entry.partner != nullptr && cell[row.axis] == kUnset) {
-      const LogSetup& peer = *entry.partner->setup;
+    if (theirs && entry.other_end != nullptr && cell[row.axis] == kUnset) {
+      const LogSetup& peer = *entry.other_end->setup;
       cell[row.axis] = peer.cell[memory_axis(peer.end)];
       presumed = peer.memory_presumed;
     }
@@ -229,15 +230,15 @@ Cell PerftestRunBuilder::cell_of(const Entry& entry) {
 }
 
 std::size_t PerftestRunBuilder::position_of(Run& run, const Cell& cell, const LoggedTest& test) {
-  const auto [found, fresh] = positions_.try_emplace(cell, run.cells.size());
-  if (fresh) {
+  const auto [found, is_new] = positions_.try_emplace(cell, run.cells.size());
+  if (is_new) {
     CellResult& result = run.cells.emplace_back();
     result.cell = cell;
     for (const Axis axis : kPathAxes) result.effective[axis] = cell[axis];
     result.effective.mtu_unconfirmed = test.setup->mtu_unconfirmed;
     result.method = test.setup->method;
     result.method["log"] = place_of(test);
-    slices_.emplace_back();
+    row_ranges_.emplace_back();
     latency_.push_back(cell.latency());
   }
   return found->second;
@@ -246,22 +247,22 @@ std::size_t PerftestRunBuilder::position_of(Run& run, const Cell& cell, const Lo
 void PerftestRunBuilder::add_rows(Run& run, const Entry& entry, const Cell& asked) {
   std::uint32_t size = 0;
   std::size_t position = 0;
-  for (const LoggedTest* test : {entry.test, entry.partner}) {
+  for (const LoggedTest* test : {entry.test, entry.other_end}) {
     if (test == nullptr) continue;
     for (const LogRow& row : test->rows) {
-      if (test == entry.partner && agrees_with_any(row, entry.test->rows)) continue;
+      if (test == entry.other_end && agrees_with_any(row, entry.test->rows)) continue;
       if (std::exchange(size, row.size) != row.size) {
         measured_.insert(asked);
         Cell cell = asked;
         cell[Axis::kSize] = size;
-        position = position_of(run, completed(cell, *entry.test->setup), *test);
+        position = position_of(run, with_safe_defaults(cell, *entry.test->setup), *test);
       }
-      std::vector<Slice>& slices = slices_[position];
-      if (&row != test->rows.data() && !slices.empty() &&
-          slices.back().first + slices.back().count == &row) {
-        ++slices.back().count;
+      std::vector<RowRange>& ranges = row_ranges_[position];
+      if (&row != test->rows.data() && !ranges.empty() &&
+          ranges.back().first + ranges.back().count == &row) {
+        ++ranges.back().count;
       } else {
-        slices.push_back({&row, 1});
+        ranges.push_back({&row, 1});
       }
     }
   }
@@ -270,25 +271,26 @@ void PerftestRunBuilder::add_rows(Run& run, const Entry& entry, const Cell& aske
 void PerftestRunBuilder::add_failure(Run& run, const Entry& entry, const Cell& asked) {
   const LoggedTest& test = *entry.test;
   std::string error = test.error;
-  const bool empty = test.rows.empty() && (entry.partner == nullptr || entry.partner->rows.empty());
-  if (error.empty() && empty && entry.partner != nullptr) error = entry.partner->error;
+  const bool empty =
+      test.rows.empty() && (entry.other_end == nullptr || entry.other_end->rows.empty());
+  if (error.empty() && empty && entry.other_end != nullptr) error = entry.other_end->error;
   // Where two ends share a terminal, one's banner has no table after it.
   if (error.empty() && (!empty || measured_.contains(asked))) return;
   if (error.empty()) error = "the log ends before the test's result";
   Cell cell = asked;
   cell[Axis::kSize] = test.failed_size;
-  cell = completed(cell, *test.setup);
+  cell = with_safe_defaults(cell, *test.setup);
   // A cell has one status. Where another attempt gave it figures, the failure stands beside it.
   if (const auto known = positions_.find(cell);
-      known != positions_.end() && !slices_[known->second].empty()) {
+      known != positions_.end() && !row_ranges_[known->second].empty()) {
     error = fmt::format("at {}: {}", format_size(cell[Axis::kSize]), error);
     cell[Axis::kSize] = kUnset;
   }
   CellResult& result = run.cells[position_of(run, cell, test)];
   result.status = Status::kFailed;
-  constexpr std::size_t kLongestReason = 1000;
+  constexpr std::size_t kMaxReasonBytes = 1000;
   std::string reason = result.fault.text;
-  if (reason.find(error) == std::string::npos && reason.size() < kLongestReason)
+  if (reason.find(error) == std::string::npos && reason.size() < kMaxReasonBytes)
     reason.append(reason.empty() ? "" : ". Also: ").append(error);
   // A log has only perftest's words for what went wrong, so its codes are read from them.
   result.fault = fault_from_release_0_1(std::move(reason));
@@ -308,7 +310,8 @@ Run PerftestRunBuilder::build(const std::string& now) {
     if (!entry.test->error.empty() || entry.test->rows.empty()) unfinished.push_back(&entry);
     const bool client = entry.test->setup->end == End::kClient;
     merge_environment(client ? run.client : run.server, entry.test->setup->environment);
-    if (entry.partner != nullptr) merge_environment(run.server, entry.partner->setup->environment);
+    if (entry.other_end != nullptr)
+      merge_environment(run.server, entry.other_end->setup->environment);
   }
   run.uid = fmt::format("{:016x}@{}", word, run.started);
   options_.fill_environment(run);
@@ -321,8 +324,8 @@ Run PerftestRunBuilder::build(const std::string& now) {
     samples(position, [&](const Sample& sample) { summary.add(sample); });
     summary.write_to(result);
     const auto [min, max] = summary.range(judged_metric(result));
-    if (slices_[position].size() > 1 && max > kWideSpread * min) {
-      book_.note(
+    if (row_ranges_[position].size() > 1 && max > kWideSpread * min) {
+      logs_.note(
           fmt::format("{}: tests that range from {} to {} count as its repetitions; if they "
                       "are of different nodes or set-ups, import them one by one",
                       describe(result.cell), format_figure(min), format_figure(max)));
@@ -332,7 +335,7 @@ Run PerftestRunBuilder::build(const std::string& now) {
 }
 
 void PerftestRunBuilder::samples(std::size_t position, const SampleSink& sink) const {
-  for (const auto& [first, count] : slices_[position]) {
+  for (const auto& [first, count] : row_ranges_[position]) {
     for (const LogRow& row : std::span(first, count)) sink(row.sample(latency_[position]));
   }
 }

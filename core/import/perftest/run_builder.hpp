@@ -12,7 +12,7 @@ namespace rdmabench {
 class PerftestRunBuilder {
  public:
   /// Keeps references to both, and adds to the logbook's notes.
-  PerftestRunBuilder(PerftestLogs& book, const ImportOptions& options);
+  PerftestRunBuilder(PerftestLogs& logs, const ImportOptions& options);
 
   /// Stands for each test together with the options, in every database and release.
   [[nodiscard]] std::vector<std::uint64_t> fingerprints() const;
@@ -29,11 +29,11 @@ class PerftestRunBuilder {
  private:
   struct Entry {
     const LoggedTest* test = nullptr;
-    const LoggedTest* partner = nullptr;  ///< the other end's log
+    const LoggedTest* other_end = nullptr;  ///< the other end's log
     std::uint64_t fingerprint = 0;
   };
   /// Rows of one test that belong to one cell.
-  struct Slice {
+  struct RowRange {
     const LogRow* first;
     std::uint32_t count;
   };
@@ -49,12 +49,12 @@ class PerftestRunBuilder {
   void add_failure(Run& run, const Entry& entry, const Cell& asked);
   void note_once(const LoggedTest& test, const std::string& text);
 
-  PerftestLogs& book_;
+  PerftestLogs& logs_;
   const ImportOptions& options_;
   std::uint64_t options_hash_;
   std::vector<Entry> entries_;
   std::map<Cell, std::size_t> positions_;
-  std::vector<std::vector<Slice>> slices_;
+  std::vector<std::vector<RowRange>> row_ranges_;
   std::vector<bool> latency_;
   std::set<Cell> measured_;  ///< without their sizes
   std::set<std::string> noted_;
