@@ -40,14 +40,26 @@ Json value_schema(const AxisInfo& axis) {
   no_such_enumerator();
 }
 
-/// The axes as an object; `span` is what a numeric axis takes beside values.
+bool is_numeric(AxisType type) {
+  switch (type) {
+    case AxisType::kCount:
+    case AxisType::kBytes:
+      return true;
+    case AxisType::kChoice:
+    case AxisType::kFlag:
+      return false;
+  }
+  no_such_enumerator();
+}
+
+/// An object with a key for each axis. A numeric axis also takes the definition that `span` names:
+/// a range in a matrix, or bounds in a selector.
 Json axes_schema(std::string_view span) {
   Json properties;
   for (const AxisInfo& axis : all_axes()) {
     const Json value = reference(axis.name);
-    const bool numeric = axis.type == AxisType::kCount || axis.type == AxisType::kBytes;
     properties[std::string(axis.name)] =
-        one_or_list(numeric ? any_of({value, reference(span)}) : value);
+        one_or_list(is_numeric(axis.type) ? any_of({value, reference(span)}) : value);
     properties[std::string(axis.name)]["description"] = axis.help;
   }
   properties["memory"] = one_or_list(reference("memory"));

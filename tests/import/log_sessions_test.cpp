@@ -261,6 +261,13 @@ TEST_F(ImportCommand, AgainAddsNothingAndANewFileJoinsItsTwin) {
   EXPECT_EQ(sql("SELECT count(*) FROM samples"), "3");
 }
 
+TEST_F(ImportCommand, ATestKeepsTheFingerprintThatTheFirstReleaseStored) {
+  const std::string log =
+      std::string("Send BW Test\n") + kGigabitHeader + "64 0 0.00 0.00 0.000000\n";
+  ASSERT_EQ(rdmabench({"import", scratch.write("empty.log", log)}).status, 0);
+  EXPECT_EQ(sql("SELECT fingerprint FROM logged_tests"), "4637291053029551662");
+}
+
 TEST_F(ImportCommand, ReadsFoldersAndStandardInputAndStoresNothingOfABadCall) {
   const std::string notes = scratch.write("README", "Logs of the new rack.\n");
   EXPECT_EQ(rdmabench({"import", host, notes}).status, 2);

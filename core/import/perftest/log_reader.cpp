@@ -7,13 +7,33 @@
 namespace rdmabench {
 namespace {
 
-/// These come only within a test, so they cannot be the first line of a stream.
+/// Whether such a line occurs only inside a test, so that it cannot start a new stream.
 bool continues_a_test(LineType type) {
-  return type == LineType::kBanner || type == LineType::kLocalAddress ||
-         type == LineType::kRemoteAddress || type == LineType::kOtherTable ||
-         type == LineType::kFatalError || type == LineType::kPossibleError ||
-         type == LineType::kCudaFreed || type == LineType::kWaitingForCm ||
-         type == LineType::kHeader || type == LineType::kLegacyFigure;
+  switch (type) {
+    case LineType::kBanner:
+    case LineType::kLocalAddress:
+    case LineType::kRemoteAddress:
+    case LineType::kHeader:
+    case LineType::kOtherTable:
+    case LineType::kLegacyFigure:
+    case LineType::kWaitingForCm:
+    case LineType::kCudaFreed:
+    case LineType::kFatalError:
+    case LineType::kPossibleError:
+      return true;
+    case LineType::kOther:
+    case LineType::kIrrelevant:
+    case LineType::kWarning:
+    case LineType::kSeparator:
+    case LineType::kWaiting:
+    case LineType::kTitle:
+    case LineType::kJson:
+    case LineType::kCuda:
+    case LineType::kDmabuf:
+    case LineType::kOtherMemory:
+      return false;
+  }
+  no_such_enumerator();
 }
 
 }  // namespace

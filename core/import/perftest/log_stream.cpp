@@ -31,10 +31,21 @@ bool are_different_tests(const Cell& a, const Cell& b) {
       [&](Axis axis) { return a[axis] != kUnset && b[axis] != kUnset && a[axis] != b[axis]; });
 }
 
+/// Whether one perftest program, such as ib_write_bw, runs both.
 bool same_program(const Cell& a, const Cell& b) {
   const auto verb = [](const Cell& cell) {
-    if (cell.atomic()) return Op::kFetchAdd;
-    return cell.op() == Op::kWriteImm ? Op::kWrite : cell.op();
+    switch (cell.op()) {
+      case Op::kWrite:
+      case Op::kWriteImm:
+        return Op::kWrite;
+      case Op::kFetchAdd:
+      case Op::kCmpSwap:
+        return Op::kFetchAdd;
+      case Op::kRead:
+      case Op::kSend:
+        break;
+    }
+    return cell.op();
   };
   return verb(a) == verb(b) && a.latency() == b.latency();
 }
@@ -173,7 +184,9 @@ void LogStream::read(const ClassifiedLine& classified) {
     case LineType::kPossibleError:
       read_error(classified);
       break;
-    default:
+    case LineType::kOther:
+    case LineType::kIrrelevant:
+    case LineType::kWarning:
       break;
   }
 }

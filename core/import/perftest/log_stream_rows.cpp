@@ -7,6 +7,23 @@
 #include "import/perftest/log_stream.hpp"
 
 namespace rdmabench {
+namespace {
+
+/// The column of a figure that is printed alone in this unit.
+Column column_in(LogUnit unit) {
+  switch (unit) {
+    case LogUnit::kGbps:
+    case LogUnit::kMibps:
+      return Column::kAverage;
+    case LogUnit::kMpps:
+      return Column::kRate;
+    case LogUnit::kMicroseconds:
+      return Column::kLatAvg;
+  }
+  no_such_enumerator();
+}
+
+}  // namespace
 
 bool LogStream::read_numbers(std::span<const PrintedNumber> numbers, bool own_prefix) {
   if (progress_.other_table) return true;
@@ -104,9 +121,7 @@ bool LogStream::read_bare_figure(const PrintedNumber& figure) {
   }
   TableLayout& layout = draft_.table.emplace();
   layout.unit = unit;
-  layout.columns = {unit == LogUnit::kMpps           ? Column::kRate
-                    : unit == LogUnit::kMicroseconds ? Column::kLatAvg
-                                                     : Column::kAverage};
+  layout.columns = {column_in(unit.value_or(LogUnit::kGbps))};
   if (draft_.line == 0) draft_.line = file_.line;
   return add_row({figure}, true);
 }
@@ -165,6 +180,8 @@ bool LogStream::add_row(std::vector<PrintedNumber> numbers, bool own_prefix) {
   }
   progress_.last_row_line = file_.line;
   if (parsed.row.empty()) {
+    // These words are hashed into the test's fingerprint, so they are part of the database's
+    // format.
     draft_.error =
         fmt::format("no message of {} completed in the window", format_size(parsed.row.size));
     draft_.empty_size = parsed.row.size;

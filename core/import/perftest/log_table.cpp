@@ -47,7 +47,18 @@ constexpr std::array<std::pair<std::string_view, Column>, 22> kHeaderWords{{
 }};
 
 /// perftest's MB has always been 2^20 bytes.
-double gbps_in_one(LogUnit unit) { return unit == LogUnit::kMibps ? 0.008388608 : 1; }
+double gbps_in_one(LogUnit unit) {
+  switch (unit) {
+    case LogUnit::kGbps:
+      return 1;
+    case LogUnit::kMibps:
+      return 0.008388608;
+    case LogUnit::kMpps:
+    case LogUnit::kMicroseconds:
+      break;  // read_bandwidth never passes these
+  }
+  no_such_enumerator();
+}
 
 /// Such as a negative number, or one with a decimal comma.
 bool meant_for_a_figure(std::string_view word) {

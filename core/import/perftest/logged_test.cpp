@@ -64,8 +64,8 @@ Facts environment_in(const TestDraft& draft) {
                          : link == "Ethernet" ? "RoCE"
                                               : ""},
               {"device_kind", fact(draft.banner, "Measured on")}};
-  if (device.starts_with("rxe")) facts["device_kind"] = "Soft-RoCE";
-  if (device.starts_with("siw")) facts["device_kind"] = "Soft-iWARP";
+  if (device.starts_with("rxe")) facts["device_kind"] = name_of(DeviceKind::kSoftRoce);
+  if (device.starts_with("siw")) facts["device_kind"] = name_of(DeviceKind::kSoftIwarp);
   std::erase_if(facts, [](const auto& entry) { return entry.second.empty(); });
   return facts;
 }
