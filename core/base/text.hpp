@@ -25,16 +25,17 @@ std::size_t edit_distance(std::string_view a, std::string_view b);
 /// The end of a message about a wrong name: the nearest valid one, or all of them if none is near.
 std::string spelling_hint(std::string_view wrong, std::span<const std::string> valid);
 
-/// Bytes as editors save them (UTF-8 with or without a BOM, UTF-16, Latin-1) as plain UTF-8.
+/// Converts UTF-8, UTF-16 or Latin-1, with or without a byte order mark, to plain UTF-8.
 std::string to_utf8(std::string_view bytes);
 
-/// Where the JSON string that opens at `at` has ended. Beyond the text if it never does.
+/// The index just after the JSON string whose opening quote is at `at`. It is beyond the end of the
+/// text if the string is not closed.
 std::size_t end_of_json_string(std::string_view text, std::size_t at);
 
 /// Text with control characters made spaces, safe for one line of a terminal or a plot.
 std::string printable(std::string_view text);
 
-/// One word of a shell command.
+/// Quotes the text, if need be, so that a shell reads it as one word.
 std::string shell_quoted(std::string_view word);
 
 /// "1 cell", "2 cells".

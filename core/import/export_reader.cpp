@@ -78,7 +78,7 @@ class Fields {
         .value_or(kUnset);
   }
 
-  /// Puts `atomic_type` in the place of the op `atomic`.
+  /// Rows from perftest's logs have the op `atomic`. This replaces it by their `atomic_type`.
   void spell_out_atomic() {
     const std::string type = text("atomic_type");
     if (Json& op = fields_["op"]; op.is_string() && same_name(scalar_text(op), "atomic"))
@@ -94,7 +94,8 @@ class Fields {
 Run read_run_fields(Fields& fields, const ImportOptions& options) {
   Run run;
   const std::string name = fields.text("run");
-  // Our exports say whether `run` is a label; one that is only an id means nothing elsewhere.
+  // In our exports, `run` is the id of a run that has no label. An id means nothing in another
+  // database, so it must not become a label.
   const bool ours = fields.has("label") && fields.has("run_uid");
   const bool only_id = ours && fields.text("label").empty() &&
                        name.find_first_not_of("0123456789") == std::string::npos;
@@ -141,7 +142,8 @@ void read_axes(Fields& fields, const Cell& from_command_line, CellResult& result
     if (present && value == kUnset) unknown.push_back(row.axis);
     asked[row.axis] = value;
   }
-  // One of a path setting's two fields was read above; where the other is absent, it is the same.
+  // MTU, TOS and SL each have two fields, requested and effective. The loop above read one of them.
+  // If the other is absent, it has the same value.
   for (const auto& [axis, asked_field, effective_field] : kPathFields) {
     result.effective[axis] =
         fields.has(effective_field) ? fields.axis(effective_field, axis) : asked[axis];
@@ -167,7 +169,7 @@ std::vector<Sample> read_samples(Fields& fields, Metric metric) {
       fields.take("repetitions", [](const Json& list) { return list.get<std::vector<Sample>>(); });
   const auto main_of = [&](const Sample& sample) { return sample.figures[metric]; };
   const auto has_main = [&](const Sample& sample) { return main_of(sample).has_value(); };
-  // Where someone has edited `samples`, the details of the repetitions no longer belong to them.
+  // If `samples` has been edited and disagrees with `repetitions`, only `samples` counts.
   const bool agree =
       whole && (figures.empty() || std::ranges::equal(*whole | std::views::filter(has_main),
                                                       figures, {}, main_of, main_of));
@@ -249,7 +251,7 @@ CellResult read_cell_fields(Fields& fields, const ImportOptions& options) {
   return result;
 }
 
-/// Up to the bracket that closes the first, so that a row may be spread over several lines.
+/// The length of the JSON object or list that starts `text`. It may span several lines.
 std::size_t length_of_value(std::string_view text) {
   int depth = 0;
   for (std::size_t at = 0; at < text.size();
@@ -291,7 +293,7 @@ void ExportReader::add_row(Json object, const std::string& place) {
   ++rows_;
   Fields fields(std::move(object));
   for (const char* name : {"run", "started", "op", "kind"}) fields.require(name);
-  if (!fields.has("size")) fields.require("size");  // null for a test that failed before it said
+  if (!fields.has("size")) fields.require("size");  // a failed test's size may be null
   Run metadata = read_run_fields(fields, options_);
   CellResult result = read_cell_fields(fields, options_);
   for (const auto& [name, warning] : keep_unknown_fields(fields.take_rest(), result)) {

@@ -27,7 +27,7 @@ class ExportReader {
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
-  /// A row, or a list of them as `--format json` writes it.
+  /// Reads one row, or a list of rows as `--format json` writes it.
   void read_value(Json value, const std::string& place);
   void read_row(Json object, const std::string& place);
   void add_row(Json object, const std::string& place);

@@ -18,8 +18,8 @@ LogUnit parse_log_unit(std::string_view text) {
   if (stem == "MB" || name == "mib") return LogUnit::kMibps;
   if (name == "mpps") return LogUnit::kMpps;
   if (name == "us" || name == "usec" || name == "µs") return LogUnit::kMicroseconds;
-  throw InputError(fmt::format("\"{}\" is no unit of perftest's; choose from Gb/s, MiB/s, Mpps, us",
-                               printable(text)));
+  throw InputError(fmt::format(
+      "\"{}\" is not one of perftest's units; choose from Gb/s, MiB/s, Mpps, us", printable(text)));
 }
 
 double above_zero(double value) {

@@ -11,11 +11,11 @@ namespace rdmabench {
 
 enum class LogUnit { kGbps, kMibps, kMpps, kMicroseconds };
 
-/// What the command line says about imported runs. Empty leaves them as the files have them.
+/// The options of `import`. An empty member leaves that part of a run as the file has it.
 struct ImportOptions {
   std::string label;
   std::string testbed;
-  Cell axes;  ///< for those that a file does not give
+  Cell axes;  ///< values for the axes that a file does not give
   Facts client;
   Facts server;
   Facts tags;
@@ -26,7 +26,8 @@ struct ImportOptions {
   std::optional<double> cpu_mhz;  ///< turns the cycles of `-C` into time
   bool skip_damaged = false;
 
-  /// Takes a `--set` that is no axis, and returns whether it knows the key. Throws InputError.
+  /// Applies a `--set` whose key is not an axis. Returns false for an unknown key, and throws
+  /// InputError for a bad value.
   bool set(std::string_view key, std::string_view value);
   static std::vector<std::string> keys();
 

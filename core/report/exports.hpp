@@ -5,13 +5,13 @@
 
 #include "analysis/history.hpp"
 
-/// What the commands print for programs. docs/database.md lists the fields.
+/// The commands' output as JSON and CSV. docs/database.md lists the fields.
 namespace rdmabench {
 
 /// One JSON object for each cell, without line ends.
 std::vector<std::string> export_rows(const Run& run);
 
-/// The scalar fields of the same objects, each line with its end.
+/// The scalar fields of the same rows as CSV. Each line ends with a newline.
 std::string csv_header();
 std::string csv_rows(const Run& run);
 

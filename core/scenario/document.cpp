@@ -26,7 +26,8 @@ std::size_t ignorable(std::string_view text) {
   return text.starts_with("\u00A0") ? 2 : 0;
 }
 
-/// Turns what people add to JSON into spaces, so that every offset stays as it was.
+/// Replaces comments, trailing commas and no-break spaces by spaces, so that the text is strict
+/// JSON and every line and column number stays the same.
 void make_strict(std::string& text) {
   std::size_t comma = std::string::npos;
   char previous = '\0';
@@ -45,7 +46,7 @@ void make_strict(std::string& text) {
   }
 }
 
-/// Builds Nodes from the parser's events. The stream's position tells where each one ended.
+/// Builds JsonNodes from the parser's events. The stream's position shows where each token ended.
 class DocumentBuilder : public nlohmann::json::json_sax_t {
  public:
   DocumentBuilder(std::string_view text, std::istringstream& stream, std::string_view origin)

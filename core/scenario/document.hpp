@@ -8,7 +8,7 @@
 
 namespace rdmabench {
 
-/// A JSON value that remembers where it was written, so that any complaint can point at it.
+/// A JSON value that remembers where it was written, so that an error can point at it.
 struct JsonNode {
   enum class Type { kScalar, kList, kObject };
 
@@ -33,7 +33,7 @@ struct JsonNode {
 
   [[nodiscard]] const std::string& scalar() const;
 
-  /// `parser(scalar())`, with this node's place put before any complaint.
+  /// Returns `parser(scalar())`. If that throws InputError, the message gains this node's place.
   template <class Parser>
   auto parsed(Parser parser) const {
     const std::string& value = scalar();

@@ -53,7 +53,8 @@ void append_range(Axis axis, const JsonNode& range, std::vector<Matrix::AxisValu
   const double factor = factor_node != nullptr ? factor_node->parsed(parse_number) : 2;
   if (step < 1) range.fail(R"("step" must be at least 1)");
   if (factor <= 1) range.fail(R"("factor" must be above 1)");
-  if (!adds && from < 1) range.fail(R"(a factor never leaves 0; start at 1, or give a "step")");
+  if (!adds && from < 1)
+    range.fail(R"(a range that multiplies cannot start at 0; start at 1, or give a "step")");
 
   JsonNode value{
       .type = JsonNode::Type::kScalar, .key = {}, .text = {}, .place = range.place, .children = {}};
@@ -70,7 +71,7 @@ std::vector<const JsonNode*> alternatives(const JsonNode& member) {
   return member.elements();
 }
 
-/// The range of `--where size=4K..1M` is spelled as a matrix's is, so both spellings are read.
+/// A selector's bounds are `min` and `max`. `--where size=4K..1M` arrives as `from` and `to`.
 Bounds read_bounds(Axis axis, const JsonNode& object) {
   object.reject_unknown_keys({"min", "max", "from", "to"});
   if (object.children.empty()) object.fail(R"(give "min", "max" or both)");

@@ -9,7 +9,7 @@
 #include "model/selector.hpp"
 #include "scenario/document.hpp"
 
-/// The two things that a scenario says with axes: which cells exist, and which of them are meant.
+/// Reads matrices, which list the cells to run, and selectors, which pick some of those cells.
 namespace rdmabench {
 
 constexpr std::size_t kMaxCells = 100'000;
@@ -17,23 +17,23 @@ constexpr std::size_t kMaxCells = 100'000;
 /// The axis names and `memory`, which stands for both ends' memory.
 std::vector<std::string> matrix_keys();
 
-/// The product of its dimensions.
+/// A list of values for each of some axes. Its cells are all their combinations.
 class Matrix {
  public:
-  /// One step along a dimension: a value for one axis, or for both ends' memory.
+  /// Axes with a value for each. One entry of a list is one axis, or two for the key `memory`.
   using AxisValues = std::vector<std::pair<Axis, AxisValue>>;
 
   Matrix() = default;
   explicit Matrix(const JsonNode& object);
 
-  /// Lays `other` over this matrix: its axes replace ours.
+  /// Replaces the values of each axis that `other` names, as --set does.
   void override_with(const Matrix& other);
 
   [[nodiscard]] bool empty() const { return dimensions_.empty(); }
   [[nodiscard]] double size() const;
-  /// The first step along every dimension.
+  /// The first value of every list.
   [[nodiscard]] AxisValues first_combination() const;
-  /// Calls `visit` with each combination, unresolved. The last key written varies fastest.
+  /// Calls `visit` with each combination, without defaults. The last key written varies fastest.
   void for_each(const std::function<void(const Cell&)>& visit) const;
 
  private:

@@ -11,7 +11,7 @@
 namespace rdmabench {
 namespace {
 
-/// Combinations that `exclude` is given the chance to bring under the limit.
+/// A matrix may be larger than kMaxCells, since `exclude` may bring it under that limit.
 constexpr double kMaxCombinations = 20.0 * kMaxCells;
 
 struct Overrides {
@@ -103,7 +103,7 @@ class Expansion {
 
   const Scenario& scenario_;
   double combinations_ = 0;
-  std::set<std::pair<Cell, Cell>> seen_;  ///< alone, and beside a GPU twin
+  std::set<std::pair<Cell, Cell>> seen_;  ///< with both kinds of defaults
   std::vector<Cell> asked_;
   std::vector<Cell> cells_;
   std::set<const PlacedSelector*> matched_;
@@ -138,7 +138,8 @@ std::vector<Cell> cells_of(const Scenario& scenario, const Matrix& overrides) {
   std::optional<Expansion> as_written;
   const auto require_match = [&](const PlacedSelector& rule) {
     if (expansion.matched(rule)) return;
-    // A selector that only --set has left without cells is no mistake in the file.
+    // If the selector matches the scenario as written, then --set removed its cells. That is
+    // allowed.
     if (!as_written) as_written.emplace(scenario, Matrix());
     if (!as_written->matched(rule)) refuse_selector(rule, as_written->cells());
   };

@@ -8,7 +8,7 @@
 
 namespace rdmabench {
 
-/// What the command line changes, as typed.
+/// The arguments of --set and --where, as they were typed.
 struct PlanOptions {
   std::vector<std::string> set;    ///< replaces an axis or a key of `run`
   std::vector<std::string> where;  ///< keeps the cells that match all of these
@@ -21,7 +21,8 @@ Run plan_run(const std::vector<Scenario>& scenarios, const PlanOptions& options)
 /// Keeps the cells that match a `--where`. Throws InputError if none does.
 void filter_cells(const std::string& argument, std::vector<CellResult>& results);
 
-/// The warm-ups and windows of the repetitions still to do. Windows of `iterations` count as zero.
+/// The total warm-up and measuring time of the repetitions that are left. A repetition that is
+/// limited by `iterations` counts only its warm-up.
 Nanoseconds estimated_duration(const Run& run);
 
 }  // namespace rdmabench

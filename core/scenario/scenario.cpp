@@ -89,7 +89,7 @@ Expectation read_expectation(const JsonNode& rule) {
   }
   const bool has_ratio = expectation.min_ratio || expectation.max_ratio;
   if (has_ratio != expectation.relative_to.has_value()) {
-    rule.fail(R"("relative_to" and "min_ratio" or "max_ratio" go together)");
+    rule.fail(R"("relative_to" needs "min_ratio" or "max_ratio", and they need it)");
   }
   if (!has_ratio && !expectation.min && !expectation.max) {
     rule.fail(R"(the rule sets no limit; give "min", "max" or "min_ratio")");

@@ -24,7 +24,7 @@ struct Expectation {
   /// For a metric whose unit depends on the cell: the unit that the limits were written in. The
   /// rule then covers only the cells that have the metric in this unit.
   std::optional<Unit> limit_unit;
-  std::optional<Matrix> relative_to;  ///< one step from the cell to its baseline
+  std::optional<Matrix> relative_to;  ///< the axis values in which the baseline differs
   std::optional<double> min_ratio;
   std::optional<double> max_ratio;
 };

@@ -28,7 +28,7 @@ const Observation& HistoryReader::configuration_facts(std::int64_t configuration
     const Cell cell = read_configurations(database_, "id = ?", {configuration}).at(configuration);
     known->second.configuration = configuration;
     known->second.latency = cell.latency();
-    // Few enough bits for a double to hold.
+    // 48 bits, so that a double holds it exactly.
     known->second.path_group =
         static_cast<std::int64_t>(hash_text(0, identity_of(cell.without(kPathAxes))) >> 16U);
     known->second.path_unspecified = cell[Axis::kMtu] == kUnset || cell[Axis::kTos] == kUnset;

@@ -10,14 +10,16 @@
 
 namespace rdmabench {
 
-/// The gate's state after a testbed's first runs.
+/// A cache of the gate's state after it has seen a testbed's first `runs` runs. `history_hash`
+/// covers those runs' ids and revisions, so it shows whether the cache is still valid.
 struct SavedGate {
   std::size_t runs = 0;
   std::uint64_t history_hash = 0;
   std::string state;
 };
 
-/// The narrow reads that history needs, all from one snapshot of the database.
+/// Reads what the gate and `history` need without loading whole runs. All reads see one snapshot of
+/// the database.
 class HistoryReader {
  public:
   explicit HistoryReader(Database& database)
@@ -25,7 +27,7 @@ class HistoryReader {
 
   /// The most recently used last. Runs without a testbed share the empty one.
   std::vector<std::string> testbeds();
-  /// Oldest first.
+  /// The testbed's runs, oldest first.
   std::vector<HistoryEntry> runs_of(const std::string& testbed);
   /// In the order of the run's cells.
   std::vector<Observation> observations(std::int64_t run);
@@ -36,7 +38,7 @@ class HistoryReader {
   std::optional<SavedGate> saved_gate(const std::string& testbed);
 
  private:
-  /// What follows from the configuration alone.
+  /// An observation with only the members that depend on the cell's axes.
   const Observation& configuration_facts(std::int64_t configuration);
 
   Database& database_;

@@ -41,7 +41,7 @@ void migrate(Database& database, std::span<const std::string_view> steps) {
     if (version_of(database, steps.size()) == steps.size()) return;
   }
   Transaction writing(database, Transaction::Mode::kWrite);
-  // Asked again, because another process may have been quicker.
+  // Read the version again, because another process may have migrated the file meanwhile.
   for (const std::string_view step : steps.subspan(version_of(database, steps.size()))) {
     database.run_script(std::string(step));
   }

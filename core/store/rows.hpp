@@ -12,17 +12,18 @@ namespace rdmabench {
 SqlRow run_row(const Run& run);
 SqlRow scenario_row(std::int64_t run_id, std::size_t position, const ScenarioRecord& scenario);
 SqlRow configuration_row(const Cell& cell);
-/// Without the columns that say which cell of which run it is.
+/// The caller adds `run_id`, `position` and `configuration_id`.
 SqlRow cell_row(const CellResult& result);
 SqlRow repetition_row(std::int64_t cell_id, std::size_t number, const Sample& sample);
 
-/// The axes that are not at their defaults, so that adding an axis changes no old identity.
+/// The text by which the database recognises the same cell in different runs. It lists only the
+/// axes that are not at their defaults, so adding an axis changes no existing identity.
 std::string identity_of(const Cell& cell);
 
-/// Without its cells.
+/// A run without its cells.
 Run read_run(Database& database, std::int64_t id);
 std::vector<CellResult> read_cells(Database& database, std::int64_t run_id);
-/// By id, those that meet an SQL condition.
+/// The configurations that meet an SQL condition, by id.
 std::map<std::int64_t, Cell> read_configurations(Database& database, const std::string& condition,
                                                  const std::vector<SqlValue>& parameters);
 

@@ -12,8 +12,8 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-/// A thin layer over SQLite. Values always travel as parameters. Errors name the file: InputError
-/// if it is no database, and CannotRun otherwise.
+/// A thin layer over SQLite. Values always travel as parameters. Errors name the file. They are
+/// InputError if the file is not a sound database, and CannotRun otherwise.
 namespace rdmabench {
 
 using SqlValue = std::variant<std::monostate, std::int64_t, double, std::string>;
@@ -59,7 +59,8 @@ class Database {
 
   /// Runs any number of statements that have no parameters.
   void run_script(const std::string& sql);
-  /// Statements are compiled once, so one text may have only one cursor at a time.
+  /// Compiled statements are cached by their text, so the same SQL can have only one cursor at a
+  /// time.
   Cursor query(const std::string& sql, const std::vector<SqlValue>& parameters = {});
   void execute(const std::string& sql, const std::vector<SqlValue>& parameters = {});
   /// The first column of the first row.

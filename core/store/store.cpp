@@ -265,8 +265,8 @@ std::int64_t Store::find(const std::string& reference) {
   auto by_label = with_label(reference);
   if (!by_label && reference.starts_with("label:")) by_label = with_label(after_colon);
   if (by_id && by_label && by_id != by_label) {
-    throw InputError(
-        fmt::format("{0} is one run's id and another's label; say id:{0} or label:{0}", reference));
+    throw InputError(fmt::format(
+        "{0} is the id of one run and the label of another; say id:{0} or label:{0}", reference));
   }
   if (by_id) return *by_id;
   if (by_label) return *by_label;

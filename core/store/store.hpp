@@ -10,45 +10,47 @@
 namespace rdmabench {
 
 /// The results database. Each call is one transaction, so several processes can share a file, and
-/// a crash at any moment loses nothing that a call has returned from.
+/// what a call has stored survives a crash.
 class Store {
  public:
   enum class Access { kRead, kWrite };
 
-  /// For kWrite it creates the file if need be, and proves that it can be written.
+  /// Upgrades an older file. kWrite also creates a missing file, and fails at once if the file
+  /// cannot be written.
   Store(const std::string& path, Access access);
 
-  /// Stores a run whole, and sets its id.
+  /// Stores a run with its cells and repetitions, and sets its id.
   void add(Run& run);
-  /// Stores a cell's state, and with `measured` its last sample.
+  /// Stores a cell's status and figures. With `measured`, it also adds the cell's last repetition.
   void update_cell(std::int64_t run_id, std::size_t position, const CellResult& result,
                    bool measured);
   void finish(const Run& run);
   /// Stores these cells' `accepted` notes.
   void accept(std::int64_t run_id, const std::vector<CellResult>& cells);
 
-  /// Adds these runs, or to a run that is here already the cells and repetitions that it lacks.
-  /// Sets their ids, and returns how many cells each has brought. Stores nothing, and throws
-  /// InputError, if one contradicts what is here.
+  /// Adds these runs. A run that is stored already gains only the cells and repetitions that it
+  /// lacks. Sets the runs' ids, and returns how many cells each one added. If a run contradicts the
+  /// database, it stores nothing and throws InputError.
   std::vector<std::size_t> merge(std::vector<Run>& runs);
 
-  /// For those of these perftest tests that are here already: the run that holds each.
+  /// Takes fingerprints of perftest tests. Returns the run's id for each one that is stored
+  /// already.
   std::map<std::uint64_t, std::int64_t> runs_by_fingerprint(
       const std::vector<std::uint64_t>& tests);
-  /// Stores a new run, or with an id adds its cells to that one, and notes that it holds these
-  /// tests. The samples come from `source`, so that they need never all be in memory.
+  /// Stores a run from perftest's logs, with its tests' fingerprints. If `run.id` is set, the cells
+  /// are added to that run. The samples come from `source`, so they need not all be in memory.
   void add_perftest_run(Run& run, const std::vector<std::uint64_t>& tests,
                         const SampleSource& source);
 
-  /// An id, a label (its latest run) or `latest`; `id:N` and `label:TEXT` say which. Throws
-  /// InputError.
+  /// The id of the run that the user names: by id, by label (the newest run with it), or as
+  /// `latest`. `id:N` and `label:TEXT` resolve an ambiguity. Throws InputError.
   std::int64_t find(const std::string& reference);
-  /// Each run once; with no references, the latest.
+  /// `find` for each, without repeats. With no references, it gives the latest run.
   std::vector<std::int64_t> find_all(const std::vector<std::string>& references);
   Run load(std::int64_t id);
-  /// Without its cells.
+  /// A run without its cells.
   Run load_metadata(std::int64_t id);
-  /// What the run's cells ask for.
+  /// The axes of the run's cells, without their results.
   std::vector<Cell> cells_of(std::int64_t id);
   /// Oldest first.
   std::vector<std::int64_t> run_ids();
@@ -56,7 +58,7 @@ class Store {
   /// The runs that have all these tags, oldest first.
   std::vector<std::int64_t> runs_with_tags(const Facts& tags);
 
-  /// No other call may be made while it lives.
+  /// The reader holds a transaction, so make no other call on this store while it exists.
   HistoryReader history_reader() { return HistoryReader(database_); }
   /// Does nothing if the database cannot be written: this is only a cache.
   void save_gate(const std::string& testbed, const SavedGate& gate);
@@ -65,7 +67,7 @@ class Store {
   void insert_run(Run& run);
   void insert_scenarios(const Run& run);
   std::int64_t insert_cell(std::int64_t run_id, std::size_t position, const CellResult& result);
-  /// Returns the position that it had.
+  /// Returns the cell's position in its run.
   std::size_t remove_cell(std::int64_t run_id, const Cell& cell);
   std::size_t next_position(std::int64_t run_id);
   void store_accepted(std::int64_t run_id, const CellResult& result);

@@ -28,7 +28,7 @@ class PerftestCommand {
 
   [[nodiscard]] bool has(const std::string& flag) const { return flags.contains(flag); }
   [[nodiscard]] End end() const { return operands.empty() ? End::kServer : End::kClient; }
-  /// This end's.
+  /// The memory of the end that ran this command.
   [[nodiscard]] Memory memory() const;
 
   /// The axes that it sets, without memory. A value that is not valid throws InputError, or with

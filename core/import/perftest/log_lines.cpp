@@ -29,7 +29,7 @@ std::size_t escape_length(std::string_view rest) {
   return std::min(rest.find_first_not_of("0123456789;?", 1), rest.size() - 1) + 1;
 }
 
-/// Removes the next character from `rest`, however it is spelled, and returns it.
+/// Removes the next character from `rest` and returns it. An escape such as `&nbsp;` counts as one.
 std::string_view take_character(std::string_view& rest) {
   Spelling next{rest.substr(0, 1), rest.substr(0, 1)};
   if (const char c = rest[0];

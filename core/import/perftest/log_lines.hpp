@@ -7,9 +7,9 @@
 namespace rdmabench {
 
 /// Turns a log's bytes, in pieces of any size, into lines of ASCII words with single spaces between
-/// them. perftest prints nothing but ASCII, so dropping NULs decodes UTF-16, and every other
-/// character is some kind of space or dash. Colour codes go; the escapes of JSON and HTML are
-/// undone.
+/// them. perftest prints only ASCII, so no decoding is needed: NUL bytes are dropped, which reads
+/// UTF-16, a typographic dash becomes `--`, and any other character becomes a space. Terminal
+/// colour codes are removed, and JSON and HTML escapes are undone.
 class LogLines {
  public:
   using Sink = std::function<void(std::string_view line, std::size_t number)>;

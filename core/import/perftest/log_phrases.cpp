@@ -22,7 +22,7 @@ constexpr std::string_view kBannerKeys =
     "method|TOS|"
     "Service level|Client memory|Server memory|Measured on";
 
-/// Where two openings fit at one place, the first counts.
+/// How each type of line starts. If two entries match at the same position, the first wins.
 constexpr std::array<LineOpenings, 20> kLineOpenings{{
     {LineType::kIrrelevant,
      "GID:|Conflicting CPU|Test integrity|#, usec|#, cycles|ibv_wr* API|GID index|"
@@ -100,13 +100,14 @@ std::string_view banner_value(std::string_view key, std::string_view text) {
   return key == "Measured on" ? text : text.substr(0, text.find_first_of(" [\",<"));
 }
 
-/// Whether the text goes on as the phrase that it opens must.
+/// A title or a banner key must be followed by the rest of a title, or by a value.
 bool rest_fits_type(LineType type, std::string_view opening, std::string_view text) {
   if (type == LineType::kTitle) return read_title(text).has_value();
   return type != LineType::kBanner || !banner_value(opening, text).empty();
 }
 
-/// A time, a date, a fraction or a long count: it changes from line to line of one process.
+/// Whether this number in a prefix is a time, a date or a counter, rather than a rank or an
+/// address.
 bool changes_with_time(std::string_view number) {
   const auto dots = std::ranges::count(number, '.');
   const auto colon = number.find(':');
@@ -178,7 +179,8 @@ std::vector<std::string_view> split_joined_lines(std::string_view line) {
     return {};
   std::vector<std::string_view> lines;
   while (!line.empty()) {
-    // The next phrase after this one's first word; a title and a header have others' words in them.
+    // A line ends where the next phrase starts. Titles and headers contain words that start other
+    // phrases, so the search begins after them.
     const ClassifiedLine first = classify(line);
     std::size_t own = first.prefix.empty() ? std::min(line.find(' '), line.size()) : 0;
     if (first.prefix.empty() && first.type == LineType::kTitle) own = line.find("Test") + 4;
@@ -200,7 +202,7 @@ bool starts_another_command(std::string_view line) {
   if (mark == std::string_view::npos || !line.substr(mark + 1).starts_with(' ')) return false;
   const std::string_view prompt = line.substr(0, mark);
   if (prompt.empty() ? line[mark] == '#' : prompt.find('@') == std::string_view::npos) return false;
-  // These show, or wait for, the output of the commands before them.
+  // These commands only show, or wait for, the output of earlier ones.
   constexpr std::array kHarmless{"cat ",   "tail ",  "less ", "more ", "grep ",
                                  " logs ", "sleep ", "wait",  "fg"};
   return std::ranges::none_of(
@@ -275,7 +277,8 @@ std::vector<LoggedCommand> read_commands(std::string_view line) {
   for (auto at = line.find("ib_"); at != std::string_view::npos; at = line.find("ib_", at + 1)) {
     const std::string_view rest = line.substr(at);
     const std::string_view name = rest.substr(0, rest.find_first_of(" '\";&]):`*"));
-    // A heading such as `[ib_send_bw]` names the program and no more; as a prefix it names nothing.
+    // `[ib_send_bw]` alone is a heading, which gives the program but no flags. With text after it,
+    // it is a logger's prefix and no command at all.
     const std::string_view after = rest.substr(name.size());
     const bool heading = after.find_first_of("]):`*") == 0;
     if (heading && std::ranges::any_of(after, in_word)) continue;
@@ -286,7 +289,7 @@ std::vector<LoggedCommand> read_commands(std::string_view line) {
     const std::vector<std::string>& operands = logged.command.operands;
     const auto variables = std::ranges::count_if(
         operands, [](const std::string& word) { return word.starts_with('$'); });
-    // A lone variable may be the server, or flags.
+    // An operand such as `$ARGS` could be the server's name, but could also hold flags.
     logged.complete = !heading && variables == 0 && logged.command.errors.empty();
     logged.in_background = after.ends_with('&') || after.find(" & ") != std::string_view::npos;
     const bool prose = logged.command.flags.empty() && std::ssize(operands) - variables > 1;

@@ -7,16 +7,16 @@
 
 #include "import/perftest/command_line.hpp"
 
-/// What single lines of a perftest log say. They come from LogLines.
+/// Recognises single lines of a perftest log, after LogLines has cleaned them.
 namespace rdmabench {
 
 enum class LineType {
   kOther,
-  kIrrelevant,  ///< perftest's own, and of no consequence
-  kWarning,     ///< noise too, unless it is a logger's level before a row
+  kIrrelevant,  ///< printed by perftest, but of no use to us
+  kWarning,     ///< ignored, unless it is a logger's prefix before a row
   kSeparator,
   kWaiting,       ///< a server starts
-  kWaitingForCm,  ///< a server says so again, after its banner
+  kWaitingForCm,  ///< with -R, a server says it again after its banner
   kTitle,
   kBanner,
   kLocalAddress,
@@ -29,27 +29,30 @@ enum class LineType {
   kDmabuf,
   kOtherMemory,
   kCudaFreed,
-  kFatalError,     ///< ends a test, wherever it stands
-  kPossibleError,  ///< may be anyone's; only within a test is it perftest's
+  kFatalError,     ///< one of perftest's errors, which ends the test
+  kPossibleError,  ///< such as "Failed to"; counts only inside a test
 };
 
 struct ClassifiedLine {
   LineType type = LineType::kOther;
-  std::string_view prefix;  ///< what a launcher or a mail program has put in front
+  std::string_view prefix;  ///< added by a launcher, logger or mail program
   std::string_view text;
 };
 
-/// By the first phrase of perftest's in the line.
+/// The first phrase of perftest's in the line decides its type. What stands before it is the
+/// prefix.
 ClassifiedLine classify(std::string_view line);
 
-/// The lines of a test that a web page has run into one, or nothing if this is not such a line.
+/// A log pasted into a web page may lose its line ends. Returns the original lines, or nothing if
+/// this line is not a whole test.
 std::vector<std::string_view> split_joined_lines(std::string_view line);
 
-/// Whether this is a prompt with a command after which earlier command lines no longer apply.
+/// Whether this is a shell prompt with some other command, so that the output after it does not
+/// belong to the perftest commands before it.
 bool starts_another_command(std::string_view line);
 
-/// The same for all lines of one process, and different for others: the prefix's words, without
-/// times, line numbers and the name of the channel.
+/// Identifies the process that printed a line, where several are interleaved. It is the prefix
+/// without what changes from line to line: times, line numbers, and words such as `stderr`.
 std::string stream_key(std::string_view prefix);
 
 /// `op`, `kind` and `bidirectional`, if the text starts with a title such as `Send BW Test`.
@@ -60,9 +63,9 @@ void read_banner(std::string_view text, Facts& banner);
 
 struct LoggedCommand {
   PerftestCommand command;
-  std::string key;       ///< of all that stands before it, the prompt too
-  bool looped = false;   ///< it may stand for several tests
-  bool complete = true;  ///< no shell variable can hide a flag
+  std::string key;       ///< the stream_key of the prefix and the prompt
+  bool looped = false;   ///< in a shell loop, so it may have run several tests
+  bool complete = true;  ///< all its flags are known; none can be in a variable
   bool in_background = false;
 };
 

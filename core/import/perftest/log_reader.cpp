@@ -73,7 +73,7 @@ void LogReader::read_line(std::string_view line) {
 void LogReader::read_classified(const ClassifiedLine& classified) {
   const std::string key = stream_key(classified.prefix);
   const bool known = streams_.contains(key);
-  // In the middle of someone's sentence, these words are theirs.
+  // Words such as "Unable to" in the middle of a person's sentence are not perftest's error.
   if (!known && classified.type == LineType::kPossibleError && !classified.prefix.ends_with(": ") &&
       std::ranges::none_of(classified.prefix, [](char c) { return c >= '0' && c <= '9'; })) {
     return;
@@ -81,8 +81,8 @@ void LogReader::read_classified(const ClassifiedLine& classified) {
   LogStream& target =
       !known && latest_ != nullptr && continues_a_test(classified.type) ? *latest_ : stream(key);
   if (!known && classified.type == LineType::kTitle) {
-    // A prefix that no line before has had changes with every line, so those lines were this
-    // test's.
+    // If a title has a new prefix, the prefix may change on every line. Each earlier line then got
+    // a stream of its own, though it belongs to this test.
     std::erase_if(streams_, [&](const auto& entry) {
       return &entry.second != &target && &entry.second != latest_ && &entry.second != in_json_ &&
              target.adopt_stray_line(entry.second);
@@ -117,7 +117,7 @@ bool LogReader::read_command_line(std::string_view line) {
   constexpr std::size_t kMaxCommands = 64;
   std::vector<LoggedCommand> commands = read_commands(line);
   if (commands.empty()) return false;
-  // Its prefix is a stream's, followed by a prompt.
+  // The command ends the test of the stream that it was typed in, whose key starts the command's.
   const std::string& before = commands[0].key;
   for (std::size_t length = 0; length <= before.size(); ++length) {
     if (const auto own = streams_.find(before.substr(0, length)); own != streams_.end())
@@ -133,7 +133,7 @@ std::string LogReader::finish() {
   file_.cut_short = lines_.mid_line();
   lines_.finish();
   for (auto& entry : streams_) entry.second.close();
-  // Streams end in the order of their names, and a run's cells should be in the file's.
+  // The streams were closed in the order of their keys. Put the tests back in the file's order.
   auto& tests = file_.logs.tests;
   const auto first = tests.begin() + static_cast<std::ptrdiff_t>(tests_before_);
   if (!std::ranges::is_sorted(first, tests.end(), {}, &LoggedTest::line))

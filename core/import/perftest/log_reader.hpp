@@ -9,8 +9,9 @@
 
 namespace rdmabench {
 
-/// Reads one file of perftest's output into a logbook, handing each line to the stream that its
-/// prefix names. Throws an InputError with the file, the line and the option that settles it.
+/// Reads the tests in one file of perftest's output into `logs`. Several processes may have written
+/// to the file, so each line goes to the LogStream for its prefix. If something is ambiguous, it
+/// throws an InputError that names the file, the line, and the option that would resolve it.
 class LogReader {
  public:
   LogReader(const ImportOptions& options, PerftestLogs& logs, std::string name);
@@ -30,7 +31,7 @@ class LogReader {
   LogFile file_;
   std::size_t tests_before_;
   std::map<std::string, LogStream> streams_;
-  LogStream* latest_ = nullptr;  ///< the last to have had a line of a test
+  LogStream* latest_ = nullptr;  ///< the stream that last got a line of a test
   LogStream* in_json_ = nullptr;
   LogLines lines_;
 };

@@ -24,7 +24,7 @@ std::uint64_t queue_pair_in(std::string_view address) {
   return number.empty() ? 0 : hash_text(hash_text(0, number), word_following(address, "PSN"));
 }
 
-/// Whether they cannot be two processes of one test. A banner that was interrupted lacks settings.
+/// Whether the two cannot be the ends of one test. An interrupted banner leaves axes unset.
 bool are_different_tests(const Cell& a, const Cell& b) {
   return std::ranges::any_of(
       std::array{Axis::kOp, Axis::kKind, Axis::kQps, Axis::kMtu, Axis::kBidirectional},
@@ -78,8 +78,8 @@ bool LogStream::fits(const LogFile::CandidateCommand& candidate) const {
          (!draft_.table || draft_.table->latency() == asked.latency());
 }
 
-/// The first of those that fit the output best. Where both ends' are given, and the output could be
-/// either's, it is the client's.
+/// Chooses the command line that produced this output. It prefers one with this stream's prefix,
+/// then a client's, then one that agrees with the output about using a GPU.
 void LogStream::choose_command() {
   if (std::exchange(progress_.chose_command, true)) return;
   const bool gpu_lines =
@@ -194,7 +194,7 @@ void LogStream::read(const ClassifiedLine& classified) {
 void LogStream::read_header(std::string_view text) {
   TableLayout layout;
   layout.extend(text);
-  // A table that follows someone's remarks need not be of the banner before them.
+  // If a person's text stands between two tables, the second may belong to another test.
   const bool remarks = !draft_.rows.empty() && file_.last_prose_line > progress_.last_row_line;
   if (progress_.other_table && !remarks) return;
   const auto latency = draft_.title ? draft_.title->latency() : draft_.latency;
@@ -206,7 +206,8 @@ void LogStream::read_header(std::string_view text) {
   if (++progress_.headers == 2) refuse_mixed_tests();
 }
 
-/// For a test that has more headers or results than one would have.
+/// Called when a test has a second header or a repeated size. Throws if those may belong to an
+/// earlier, different test that has printed no table yet.
 void LogStream::refuse_mixed_tests() const {
   if (!test_without_table_ || !draft_.title ||
       !are_different_tests(*test_without_table_, draft_.setup(file_.options).cell))
@@ -291,7 +292,8 @@ void LogStream::finish_json() {
 void LogStream::close() {
   if (json_) finish_json();
   drop_partial();
-  // An early error is this test's, unless the test went on to its end.
+  // An error from before the title belongs to this test, unless this test finished its table. Then
+  // it is stored as a failed test of its own.
   std::string early = std::move(progress_.early_error);
   if (!progress_.table_ended && draft_.error.empty()) draft_.error = std::exchange(early, {});
   if (begun() && !(progress_.other_table && draft_.rows.empty())) store_test();
@@ -327,7 +329,7 @@ void LogStream::store_test() {
   const bool silent_server = setup.end == End::kServer && draft_.local != 0;
   if (draft_.rows.empty() && draft_.error.empty() && !silent_server)
     test_without_table_ = setup.cell;
-  constexpr std::size_t kFewRows = 4096;  // shrinking more would need their room twice
+  constexpr std::size_t kFewRows = 4096;  // shrinking copies the rows, so skip large tables
   if (draft_.rows.size() < kFewRows) draft_.rows.shrink_to_fit();
   const AxisValue failed_size =
       draft_.empty_size != kUnset ? draft_.empty_size : draft_.next_size(file_.options);

@@ -15,44 +15,46 @@ struct LogFile {
   PerftestLogs& logs;
   const std::string& name;
   std::size_t line = 0;
-  bool cut_short = false;           ///< this line is the last, and has no end
-  std::size_t last_prose_line = 0;  ///< the latest that was not perftest's
+  bool cut_short = false;           ///< the file ends in the middle of this line
+  std::size_t last_prose_line = 0;  ///< the latest line of text that is not perftest's
 
-  /// The command lines that stand together before the output at hand.
+  /// One of the command lines that directly precede the output being read.
   struct CandidateCommand {
     LoggedCommand logged;
     std::set<std::string> used_by;
   };
   std::vector<CandidateCommand> commands;
-  bool commands_have_output = false;  ///< output has followed them
-  std::string orphan_output_error;    ///< a complaint about output that belongs to no known test
+  bool commands_have_output = false;  ///< some output has followed `commands`
+  std::string orphan_output_error;    ///< about output that fits no test
 
   [[nodiscard]] std::string message_at(std::size_t number, std::string_view message) const;
 };
 
-/// The lines of one terminal, or of one process among interleaved ones: test after test.
+/// Reads the lines of one terminal, or of one of several interleaved processes, and adds each test
+/// that it finds to the file's logs.
 class LogStream {
  public:
   LogStream(LogFile& file, std::string key) : file_(file), key_(std::move(key)) {}
 
-  /// Each throws an InputError that names the place, if something is ambiguous.
+  /// This and the next four throw an InputError that names the line, if it is ambiguous.
   void read(const ClassifiedLine& classified);
-  /// These return whether the line was perftest's. `own_prefix` says that the prefix is this
-  /// stream's.
+  /// This and the next three return whether the line was perftest's. `own_prefix` means that the
+  /// line has this stream's prefix, so numbers that do not fit are damage, not someone else's text.
   bool read_numbers(std::span<const PrintedNumber> numbers, bool own_prefix);
-  /// For a line that was no row: whether it stands in a table, and was meant for one.
+  /// Reports a line that did not parse as a row as damaged, if it is in a table and looks like one.
   bool read_garbled(const NumberSequence& run);
   bool read_rest_of_header(std::string_view line);
   bool read_json(std::string_view line);
-  /// Ends the test at hand.
+  /// Ends the current test, and stores it.
   void close();
-  /// The same, for a command line, which also shows that the test has nothing more to come.
+  /// The same, when a new command line shows that no table of an earlier test can follow.
   void close_before_command() {
     close();
     test_without_table_.reset();
   }
 
-  /// Takes over what another has read before any test, if that was a single line.
+  /// If the other stream has read only one line, from before a test, takes over what that line
+  /// said.
   bool adopt_stray_line(const LogStream& stray);
 
  private:
@@ -62,8 +64,7 @@ class LogStream {
     bool other_table = false;
     int headers = 0;
     std::size_t last_row_line = 0;
-    std::vector<PrintedNumber>
-        partial;  ///< the start of a row that a mail program may have wrapped
+    std::vector<PrintedNumber> partial;  ///< the start of a wrapped row
     std::size_t partial_line = 0;
     std::string early_error;  ///< from before the title
     std::size_t early_line = 0;
@@ -94,7 +95,7 @@ class LogStream {
   TestDraft draft_;
   Progress progress_;
   std::optional<PerftestJson> json_;
-  std::optional<Cell> test_without_table_;  ///< the test before, if its table may yet come
+  std::optional<Cell> test_without_table_;  ///< an earlier test whose table may still come
 };
 
 }  // namespace rdmabench

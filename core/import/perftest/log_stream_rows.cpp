@@ -49,7 +49,7 @@ bool LogStream::read_numbers(std::span<const PrintedNumber> numbers, bool own_pr
         read_numbers(numbers.first(wanted), own_prefix);  // rows that have been run together
     return read_numbers(numbers.subspan(wanted), own_prefix) || first;
   }
-  // Surplus numbers are a prefix's, such as a line number, or columns that a fork has added.
+  // Extra numbers belong to a prefix, such as a line number, or to columns that a fork has added.
   const std::size_t surplus = numbers.size() - std::min(numbers.size(), wanted);
   for (std::size_t skipped = surplus + 1; skipped-- > 0;) {
     const auto row = numbers.subspan(skipped, numbers.size() - surplus);
@@ -76,7 +76,7 @@ bool LogStream::read_garbled(const NumberSequence& run) {
   return true;
 }
 
-/// What is left when a log has been through grep or tail.
+/// Recognises a row without its header, as grep or tail leaves it.
 void LogStream::start_headless_table(std::span<const PrintedNumber> numbers) {
   if (!starts_like_a_row(numbers)) return;
   const auto bandwidth = layout_for(numbers.size(), false);
@@ -93,7 +93,7 @@ void LogStream::start_headless_table(std::span<const PrintedNumber> numbers) {
   if (draft_.table && draft_.line == 0) draft_.line = file_.line;
 }
 
-/// All that `--output=` prints. The command line, or else --set, must say what it is.
+/// With `--output=`, perftest prints one number. The command line or --set must say what it is.
 bool LogStream::read_bare_figure(const PrintedNumber& figure) {
   const bool has_command = std::ranges::any_of(
       file_.commands,
@@ -133,7 +133,7 @@ ParsedRow LogStream::parse_row(TableLayout& layout, std::vector<PrintedNumber> n
     layout.cycles = layout.cycles || command.has("report-cycles");
     if (!layout.unit && command.has("report_gbits")) layout.unit = LogUnit::kGbps;
   }
-  // perftest gives every figure two decimals or more.
+  // perftest prints at least two decimals, so a last figure with fewer was cut off.
   const bool cut =
       file_.cut_short && progress_.headers > 0 && numbers.back().rounding_error > 0.006;
   if (!layout.has(Column::kSize)) {
@@ -187,7 +187,7 @@ bool LogStream::add_row(std::vector<PrintedNumber> numbers, bool own_prefix) {
     draft_.empty_size = parsed.row.size;
     return true;
   }
-  if (draft_.empty_size == kUnset) draft_.error.clear();  // it went on, so that was a warning
+  if (draft_.empty_size == kUnset) draft_.error.clear();  // a row followed, so not fatal
   // Client and server in one terminal print a header each, and the same row.
   const bool copy =
       progress_.headers > 1 && !draft_.rows.empty() && draft_.rows.back() == parsed.row;

@@ -19,8 +19,8 @@ constexpr std::array kLatencyFigures{Metric::kLatAvg, Metric::kLatMin,  Metric::
 constexpr std::array kLatencyColumns{Column::kLatAvg, Column::kLatMin,  Column::kLatMedian,
                                      Column::kLatP99, Column::kLatP999, Column::kLatMax};
 
-/// In lower case. Where two fit at one place, the first counts. A header may be wrapped anywhere,
-/// so each column is known by one word.
+/// In lower case. If two entries match at the same position, the first wins. A header may be
+/// wrapped anywhere, so each column is recognised by as few words as possible.
 constexpr std::array<std::pair<std::string_view, Column>, 22> kHeaderWords{{
     {"bytes", Column::kSize},
     {"#sl", Column::kIgnored},
@@ -60,13 +60,14 @@ double gbps_in_one(LogUnit unit) {
   no_such_enumerator();
 }
 
-/// Such as a negative number, or one with a decimal comma.
+/// Whether this is a malformed figure, such as a negative one or one with a decimal comma.
 bool meant_for_a_figure(std::string_view word) {
   return word.find_first_not_of("-0123456789.,") == std::string_view::npos && word.back() != ',' &&
          word.find_first_of(".,") != std::string_view::npos && std::ranges::count(word, '.') < 2;
 }
 
-/// A prefix may touch the size, as in `[1,0]<stdout>:8388608`. The end of a time is none.
+/// What follows a prefix with no space between, as in `[1,0]<stdout>:8388608`. It is empty for the
+/// seconds of a time such as `02:00:17`.
 std::string_view after_touching_prefix(std::string_view word) {
   const auto touch = word.find_last_of(":>]");
   if (touch == std::string_view::npos ||
@@ -89,7 +90,8 @@ class RowValues {
   std::array<PrintedNumber, static_cast<std::size_t>(Column::kIgnored) + 1> values_{};
 };
 
-/// The unit in which bandwidth equals size times rate. The candidates differ 119 times.
+/// The unit in which bandwidth equals size times rate. 1 Gb/s is 119 MiB/s, so rounding cannot
+/// confuse the two.
 std::optional<LogUnit> unit_that_fits(const RowValues& values, double gbps_for_each_mpps,
                                       LogUnit first) {
   constexpr double kSlack = 0.002;
@@ -121,7 +123,8 @@ void read_bandwidth(const TableLayout& layout, const RowValues& values,
     parsed.unit = unit_that_fits(values, gbps_for_each_mpps, parsed.unit.value_or(LogUnit::kGbps));
     if (!parsed.unit) {
       parsed.damage = fmt::format(
-          "its bandwidth, {:g}, is in no unit its size times its message rate ({:.6g} Gb/s)",
+          "its bandwidth of {:g} does not equal its size times its message rate ({:.6g} Gb/s), "
+          "whether it is in Gb/s or in MiB/s",
           average.value, rate.value * gbps_for_each_mpps);
       return;
     }
@@ -134,7 +137,7 @@ void read_bandwidth(const TableLayout& layout, const RowValues& values,
   gbps = average.value * scale;
   peak = values[Column::kPeak].value * scale;
   mpps = rate.value > 0 ? rate.value : gbps / gbps_for_each_mpps;
-  // Where the bandwidth has few digits, as in 0.11, the rate tells it better.
+  // If the bandwidth has few digits, as in 0.11, size times rate gives it more precisely.
   if (const double uncertainty = 0.999 * average.rounding_error * scale;
       rate.value > 0 && uncertainty > gbps / 2000 &&
       uncertainty > rate.rounding_error * gbps_for_each_mpps) {
@@ -157,7 +160,7 @@ void read_latency(const TableLayout& layout, const RowValues& values, const Impo
   const double median = values[Column::kLatMedian].value;
   if (layout.has(Column::kLatMedian) && layout.has(Column::kLatMax) &&
       (median < values[Column::kLatMin].value || median > values[Column::kLatMax].value)) {
-    parsed.damage = "its typical latency is not between its least and its greatest";
+    parsed.damage = "its typical latency is not between its minimum and its maximum";
   }
 }
 
@@ -282,7 +285,7 @@ ParsedRow read_row(const TableLayout& layout, std::span<const PrintedNumber> num
   const PrintedNumber& size = values[Column::kSize];
   if (!size.is_integer || size.value < 1 ||
       size.value > static_cast<double>(info(Axis::kSize).max)) {
-    parsed.damage = fmt::format("{:g} is no message size", size.value);
+    parsed.damage = fmt::format("{:g} is not a message size", size.value);
     return parsed;
   }
   parsed.row.size = static_cast<std::uint32_t>(size.value);

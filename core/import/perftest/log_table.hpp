@@ -22,17 +22,17 @@ struct PrintedNumber {
 
 std::optional<PrintedNumber> read_printed_number(std::string_view word);
 
-/// The longest run of numbers in a line.
+/// The longest sequence of adjacent numbers in a line.
 struct NumberSequence {
   std::string_view prefix;
   std::vector<PrintedNumber> numbers;
-  std::size_t fractions = 0;    ///< in the whole line
-  std::size_t other_words = 0;  ///< those that are no numbers
+  std::size_t fractions = 0;    ///< numbers with decimals, in the whole line
+  std::size_t other_words = 0;  ///< words in the line that are not numbers
 };
 
 NumberSequence find_numbers(std::string_view line);
 
-/// Whether they start as every row of perftest's does: a size, a count, and then some fraction.
+/// Whether these could be a row: a size, an iteration count, and at least one number with decimals.
 bool starts_like_a_row(std::span<const PrintedNumber> numbers);
 
 /// One result, in our units. It is kept small, since logs can have millions.
@@ -72,13 +72,13 @@ struct TableLayout {
   [[nodiscard]] bool latency() const;
 };
 
-/// The layout of a row that has no header, if its count of numbers leaves just one.
+/// The layout of a row that has no header, if one of perftest's tables has this many columns.
 std::optional<TableLayout> layout_for(std::size_t numbers, bool latency);
 
 struct ParsedRow {
   LogRow row;
   std::string damage;           ///< why the numbers cannot be right, if so
-  std::optional<LogUnit> unit;  ///< the one that its bandwidth turned out to be in
+  std::optional<LogUnit> unit;  ///< the unit that its bandwidth is really in
 };
 
 /// Takes a number for each column. Throws InputError, naming the option, if a unit is unknown.

@@ -175,7 +175,8 @@ LogSetup TestDraft::setup(const ImportOptions& options) const {
     cell[memory_axis(setup.end)] = static_cast<AxisValue>(memory);
     setup.memory_presumed = presumed;
   }
-  // Without a banner, the MTU is only what was asked for.
+  // The MTU is unconfirmed without a banner, and under -R, where perftest prints it but does not
+  // apply it. Only rdmabench's own banner has "Measured on", and its MTU is read back from the QPs.
   setup.mtu_unconfirmed = cell[Axis::kMtu] != kUnset && !banner.contains("Measured on") &&
                           (cell.connect() == Connect::kRdmaCm || !banner.contains("Mtu"));
   setup.environment = environment_in(*this);

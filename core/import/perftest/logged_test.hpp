@@ -16,34 +16,34 @@ namespace rdmabench {
 struct LogSetup {
   Cell cell;  ///< without the size; what the log does not say is unset
   End end = End::kClient;
-  bool memory_presumed = false;  ///< from the absence of lines, so --set outranks it
+  bool memory_presumed = false;  ///< only a guess, so --set overrides it
   bool mtu_unconfirmed = false;
   bool json = false;
-  bool command_seen = false;  ///< a whole command line was seen, so the rest is perftest's default
+  bool command_seen = false;  ///< so unset axes had perftest's defaults
   Facts environment;          ///< of the logging end
   Facts method;
 
   auto operator<=>(const LogSetup&) const = default;
 };
 
-/// One start of one perftest process.
+/// The output of one perftest process.
 struct LoggedTest {
   const LogSetup* setup = nullptr;
   const std::string* file = nullptr;
   std::size_t line = 0;
-  std::uint64_t local = 0;  ///< the first QP's number and PSN; 0 if unknown
+  std::uint64_t local = 0;  ///< a hash of the first QP's number and PSN; 0 if unknown
   std::uint64_t remote = 0;
   std::vector<LogRow> rows;
   std::string error;
   AxisValue failed_size = kUnset;
 };
 
-/// All that one import has read from logs.
+/// Everything that one import has read from perftest's logs, and its notes for the user.
 struct PerftestLogs {
   std::deque<LoggedTest> tests;
   std::set<LogSetup> setups;
   std::deque<std::string> files;
-  std::vector<std::string> notes;  ///< for the user; the first few
+  std::vector<std::string> notes;  ///< only the first few are kept
   std::size_t omitted_notes = 0;
 
   void note(std::string text);
@@ -54,7 +54,7 @@ struct MemoryEvidence {
   bool cuda = false;
   bool dmabuf = false;
   bool other = false;
-  bool freed = false;  ///< CUDA's last words, which do not say how the buffer was registered
+  bool freed = false;  ///< only CUDA's clean-up was logged, not the registration
   std::string gpu;
 
   void read(const ClassifiedLine& classified);
@@ -70,7 +70,7 @@ struct TestDraft {
   bool waited_for_client = false;  ///< for a client
   bool json = false;
   std::optional<LoggedCommand> command;
-  std::optional<Memory> server_memory;  ///< of a server in the background, whose the GPU lines are
+  std::optional<Memory> server_memory;  ///< if a background server printed the GPU lines
   std::uint64_t local = 0;
   std::uint64_t remote = 0;
   std::optional<TableLayout> table;
@@ -81,9 +81,9 @@ struct TestDraft {
 
   /// Which end has printed this, where its output shows it.
   [[nodiscard]] std::optional<End> end_shown_by_output() const;
-  /// The size of every message, or with -a of the next row.
+  /// The message size of the row that would come next. With -a, it doubles in each row.
   [[nodiscard]] AxisValue next_size(const ImportOptions& options) const;
-  /// `op` is unset if nothing tells it.
+  /// In the result, `op` is unset if neither the log nor the options give it.
   [[nodiscard]] LogSetup setup(const ImportOptions& options) const;
 };
 

@@ -47,7 +47,7 @@ bool PerftestJson::feed(std::string_view& text) {
     const std::string_view key = word_before(text.substr(0, at));
     text.remove_prefix(at + 1);
     if (closes && ++objects_closed_ == 2) return true;  // `test_info` and `results`
-    // A launcher's prefix gives pairs too, of which the times would never end.
+    // A time in a launcher's prefix looks like a pair with a numeric key, and would fill the map.
     if (!closes && !read_printed_number(key) && pairs_.size() < kMaxPairs)
       pairs_[std::string(key)] = word_after(text);
   }

@@ -6,14 +6,14 @@
 
 namespace rdmabench {
 
-/// A file of `--out_json`. Most releases write one that is not JSON, so it is read as a run of
-/// `key: value` pairs, with or without quotes.
+/// Reads what perftest's `--out_json` writes. In most releases that is not valid JSON, so it is
+/// read as a sequence of `key: value` pairs, with or without quotes.
 class PerftestJson {
  public:
   /// Reads from the front of `text` until the document ends, and returns whether it has.
   bool feed(std::string_view& text);
 
-  /// Whether it has what makes it perftest's.
+  /// Whether it has the key `test`, which marks it as perftest's.
   [[nodiscard]] bool titled() const { return pairs_.contains("test"); }
   [[nodiscard]] bool has_results() const;
 

@@ -50,7 +50,8 @@ std::uint64_t hash_of_options(const ImportOptions& options) {
   return seed;
 }
 
-/// Both ends of a send or a ping-pong measure. Where they agree, the second says nothing new.
+/// In a send or ping-pong test, each end prints its own figures. A server's row that agrees with
+/// one of the client's is not counted as another repetition.
 bool agrees_with_any(const LogRow& row, const std::vector<LogRow>& others) {
   constexpr double kAgreement = 0.004;
   const std::size_t main = row.figures[0] > 0 ? 0 : 2;
@@ -61,8 +62,9 @@ bool agrees_with_any(const LogRow& row, const std::vector<LogRow>& others) {
   });
 }
 
-/// Defaults fill the gaps, but not those where perftest's has changed over the years or the two
-/// ends' banners differ, unless the command line shows that the default was used.
+/// Gives unset axes their defaults. Some stay unknown, because perftest's default has changed
+/// between releases or only one end prints the value; those are filled only if the command line was
+/// seen.
 Cell with_safe_defaults(Cell cell, const LogSetup& setup) {
   std::vector<Axis> unknown;
   const auto unknown_unless_shown = [&](Axis axis, bool matters) {
@@ -280,7 +282,8 @@ void PerftestRunBuilder::add_failure(Run& run, const Entry& entry, const Cell& a
   Cell cell = asked;
   cell[Axis::kSize] = test.failed_size;
   cell = with_safe_defaults(cell, *test.setup);
-  // A cell has one status. Where another attempt gave it figures, the failure stands beside it.
+  // A cell has one status. If another test gave this cell figures, the failure is stored in a
+  // separate cell that has no size.
   if (const auto known = positions_.find(cell);
       known != positions_.end() && !row_ranges_[known->second].empty()) {
     error = fmt::format("at {}: {}", format_size(cell[Axis::kSize]), error);

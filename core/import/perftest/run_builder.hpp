@@ -7,23 +7,25 @@
 
 namespace rdmabench {
 
-/// The tests of a logbook as one run. The two ends' logs of a test are joined, and a copy of a test
-/// counts once. Tests with the same settings become repetitions of one cell.
+/// Builds one run from the tests in perftest's logs. The two ends' logs of a test are joined, and a
+/// test that appears twice counts once. Tests with the same settings become repetitions of one
+/// cell.
 class PerftestRunBuilder {
  public:
-  /// Keeps references to both, and adds to the logbook's notes.
+  /// Keeps references to both, and adds notes to `logs`.
   PerftestRunBuilder(PerftestLogs& logs, const ImportOptions& options);
 
-  /// Stands for each test together with the options, in every database and release.
+  /// A hash of each test and the import's options. The database keeps them so that no test is
+  /// imported twice, so they must be the same in every release.
   [[nodiscard]] std::vector<std::uint64_t> fingerprints() const;
   /// Leaves out the tests whose fingerprints are among these keys.
   void skip_imported(const std::map<std::uint64_t, std::int64_t>& known);
-  /// `fingerprints`, and those that the servers' copies of the tests would have.
+  /// `fingerprints`, and also those that the servers' logs of the same tests would have.
   [[nodiscard]] std::vector<std::uint64_t> fingerprints_with_copies() const;
 
   /// The run, with figures but without samples.
   Run build(const std::string& now);
-  /// For a cell of the run that was built.
+  /// Gives `sink` the samples of the cell at this position in the built run.
   void samples(std::size_t position, const SampleSink& sink) const;
 
  private:
