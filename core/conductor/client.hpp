@@ -2,18 +2,33 @@
 
 #include <memory>
 
-#include "conductor/conductor.hpp"
+#include "conductor/repetition.hpp"
+#include "node/options.hpp"
+#include "protocol/messages.hpp"
 
 namespace rdmabench {
+
+struct ClientOptions {
+  NodeOptions node;
+  std::optional<HostPort> server;       ///< none for a server of our own, in this process
+  std::optional<Address> rdma_address;  ///< the server's; none leaves the choice to it
+  std::string token;
+  std::optional<Nanoseconds> wait;  ///< for a server that is absent or busy
+  bool gpu = false;                 ///< whether any cell uses one
+  Log log;
+};
+
+class ControlSession;
 
 /// `a:mlx5_0->b:mlx5_0`.
 std::string testbed_of(const Facts& client, const Facts& server);
 
-/// A link to the server that is made again when it breaks.
+/// Runs repetitions between this node and a server, and reconnects after an outage.
 class Client final : public RepetitionRunner {
  public:
   /// Keeps trying for the options' `wait`. Throws CannotRun.
   explicit Client(ClientOptions options);
+  ~Client() override;
 
   [[nodiscard]] const Facts& facts(End end) const {
     return end == End::kClient ? client_facts_ : server_facts_;
@@ -22,17 +37,16 @@ class Client final : public RepetitionRunner {
   /// Gives a run that starts now its time, its uid, both ends' facts and, if it has none, a
   /// testbed.
   void begin_run(Run& run) const;
-  void send_result_text(const std::string& text) {
-    if (session_) session_->send_result_text(text);
-  }
+  /// For a server that was started with perftest's flags to print.
+  void send_result_text(const std::string& text);
 
   RepetitionResult run_repetition(const Cell& cell, const RunSettings& settings,
                                   bool reuse) override;
   void recover(const Cell& failed) override;
 
  private:
-  /// Calls `attempt` until it no longer throws Lost.
-  void persist(Nanoseconds timeout, const std::function<void()>& attempt) const;
+  /// Throws CannotRun if `attempt` still throws Lost after `timeout`.
+  void retry_while_lost(Nanoseconds timeout, const std::function<void()>& attempt) const;
 
   void reconnect();
 

@@ -1,244 +1,239 @@
 #include "conductor/conductor.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
+
+#include <algorithm>
+#include <map>
 
 #include "base/hash.hpp"
-#include "base/text.hpp"
 #include "conductor/figures.hpp"
-#include "protocol/channel.hpp"
-#include "protocol/dial.hpp"
 #include "protocol/secrets.hpp"
-#include "protocol/wire.hpp"
-#include "system/host.hpp"
 
 namespace rdmabench {
 namespace {
 
-/// Starting CUDA on a large node takes tens of seconds.
-constexpr Nanoseconds kTimeToOpen = std::chrono::minutes(2);
-/// However short a scenario's timeout, the server gets this long to answer.
-constexpr Nanoseconds kMinTimeout = std::chrono::seconds(2);
+/// One end of one flow, with what it has answered so far.
+struct Participant {
+  const Flow* flow = nullptr;
+  End end = End::kClient;
+  std::size_t peer = 0;
+  const Participant* other_end = nullptr;
+  QpInfo qp_info;
+  ConnectResult connection;
+  EndReport report;
+};
 
-void add_method(Facts& method, End end, const Facts& theirs, bool pinned) {
-  for (const auto& [name, value] : theirs) {
-    if (pinned || name != "cpus") method[name_of(end) + "_" + name] = value;
+using Participants = std::vector<Participant*>;
+
+class WindowRun {
+ public:
+  WindowRun(PeerGroup& peers, const Window& window, std::uint64_t salt)
+      : peers_(peers),
+        window_(window),
+        salt_(salt),
+        ends_(2 * window.flows.size()),
+        results_(window.flows.size()) {
+    for (std::size_t i = 0; i < ends_.size(); ++i) {
+      Participant& end = ends_[i];
+      end.flow = &window.flows[i / 2];
+      end.end = i % 2 == 0 ? End::kClient : End::kServer;
+      end.peer = end.flow->peer_at(end.end);
+      end.other_end = &ends_[i ^ 1U];
+      all_.push_back(&end);
+      (end.end == End::kClient ? clients_ : servers_).push_back(&end);
+    }
   }
-}
+
+  std::vector<RepetitionResult> run() {
+    try {
+      measure();
+    } catch (const PeerError& error) {
+      record(error);
+      if (!error.outage) reset_ends(error);
+    }
+    return std::move(results_);
+  }
+
+ private:
+  void measure() {
+    phase_ = Phase::kSetup;
+    prepare();
+    phase_ = Phase::kConnection;
+    connect();
+    phase_ = Phase::kWarmup;
+    run_traffic({window_.settings.warmup, 0, false});
+    phase_ = Phase::kMeasurement;
+    run_traffic({window_.settings.duration, window_.settings.iterations, true});
+    for (std::size_t i = 0; i < results_.size(); ++i) take_sample(*clients_[i], results_[i]);
+    if (!window_.settings.verify) return;
+    phase_ = Phase::kVerification;
+    ask<message::Verified>(
+        all_, [](const Participant& end) { return message::Verify{end.other_end->report.sent}; });
+  }
+
+  /// Sends each end its request, and then gives each reply to `take`.
+  template <class Answer>
+  void ask(Participants ends, const auto& request_for, const auto& take) {
+    for (const Participant* end : ends) peers_.send(end->peer, {end->flow->id, request_for(*end)});
+    // A local end works only while we take its reply, and a remote end may be waiting for it.
+    std::ranges::stable_partition(
+        ends, [&](const Participant* end) { return peers_.peer(end->peer).local(); });
+    for (Participant* end : ends) take(*end, peers_.receive<Answer>(end->peer, end->flow->id));
+  }
+
+  template <class Answer>
+  void ask(const Participants& ends, const auto& request_for) {
+    ask<Answer>(ends, request_for, [](Participant& /*end*/, const Answer& /*reply*/) {});
+  }
+
+  /// Ends on different machines prepare at once. Ends on one machine take turns, so that each knows
+  /// what CPUs and memory the others have left it.
+  void prepare() {
+    const auto machine = [&](const Participant& end) { return peers_.opened(end.peer).boot_id; };
+    std::vector<Participants> turns(all_.size());
+    std::map<std::string, std::size_t> ends_on;
+    for (Participant* end : all_) {
+      PeerGroup::on_behalf_of(
+          end->peer, [&] { peers_.peer(end->peer).features().require(end->flow->cell, end->end); });
+      turns[ends_on[machine(*end)]++].push_back(end);
+    }
+
+    std::map<std::string, std::vector<unsigned>> taken_cpus;
+    const auto request_for = [&](const Participant& end) {
+      const RunSettings& settings = window_.settings;
+      return message::Prepare{
+          {end.flow->cell, settings.verify, window_.reuse_qps, hash_combine(salt_, end.flow->id),
+           settings.timeout.count(), taken_cpus[machine(end)]},
+          end.end};
+    };
+    const auto take = [&](Participant& end, const message::Prepared& reply) {
+      end.qp_info = reply.qp_info;
+      std::ranges::copy(reply.cpus, std::back_inserter(taken_cpus[machine(end)]));
+    };
+    for (const Participants& turn : turns) ask<message::Prepared>(turn, request_for, take);
+  }
+
+  void connect() {
+    ask<message::Connected>(
+        all_,
+        [&](const Participant& end) {
+          const Participant& other = *end.other_end;
+          return message::ConnectQps{other.qp_info, peers_.opened(other.peer).address};
+        },
+        [](Participant& end, const message::Connected& reply) { end.connection = reply.result; });
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const EffectivePath& client = clients_[i]->connection.effective;
+      const EffectivePath& server = servers_[i]->connection.effective;
+      if (client.mtu != server.mtu) {
+        throw PeerError(
+            clients_[i]->peer,
+            Failure(FaultCode::kMtu, fmt::format("the client's QPs have MTU {} and the server's {}",
+                                                 client.mtu, server.mtu)));
+      }
+      results_[i].effective = client;
+    }
+  }
+
+  /// Servers start first, to be receiving when the first message arrives. An end may stop receiving
+  /// only when the other has sent its last message.
+  void run_traffic(const PhaseSpec& phase) {
+    const auto each = [](const auto& request) {
+      return [request](const Participant& /*end*/) { return request; };
+    };
+    const auto take = [](Participant& end, const message::Stopped& reply) {
+      end.report = reply.report;
+    };
+    ask<message::Armed>(all_, each(message::Arm{phase}));
+    ask<message::Started>(servers_, each(message::Go()));
+    ask<message::Started>(clients_, each(message::Go()));
+    ask<message::Drained>(clients_, each(message::Drain()));
+    ask<message::Stopped>(servers_, each(message::Stop()), take);
+    ask<message::Stopped>(clients_, each(message::Stop()), take);
+  }
+
+  static void take_sample(const Participant& client, RepetitionResult& result) {
+    result.sample = PeerGroup::on_behalf_of(client.peer, [&] {
+      return sample_from(client.flow->cell, client.report, client.other_end->report);
+    });
+    for (const Participant* end : {&client, client.other_end}) {
+      for (const auto& [name, value] : end->connection.method) {
+        if (end->report.pinned || name != "cpus")
+          result.method[name_of(end->end) + "_" + name] = value;
+      }
+    }
+  }
+
+  void record(const PeerError& error) {
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const Flow& flow = window_.flows[i];
+      RepetitionResult& result = results_[i];
+      const bool own_end = error.peer == flow.client || error.peer == flow.server;
+      result.status = error.skip ? Status::kSkipped : Status::kFailed;
+      result.cause = error.what();
+      result.outage = error.outage;
+      result.data_missing = own_end && phase_ == Phase::kVerification && !error.outage;
+      result.fault = own_end ? fault_at(error.peer == flow.client ? End::kClient : End::kServer,
+                                        error.skip ? std::nullopt : std::optional(phase_),
+                                        error.code, result.cause)
+                             : fault_with("another flow of its window stopped it: " + result.cause);
+    }
+  }
+
+  /// A failed completion is often only the first sign of a lost peer or link. That shows here, and
+  /// then replaces the first error.
+  void reset_ends(const PeerError& first) {
+    try {
+      for (const Participant* end : all_) peers_.send(end->peer, {end->flow->id, message::Reset()});
+      for (const Participant* end : all_) wait_until_clean(*end, first);
+      if (first.skip) return;
+      for (const Participant* end : all_)
+        PeerGroup::on_behalf_of(end->peer, [&] { peers_.peer(end->peer).check_link(); });
+    } catch (const PeerError& error) {
+      record(error);
+    }
+  }
+
+  void wait_until_clean(const Participant& end, const PeerError& first) {
+    for (;;) {
+      try {
+        peers_.receive<message::Clean>(end.peer, end.flow->id);
+        return;
+      } catch (const PeerError& error) {
+        if (error.outage) throw;
+        if (!first.skip && !error.skip) add_servers_error(error);
+      }
+    }
+  }
+
+  /// When the client fails, the server often knows why.
+  void add_servers_error(const PeerError& error) {
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      RepetitionResult& result = results_[i];
+      if (result.fault.end != End::kClient || error.peer != window_.flows[i].server) continue;
+      const std::string addition = fmt::format(". The server adds: {}", error.what());
+      result.fault.text += addition;
+      result.cause += addition;
+      if (result.fault.peer_code == FaultCode::kOther) result.fault.peer_code = error.code;
+    }
+  }
+
+  PeerGroup& peers_;
+  const Window& window_;
+  std::uint64_t salt_;
+  std::vector<Participant> ends_;  ///< each flow's client, then its server
+  Participants all_;
+  Participants clients_;
+  Participants servers_;
+  std::vector<RepetitionResult> results_;
+  Phase phase_ = Phase::kSetup;
+};
 
 }  // namespace
 
-ControlSession::ControlSession(const ClientOptions& options)
-    : salt_(hash_text(0, random_hex())), timeout_(kTimeToOpen) {
-  if (options.server) {
-    channel_ = dial(*options.server, options.token);
-  } else {
-    start_own_server(options.node);
-  }
-  try {
-    open(options);
-  } catch (const PeerLost&) {
-    throw;
-  } catch (const Lost& error) {
-    throw Lost(fmt::format("{}: {}", server_spoke_ ? "server" : "client", error.what()));
-  } catch (const CannotRun& error) {
-    throw Lost(fmt::format("client: {}", error.what()));  // a link that is down may come up
-  } catch (const Json::exception& error) {
-    throw CannotRun(fmt::format("the server's answer makes no sense: {}", error.what()));
-  }
-}
+Conductor::Conductor(PeerGroup& peers) : peers_(peers), salt_(hash_text(0, random_hex())) {}
 
-ControlSession::~ControlSession() {
-  endpoint_ = nullptr;
-  try {
-    channel_->send({{"type", "bye"}});
-  } catch (const std::exception&) {
-    return;  // it has gone already
-  }
-}
-
-void ControlSession::send_result_text(const std::string& text) {
-  try {
-    channel_->send({{"type", "tell"}, {"text", text}});
-  } catch (const PeerLost&) {
-    return;
-  }
-}
-
-void ControlSession::start_own_server(const NodeOptions& node) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw CannotRun("socketpair: " + errno_text(errno));
-  }
-  channel_ = std::make_unique<Channel>(FileDescriptor(ends[0]), "the server");
-  channel_->admit();
-  own_server_ =
-      std::jthread([node, socket = FileDescriptor(ends[1])](const std::stop_token& stop) mutable {
-        Channel channel(std::move(socket), "the client");
-        channel.admit();
-        serve_session(channel, node, stop, [](const std::string& /*the client reports it*/) {});
-      });
-}
-
-void ControlSession::open(const ClientOptions& options) {
-  const Nonce nonce = random_nonce();
-  channel_->send(
-      {{"type", "open"},
-       {"nonce", nonce},
-       {"gpu", options.gpu},
-       {"classic_verbs", options.node.classic_verbs},
-       {"rdma_address", options.rdma_address ? Json(options.rdma_address->bytes()) : Json()}});
-  const Json opened = receive("opened");
-  opened.at("facts").get_to(server_facts_);
-  same_node_ = opened.at("boot") == boot_id();
-  std::optional<Address> hint = local_address_of(channel_->fd());
-  if (const Json& address = opened.at("address"); !address.is_null()) {
-    server_address_ = Address(address.get<Address::Bytes>());
-    hint = source_address_for(*server_address_).value_or(*server_address_);
-  }
-  endpoint_ = std::make_unique<Endpoint>(options.node, End::kClient, hint, nonce);
-  client_facts_ = endpoint_->facts(options.gpu);
-}
-
-void ControlSession::wait(int fd) {
-  channel_->wait(fd);
-  check_for_stop_signal();
-  while (channel_->next_type() == "working") {
-    channel_->take();
-    deadline_ = Clock::now() + timeout_;
-  }
-  if (channel_->next_type() == "error") {
-    const Json error = channel_->take();
-    const std::string reason = printable(error.at("reason").get<std::string>());
-    server_spoke_ = true;
-    if (error.at("kind") == "unsupported") throw Unsupported(reason);
-    if (error.at("kind") == "lost") throw Lost(reason);
-    throw Failure(reason);
-  }
-  if (endpoint_) endpoint_->poll_events();
-  // A reply can come before our own half is done. The channel then has no reason to block.
-  if (fd >= 0 && !channel_->next_type().empty())
-    wait_until_ready(fd, POLLIN, Channel::kPollInterval);
-}
-
-/// Skips other replies: after an error, those to earlier requests may still be on their way.
-Json ControlSession::receive(std::string_view type) {
-  deadline_ = Clock::now() + timeout_;
-  for (;;) {
-    wait(-1);
-    if (!channel_->next_type().empty()) {
-      if (Json reply = channel_->take(); reply.at("type") == type) return reply;
-    }
-    if (Clock::now() > deadline_) {
-      throw PeerLost(fmt::format(
-          "the server is alive but has not answered for {}; if it is just slow, raise \"timeout\"",
-          format_duration(timeout_)));
-    }
-  }
-}
-
-std::pair<EndReport, EndReport> ControlSession::step(const PhaseSpec& phase) {
-  endpoint_->arm(phase);
-  channel_->send({{"type", "start"}, {"order", phase}});
-  receive("started");
-  endpoint_->start(phase);
-  endpoint_->finish_sending(waiter_);
-  channel_->send({{"type", "stop"}});
-  const EndReport theirs = receive("stopped").at("account");
-  return {endpoint_->stop(waiter_), theirs};
-}
-
-void ControlSession::measure(const Cell& cell, const RunSettings& settings, bool reuse,
-                             RepetitionResult& result) {
-  phase_ = "set-up";
-  const RepetitionSpec spec{cell, settings.verify, reuse, ++salt_, settings.timeout.count(), {}};
-  RepetitionSpec theirs = spec;
-  // The ends prepare at once, unless the server must know what CPUs and memory we have left it.
-  if (!same_node_) channel_->send({{"type", "prepare"}, {"job", theirs}});
-  const QpInfo qp_info = endpoint_->prepare(spec);
-  theirs.taken_cpus = endpoint_->cpus();
-  if (same_node_) channel_->send({{"type", "prepare"}, {"job", theirs}});
-  const QpInfo server_offer = receive("prepared").at("offer");
-
-  phase_ = "connection";
-  channel_->send({{"type", "connect"}, {"offer", qp_info}});
-  const ConnectResult ours = endpoint_->connect(server_offer, server_address_, waiter_);
-  const ConnectResult server_outcome = receive("connected").at("outcome");
-  if (ours.effective.mtu != server_outcome.effective.mtu) {
-    throw Failure(fmt::format("the client's QPs have MTU {} and the server's {}",
-                              ours.effective.mtu, server_outcome.effective.mtu));
-  }
-  result.effective = ours.effective;
-
-  phase_ = "warm-up";
-  step({settings.warmup, 0, false});
-  phase_ = "measurement";
-  const auto [client, server] = step({settings.duration, settings.iterations, true});
-  result.sample = sample_from(cell, client, server);
-  add_method(result.method, End::kClient, ours.method, client.pinned);
-  add_method(result.method, End::kServer, server_outcome.method, server.pinned);
-  if (!settings.verify) return;
-
-  phase_ = "verification";
-  channel_->send({{"type", "verify"}, {"sent", client.sent}});
-  endpoint_->verify(server.sent);
-  receive("verified");
-}
-
-void ControlSession::blame(RepetitionResult& result, const std::exception& error) const {
-  const bool server = server_spoke_ || dynamic_cast<const PeerLost*>(&error) != nullptr;
-  const std::string end = name_of(server ? End::kServer : End::kClient);
-  const bool skipped = dynamic_cast<const Unsupported*>(&error) != nullptr;
-  result.status = skipped ? Status::kSkipped : Status::kFailed;
-  result.fault.text = skipped ? fmt::format("{}: {}", end, error.what())
-                              : fmt::format("{}, during {}: {}", end, phase_, error.what());
-  result.fault = fault_from_release_0_1(result.fault.text);
-  result.cause = error.what();
-  result.outage = dynamic_cast<const Lost*>(&error) != nullptr;
-  result.data_missing = phase_ == "verification" && !result.outage;
-}
-
-/// A failed completion is often only the first sign of a lost peer or link, which shows here.
-void ControlSession::clean_up(RepetitionResult& result) {
-  (*endpoint_).reset();
-  channel_->send({{"type", "reset"}});
-  for (bool clean = false; !clean;) {
-    try {
-      server_spoke_ = false;
-      receive("clean");
-      clean = true;
-    } catch (const Lost&) {
-      throw;
-    } catch (const Failure& error) {
-      if (result.status == Status::kFailed && result.fault.text.starts_with("client")) {
-        result.fault.text += fmt::format(". The server adds: {}", error.what());
-      }
-    } catch (const Unsupported&) {
-      continue;  // the server's own reason for the same skip
-    }
-  }
-  if (result.status == Status::kFailed) endpoint_->check_device();
-}
-
-RepetitionResult ControlSession::run_repetition(const Cell& cell, const RunSettings& settings,
-                                                bool reuse) {
-  RepetitionResult result;
-  timeout_ = std::max(settings.timeout, kMinTimeout);
-  server_spoke_ = false;
-  const auto guarded = [&](const auto& work) {
-    try {
-      work();
-    } catch (const Failure& error) {
-      blame(result, error);
-    } catch (const Unsupported& error) {
-      blame(result, error);
-    } catch (const Json::exception& error) {
-      blame(result, PeerLost(fmt::format("its answer makes no sense: {}", error.what())));
-    }
-  };
-  guarded([&] { measure(cell, settings, reuse, result); });
-  if (result.status != Status::kOk && !result.outage) guarded([&] { clean_up(result); });
-  return result;
+std::vector<RepetitionResult> Conductor::run(const Window& window) {
+  return WindowRun(peers_, window, ++salt_).run();
 }
 
 }  // namespace rdmabench

@@ -11,9 +11,9 @@ namespace {
 
 void set_counts(Sample& sample, const Cell& cell, std::uint64_t sent, std::uint64_t arrived) {
   if (arrived == 0) {
-    throw Failure(fmt::format(
-        "none of {} messages arrived; check the link, and that the path carries this MTU and TOS",
-        sent));
+    throw Failure(FaultCode::kMtu, fmt::format("none of {} messages arrived; check the link, and "
+                                               "that the path carries this MTU and TOS",
+                                               sent));
   }
   sample.messages = arrived;
   if (!cell.lossy()) return;
@@ -60,7 +60,7 @@ void set_bandwidth(Sample& sample, const Cell& cell, const TrafficStats& client,
   for (const auto& [sender, receiver] : {std::pair{&client, &server}, {&server, &client}}) {
     if (sender->sent == 0) continue;
     if (sender->slices.size() != slices.size() || sender->seconds <= 0)
-      throw Failure("an end's account of the window makes no sense");
+      throw Failure("an end's report of the window is malformed");
     const std::uint64_t count = arrivals(cell, *sender, *receiver);
     // Losses are known only in total, so QPs and slices share them evenly.
     const double share = static_cast<double>(count) / static_cast<double>(sender->sent);

@@ -4,7 +4,7 @@
 
 namespace rdmabench {
 
-/// A repetition's figures, from both ends' accounts of its window.
+/// A repetition's figures, from both ends' reports.
 /// Throws Failure if nothing arrived, or if RC delivered less than it acknowledged.
 Sample sample_from(const Cell& cell, const EndReport& client, const EndReport& server);
 

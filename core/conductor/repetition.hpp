@@ -16,10 +16,10 @@ struct RepetitionResult {
   EffectivePath effective;
   Facts method;
   bool data_missing = false;  ///< it failed verification
-  bool outage = false;        ///< the peer or a device was gone, so the cell is not to blame
+  bool outage = false;        ///< a peer or a device was gone, so the fault is not the cell's
 };
 
-/// What a sweep needs of two connected ends.
+/// Runs the repetitions of a sweep.
 class RepetitionRunner {
  public:
   RepetitionRunner(const RepetitionRunner&) = delete;
@@ -30,7 +30,7 @@ class RepetitionRunner {
   virtual RepetitionResult run_repetition(const Cell& cell, const RunSettings& settings,
                                           bool reuse) = 0;
 
-  /// After a failure: waits until a message gets through again. Throws CannotRun if none does.
+  /// After a failure, waits until a small RDMA write gets through. Throws CannotRun if none does.
   virtual void recover(const Cell& failed) = 0;
 
  protected:

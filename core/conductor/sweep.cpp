@@ -31,26 +31,26 @@ void decide_whether_done(CellResult& result, const RunSettings& settings) {
   if (!result.pending) result.precision_reached = precision_reached;
 }
 
-void apply(RepetitionResult attempt, CellResult& result, const RunSettings& settings) {
+void apply(RepetitionResult repetition, CellResult& result, const RunSettings& settings) {
   const bool ran_before = !result.samples.empty();
-  if (attempt.status == Status::kOk && ran_before && attempt.effective != result.effective) {
-    attempt.status = Status::kFailed;
-    attempt.fault =
+  if (repetition.status == Status::kOk && ran_before && repetition.effective != result.effective) {
+    repetition.status = Status::kFailed;
+    repetition.fault =
         fault_with("the path's MTU, TOS or SL changed between repetitions", FaultCode::kMtu);
   }
   result.status =
-      attempt.status == Status::kSkipped && ran_before ? Status::kFailed : attempt.status;
-  result.fault = std::move(attempt.fault);
-  result.pending = attempt.outage;
-  result.verified = attempt.data_missing ? std::optional(false) : std::nullopt;
-  if (!ran_before) result.effective = attempt.effective;
-  if (attempt.status == Status::kOk) {
+      repetition.status == Status::kSkipped && ran_before ? Status::kFailed : repetition.status;
+  result.fault = std::move(repetition.fault);
+  result.pending = repetition.outage;
+  result.verified = repetition.data_missing ? std::optional(false) : std::nullopt;
+  if (!ran_before) result.effective = repetition.effective;
+  if (repetition.status == Status::kOk) {
     if (settings.verify) result.verified = true;
-    result.method = std::move(attempt.method);
-    result.samples.push_back(std::move(attempt.sample));
+    result.method = std::move(repetition.method);
+    result.samples.push_back(std::move(repetition.sample));
   }
   summarise(result);
-  if (attempt.status == Status::kOk) decide_whether_done(result, settings);
+  if (repetition.status == Status::kOk) decide_whether_done(result, settings);
 }
 
 class Sweep {
@@ -58,33 +58,34 @@ class Sweep {
   Sweep(Run& run, RepetitionRunner& runner, const CellObserver& observer)
       : run_(run), runner_(runner), observer_(observer) {
     for (std::size_t position = 0; position < run.cells.size(); ++position) {
-      if (run.cells[position].pending) open_.push_back(position);
+      if (run.cells[position].pending) pending_.push_back(position);
     }
   }
 
   void run() {
-    for (std::size_t round = 0; !open_.empty(); ++round) {
+    for (std::size_t round = 0; !pending_.empty(); ++round) {
       std::optional<std::uint64_t> last_group;
-      std::vector<std::size_t> still_open;
+      std::vector<std::size_t> still_pending;
       for (const auto& [group, rank, position] : order_of(round)) {
         check_for_stop_signal();
         // A resumed cell may be a round ahead of the others.
         const bool due = run_.cells[position].samples.size() <= round;
         if (!due || run_repetition(position, std::exchange(last_group, group) == group)) {
-          still_open.push_back(position);
+          still_pending.push_back(position);
         }
       }
-      open_ = std::move(still_open);
+      pending_ = std::move(still_pending);
     }
   }
 
  private:
+  /// The QP group, the rank within it, and the position in the run.
   using Turn = std::tuple<std::uint64_t, std::uint64_t, std::size_t>;
 
   [[nodiscard]] std::vector<Turn> order_of(std::size_t round) const {
     std::vector<Turn> turns;
-    turns.reserve(open_.size());
-    for (const std::size_t position : open_) {
+    turns.reserve(pending_.size());
+    for (const std::size_t position : pending_) {
       const CellResult& result = run_.cells[position];
       const std::uint64_t seed = hash_combine(run_.scenarios[result.scenario].settings.seed, round);
       turns.emplace_back(hash_of(seed, connection_key(result.cell)), hash_of(seed, result.cell),
@@ -98,9 +99,9 @@ class Sweep {
   bool run_repetition(std::size_t position, bool reuse) {
     CellResult& result = run_.cells[position];
     const RunSettings& settings = run_.scenarios[result.scenario].settings;
-    RepetitionResult attempt = runner_.run_repetition(result.cell, settings, reuse);
-    const bool suspect_fabric = attempt.status == Status::kFailed && !attempt.data_missing;
-    apply(std::move(attempt), result, settings);
+    RepetitionResult repetition = runner_.run_repetition(result.cell, settings, reuse);
+    const bool suspect_fabric = repetition.status == Status::kFailed && !repetition.data_missing;
+    apply(std::move(repetition), result, settings);
     const bool ok = result.status == Status::kOk;
     observer_(position, result, ok);
     if (suspect_fabric) recover(position);
@@ -120,7 +121,8 @@ class Sweep {
     try {
       runner_.recover(result.cell);
     } catch (const std::runtime_error&) {
-      // Nothing gets through, so the cell is not to blame, and a resumed run tries it again.
+      // Not even a small message gets through, so the fault is the fabric's and not the cell's.
+      // The cell stays pending, and `run --resume` tries it again.
       if (!std::exchange(result.pending, true)) observer_(position, result, false);
       throw;
     }
@@ -129,7 +131,7 @@ class Sweep {
   Run& run_;
   RepetitionRunner& runner_;
   const CellObserver& observer_;
-  std::vector<std::size_t> open_;
+  std::vector<std::size_t> pending_;
 };
 
 }  // namespace

@@ -21,48 +21,50 @@ class PairDriver {
  public:
   PairDriver(const Launcher& launcher, const PairSettings& settings, const PairTask& task)
       : launcher_(launcher), settings_(settings), task_(task) {
-    outcome_.run = settings.plan;
-    outcome_.run.started = time_now();
-    outcome_.node_errors = task.known_errors;
+    result_.run = settings.plan;
+    result_.run.started = time_now();
+    result_.node_errors = task.known_errors;
   }
 
   PairResult run(const std::stop_token& stop) {
-    if (!troubled()) {
+    if (!unreachable()) {
       start();
-      while (!over() && !stop.stop_requested()) step();
+      while (!finished() && !stop.stop_requested()) step();
       finish();
     }
     record();
-    return std::move(outcome_);
+    return std::move(result_);
   }
 
  private:
-  [[nodiscard]] bool troubled() const {
-    return !outcome_.node_errors[kClientSide].empty() || !outcome_.node_errors[kServerSide].empty();
+  [[nodiscard]] bool unreachable() const {
+    return !result_.node_errors[kClientSide].empty() || !result_.node_errors[kServerSide].empty();
   }
 
-  /// Until each end has answered or failed to, it is not known which of them is dead.
+  /// Whether an agent has neither said hello nor failed. We wait for both, to name each dead node.
   [[nodiscard]] bool starting() const {
     return std::ranges::any_of(kSides, [&](std::size_t side) {
-      return agents_[side] && !outcome_.answered[side] && outcome_.node_errors[side].empty();
+      return agents_[side] && !result_.answered[side] && result_.node_errors[side].empty();
     });
   }
 
-  [[nodiscard]] bool over() const {
-    return !starting() && (troubled() || !outcome_.error.empty() || !outcome_.run.finished.empty());
+  [[nodiscard]] bool finished() const {
+    return !starting() &&
+           (unreachable() || !result_.error.empty() || !result_.run.finished.empty());
   }
 
   void start() {
-    const auto standing = launcher_.running_server(task_.nodes[kServerSide], task_.rail);
+    const auto running_server = launcher_.running_server(task_.nodes[kServerSide], task_.rail);
     for (const std::size_t side : kSides) {
-      if (side == kServerSide && standing) continue;
+      if (side == kServerSide && running_server) continue;
       agents_[side] =
           std::make_unique<RemoteAgent>(launcher_.command(task_.nodes[side]), settings_.timeout);
     }
-    if (standing) {
-      request(kClientSide, *standing);
+    if (running_server) {
+      request(kClientSide, *running_server);
     } else {
-      // A name may mean loopback on the node itself, and behind NAT an address is not its own.
+      // The server listens on all its addresses: on the node itself its name may resolve to
+      // loopback, and behind NAT its public address is on none of its interfaces.
       request(kServerSide,
               {settings_.address == "127.0.0.1" ? settings_.address : "", settings_.port});
     }
@@ -96,48 +98,51 @@ class PairDriver {
       if (!agents_[side]) continue;
       RemoteAgent& agent = *agents_[side];
       agent.poll_events(std::chrono::milliseconds(25));
-      while (auto message = agent.take_message()) hear(side, std::move(*message));
-      outcome_.answered[side] = !agent.hello().empty();
-      if (!done_[side] && outcome_.run.finished.empty()) outcome_.node_errors[side] = agent.error();
+      while (auto message = agent.take_message()) handle(side, std::move(*message));
+      result_.answered[side] = !agent.hello().empty();
+      if (!reported_error_[side] && result_.run.finished.empty())
+        result_.node_errors[side] = agent.error();
     }
   }
 
-  /// The client goes first, lest it take its server's leaving for a failure.
+  /// The client is shut down first. Otherwise it would report the server's exit as a failure.
   void finish() {
     RemoteAgent& client = *agents_[kClientSide];
     client.shut_down();
     while (auto message = client.take_message()) {
       if (message->kind == AgentMessage::Kind::kCell ||
           message->kind == AgentMessage::Kind::kStarted)
-        hear(kClientSide, std::move(*message));
+        handle(kClientSide, std::move(*message));
     }
     if (agents_[kServerSide]) agents_[kServerSide]->shut_down();
   }
 
-  void hear(std::size_t side, AgentMessage message) {
-    Run& run = outcome_.run;
-    using Said = AgentMessage::Kind;
-    if (message.kind == Said::kListening) {
+  void handle(std::size_t side, AgentMessage message) {
+    Run& run = result_.run;
+    using Kind = AgentMessage::Kind;
+    if (message.kind == Kind::kListening) {
       request(kClientSide, {server_host(), parse_port(fact(message.facts, "port"))});
-    } else if (message.kind == Said::kStarted) {
+    } else if (message.kind == Kind::kStarted) {
       run.client = std::move(message.facts);
       run.server = std::move(message.server);
-    } else if (message.kind == Said::kCell && message.position < run.cells.size()) {
+    } else if (message.kind == Kind::kCell && message.position < run.cells.size()) {
       CellResult& result = run.cells[message.position];
       message.result.samples.insert(message.result.samples.begin(), result.samples.begin(),
                                     result.samples.end());
+      message.result.cell = result.cell;
       result = std::move(message.result);
       summarise(result);
-    } else if (message.kind == Said::kFinished) {
+    } else if (message.kind == Kind::kFinished) {
       run.finished = time_now();
-    } else if (message.kind == Said::kError) {
-      done_[side] = true;
-      if (outcome_.error.empty())
-        outcome_.error = node_name(task_.nodes[side]) + ": " + fact(message.facts, "reason");
+    } else if (message.kind == Kind::kError) {
+      reported_error_[side] = true;
+      if (result_.error.empty())
+        result_.error = node_name(task_.nodes[side]) + ": " + fact(message.facts, "reason");
     }
   }
 
-  /// In a pod the host's name is the pod's, and a virtual function's changes with each pod.
+  /// Uses the node's and the rail's names. In a pod, the host's and the device's change at each
+  /// restart.
   std::string name_end(Facts& facts, std::size_t side) const {
     facts["host"] = node_name(task_.nodes[side]);
     std::string nic = task_.rail;
@@ -147,25 +152,25 @@ class PairDriver {
   }
 
   void record() {
-    Run& run = outcome_.run;
+    Run& run = result_.run;
     run.testbed = name_end(run.client, kClientSide) + "->" + name_end(run.server, kServerSide);
     if (!task_.rail.empty()) run.tags[kRailTag] = task_.rail;
     std::vector<std::string> names;
     std::vector<std::string> causes;
     for (const std::size_t side : kSides) {
-      if (outcome_.node_errors[side].empty()) continue;
+      if (result_.node_errors[side].empty()) continue;
       names.push_back(node_name(task_.nodes[side]));
-      causes.push_back(fmt::format("{}: {}", names.back(), outcome_.node_errors[side]));
+      causes.push_back(fmt::format("{}: {}", names.back(), result_.node_errors[side]));
     }
     if (!names.empty()) {
       run.tags[kUnreachableTag] = joined(names, ",");
-      outcome_.error = joined(causes, "; ");
+      result_.error = joined(causes, "; ");
     }
-    if (outcome_.error.empty()) return;
+    if (result_.error.empty()) return;
     for (CellResult& result : run.cells) {
       if (!result.pending || result.status == Status::kFailed) continue;
       result.status = Status::kFailed;
-      result.fault.text = outcome_.error;
+      result.fault = fault_with(result_.error);
       result.verified.reset();
       summarise(result);
     }
@@ -174,8 +179,9 @@ class PairDriver {
   const Launcher& launcher_;
   const PairSettings& settings_;
   const PairTask& task_;
-  PairResult outcome_;
-  std::array<bool, 2> done_{};  ///< it has said why it leaves
+  PairResult result_;
+  std::array<bool, 2>
+      reported_error_{};  ///< the agent has reported an error, so its exit is expected
   std::array<std::unique_ptr<RemoteAgent>, 2> agents_;
 };
 

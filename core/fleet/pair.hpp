@@ -12,14 +12,15 @@ namespace rdmabench {
 struct PairSettings {
   Run plan;                ///< with its label, its tags, and the nodes' options
   std::string token;       ///< for the servers that pairs start
-  std::string address;     ///< theirs, with `{node}` for the name; empty to ask each
-  std::uint16_t port = 0;  ///< theirs; 0 for a free one
-  Nanoseconds timeout{};   ///< for a node to start, and for its silence
+  std::string address;     ///< the servers', with `{node}` for the name; empty to ask each server
+  std::uint16_t port = 0;  ///< the servers'; 0 for a free one
+  Nanoseconds timeout{};   ///< for an agent to start, and for any silence after that
 };
 
 struct PairTask {
-  std::array<std::string, 2> nodes;         ///< client and server, as the launcher knows them
-  std::array<std::string, 2> known_errors;  ///< why each is not worth trying
+  std::array<std::string, 2> nodes;  ///< client and server, as the launcher knows them
+  std::array<std::string, 2>
+      known_errors;  ///< if not empty, why that node is known to be unreachable
   std::string rail;
 };
 
@@ -30,8 +31,9 @@ struct PairResult {
   std::string error;  ///< why the pair ended early
 };
 
-/// Starts both ends, gathers each repetition as it ends, and returns when both have left. What goes
-/// wrong on a node is a result. Throws CannotRun only for what goes wrong here.
+/// Starts both ends, gathers each repetition as it ends, and returns when both have exited. An
+/// error on a node becomes part of the result. Throws CannotRun only if the launcher cannot be
+/// started.
 PairResult measure_pair(const Launcher& launcher, const PairSettings& settings,
                         const PairTask& task, const std::stop_token& stop);
 

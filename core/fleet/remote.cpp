@@ -3,19 +3,21 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "protocol/lines.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr Nanoseconds kTimeToLeave = std::chrono::seconds(10);
-constexpr Nanoseconds kTimeToCancel = std::chrono::seconds(2);
+constexpr Nanoseconds kAgentExitTimeout = std::chrono::seconds(10);
+constexpr Nanoseconds kLauncherExitTimeout = std::chrono::seconds(2);
 
 /// srun and kubectl end with a line of their own about the status; the cause comes before it.
-std::string last_words(const ProcessResult& result) {
+std::string last_error_lines(const ProcessResult& result) {
   std::vector<std::string> lines;
   for (const std::string& line : split(result.err, '\n')) {
     if (!trimmed(line).empty()) lines.push_back(last_line(line));
@@ -32,9 +34,9 @@ RemoteAgent::RemoteAgent(const std::vector<std::string>& command, Nanoseconds ti
 
 void RemoteAgent::shut_down() {
   process_.close_input();
-  if (!hello_.empty() && error_.empty()) wait_for_end(kTimeToLeave);
-  process_.signal(SIGTERM);  // which srun passes on, as it could not SIGKILL
-  wait_for_end(kTimeToCancel);
+  if (!hello_.empty() && error_.empty()) wait_for_end(kAgentExitTimeout);
+  process_.signal(SIGTERM);  // srun passes this on to the agent, which it cannot do with SIGKILL
+  wait_for_end(kLauncherExitTimeout);
   read_lines();
 }
 
@@ -45,38 +47,67 @@ void RemoteAgent::wait_for_end(Nanoseconds timeout) {
 
 void RemoteAgent::read_lines() {
   while (const auto line = process_.take_line()) {
-    auto message = parse_agent_message(*line);
+    auto message = decode_agent_message(*line);
     if (message && message->kind == AgentMessage::Kind::kHello) {
       hello_ = message->facts;
+      features_ = message->features;
       if (fact(hello_, "version") != kVersion) {
         error_ = fmt::format("it has rdmabench {}, and this is {}; see --program",
                              fact(hello_, "version"), kVersion);
       }
     } else if (message) {
+      const std::size_t position = message->position;
+      message->position = position < positions_.size() ? positions_[position] : SIZE_MAX;
       messages_.push_back(std::move(*message));
     }
-    if (!hello_.empty()) heard_ = Clock::now();
+    if (!hello_.empty()) last_heard_ = Clock::now();
   }
 }
 
-void RemoteAgent::poll_events(Nanoseconds moment) {
-  if (Clock::now() - beaten_ >= kAgentHeartbeat) {
-    process_.send("\n");
-    beaten_ = Clock::now();
+void RemoteAgent::deliver(AgentRequest request) {
+  std::vector<CellResult> cells = std::exchange(request.plan.cells, {});
+  for (std::size_t position = 0; position < cells.size(); ++position) {
+    CellResult& result = cells[position];
+    if (!result.pending) continue;
+    try {
+      features_.require(result.cell, request.end);
+      features_.require(request.plan.scenarios.at(result.scenario).settings, request.end);
+      request.plan.cells.push_back(std::move(result));
+      positions_.push_back(position);
+    } catch (const Unsupported& error) {
+      AgentMessage skip{.kind = AgentMessage::Kind::kCell, .position = position};
+      skip.result.scenario = cells[position].scenario;
+      skip.result.status = Status::kSkipped;
+      skip.result.fault = fault_at(request.end, std::nullopt, error.code(), error.what());
+      messages_.push_back(std::move(skip));
+    }
   }
-  process_.pump(moment);
+  process_.send(to_line(encode_agent_request(request, features_)));
+}
+
+void RemoteAgent::poll_events(Nanoseconds wait) {
+  if (Clock::now() - last_heartbeat_ >= kAgentHeartbeatInterval) {
+    process_.send(kHeartbeat);
+    last_heartbeat_ = Clock::now();
+  }
+  process_.pump(wait);
   read_lines();
   if (!error_.empty()) return;
+  if (request_ && !hello_.empty()) {
+    deliver(std::move(*request_));
+    request_.reset();
+  }
   if (process_.ended()) {
     error_ = fmt::format("{} ended with status {}", launcher_, process_.result().status);
-  } else if (Clock::now() - heard_ > timeout_) {
+  } else if (Clock::now() - last_heard_ > timeout_) {
     error_ =
         fmt::format("{} through {} for {} (see --timeout)",
                     hello_.empty() ? "no answer" : "silence", launcher_, format_duration(timeout_));
   } else {
     return;
   }
-  if (const std::string said = last_words(process_.result()); !said.empty()) error_ += ": " + said;
+  if (const std::string lines = last_error_lines(process_.result()); !lines.empty())
+    error_ += ": " + lines;
 }
 
 std::optional<AgentMessage> RemoteAgent::take_message() {

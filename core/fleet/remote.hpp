@@ -2,42 +2,48 @@
 
 #include <deque>
 
-#include "fleet/messages.hpp"
+#include "protocol/agent_messages.hpp"
 #include "system/process.hpp"
 
 namespace rdmabench {
 
-/// An agent on another node, as seen through its launcher.
+/// An agent on another node, reached through its launcher's standard input and output.
 class RemoteAgent {
  public:
-  /// `timeout` is for its first word, and for any silence after. Throws CannotRun if the launcher
+  /// `timeout` is for its hello, and for any silence after that. Throws CannotRun if the launcher
   /// itself cannot be started.
   RemoteAgent(const std::vector<std::string>& command, Nanoseconds timeout);
 
-  void send_request(const AgentRequest& request) { process_.send(to_line(request)); }
-  /// Keeps the line alive and gathers news, waiting at most this long.
-  void poll_events(Nanoseconds moment);
+  /// The request goes out once the agent's hello has said what it can do. A cell that it cannot
+  /// run is left out, and comes back from `take_message` as skipped.
+  void send_request(const AgentRequest& request) { request_ = request; }
+  /// Sends heartbeats and reads messages, blocking for at most `wait`.
+  void poll_events(Nanoseconds wait);
   std::optional<AgentMessage> take_message();
-  /// Tells it to leave, and gathers its last news. A launcher that stays is killed with this
-  /// object.
+  /// Tells the agent to exit, and reads its last messages. A launcher that stays is killed with
+  /// this object.
   void shut_down();
 
-  /// Its greeting. Empty until that has come.
+  /// The facts in its hello. Empty until that has come.
   [[nodiscard]] const Facts& hello() const { return hello_; }
   /// Why no more will come from it. Empty while all is well.
   [[nodiscard]] const std::string& error() const { return error_; }
 
  private:
+  void deliver(AgentRequest request);
   void read_lines();
   void wait_for_end(Nanoseconds timeout);
 
   Subprocess process_;
   std::string launcher_;
   Nanoseconds timeout_;
-  Clock::time_point heard_ = Clock::now();
-  Clock::time_point beaten_ = heard_;
+  Clock::time_point last_heard_ = Clock::now();
+  Clock::time_point last_heartbeat_ = last_heard_;
+  std::optional<AgentRequest> request_;  ///< not yet delivered
+  std::vector<std::size_t> positions_;   ///< in the whole plan, of each cell that was delivered
   std::deque<AgentMessage> messages_;
   Facts hello_;
+  Features features_;
   std::string error_;
 };
 

@@ -46,6 +46,12 @@ FaultCode code_of_old_message(std::string_view text) {
 
 }  // namespace
 
+Fault fault_at(End end, std::optional<Phase> phase, FaultCode code, std::string_view cause) {
+  const std::string during = phase ? fmt::format(", during {}", name_of(*phase)) : "";
+  return {end, phase, code, FaultCode::kOther,
+          fmt::format("{}{}: {}", name_of(end), during, cause)};
+}
+
 Fault fault_with(std::string text, FaultCode code) {
   Fault fault;
   fault.code = code;

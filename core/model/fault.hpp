@@ -41,6 +41,9 @@ struct Fault {
   bool operator==(const Fault&) const = default;
 };
 
+/// An end's fault. Its text is `server, during warm-up: CAUSE`, or `server: CAUSE` without a phase.
+Fault fault_at(End end, std::optional<Phase> phase, FaultCode code, std::string_view cause);
+
 /// A fault that belongs to neither end.
 Fault fault_with(std::string text, FaultCode code = FaultCode::kOther);
 

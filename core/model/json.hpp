@@ -42,6 +42,12 @@ Json number_or_null(std::optional<double> value);
 Json flag_or_null(std::optional<bool> value);
 Json text_or_null(const std::string& text);
 
+/// All of a fault but its text, or null if there is no fault.
+Json fault_json(const Fault& fault);
+/// With null, as from release 0.1.0, the rest is recovered from the text. A name of a later release
+/// reads as unknown.
+Fault fault_from_json(const Json& json, std::string text);
+
 /// A figure: null, or a number that is not negative. Throws InputError.
 std::optional<double> figure_from_json(const Json& json);
 /// An object of scalars. Throws InputError.

@@ -24,8 +24,10 @@ void check_against_iwarp(const Cell& cell) {
   const auto refuse_if = [](bool condition, std::string_view what) {
     if (condition) throw Unsupported(fmt::format("iWARP has no {}", what));
   };
-  refuse_if(cell[Axis::kMtu] != kUnset,
-            "path MTU to set: TCP chooses its segments; leave mtu unset");
+  if (cell[Axis::kMtu] != kUnset) {
+    throw Unsupported(FaultCode::kMtu,
+                      "iWARP has no path MTU to set: TCP chooses its segments; leave mtu unset");
+  }
   refuse_if(cell[Axis::kSl] != kUnset, "service levels");
   refuse_if(cell.lossy(), "UC or UD");
   refuse_if(cell.connect() == Connect::kVerbs, "way to connect but rdma_cm");
@@ -41,7 +43,8 @@ std::uint32_t receive_depth(const Cell& cell, const Device& device) {
   const std::uint32_t wanted =
       cell.latency() ? kLatencyDepth : std::max(kDefaultReceiveDepth, 4 * cell.tx_depth());
   const std::uint32_t depth = std::min({wanted, max, static_cast<std::uint32_t>(limits.max_cqe)});
-  // With less, a sender could wait for credit that the receiver has no reason to send.
+  // The receiver returns credit in batches. With a smaller window than this, the sender could run
+  // out before a batch is full, and both would wait for ever.
   const std::uint32_t needed = 2 * cell.post_list() + (cell.lossy() ? cell.cq_mod() : 0);
   if (credit_window(cell, depth) < needed) {
     throw Unsupported(
@@ -68,21 +71,23 @@ QpSetSpec qp_spec_for(const Cell& cell, End end, const Device& device, bool try_
 void check_against_device(const Cell& cell, const Device& device) {
   if (device.iwarp()) check_against_iwarp(cell);
   const ibv_device_attr& limits = device.limits();
-  const auto require = [&](Axis axis, AxisValue max, std::string_view whose) {
+  const auto require = [&](Axis axis, AxisValue max, std::string_view whose,
+                           FaultCode code = FaultCode::kOther) {
     if (cell[axis] <= max) return;
-    throw Unsupported(fmt::format("{} {} is above the {} {} {}",
-                                  axis == Axis::kMtu ? "MTU" : info(axis).name, cell[axis], max,
-                                  whose, device.name()));
+    throw Unsupported(code, fmt::format("{} {} is above the {} {} {}",
+                                        axis == Axis::kMtu ? "MTU" : info(axis).name, cell[axis],
+                                        max, whose, device.name()));
   };
-  require(Axis::kMtu, device.active_mtu(), "active on the port of");
+  require(Axis::kMtu, device.active_mtu(), "active on the port of", FaultCode::kMtu);
   require(Axis::kQps, limits.max_qp, "offered by");
   require(Axis::kTxDepth, limits.max_qp_wr, "offered by");
   require(Axis::kOutstanding, std::min(limits.max_qp_rd_atom, limits.max_qp_init_rd_atom),
           "offered by");
   require(Axis::kSize, device.port().max_msg_sz, "bytes that a message can have on");
   if (device.ethernet()) require(Axis::kSl, 7, "that Ethernet's priorities allow on");
-  if (cell.transport() == Transport::kUd) {
-    require(Axis::kSize, device.active_mtu(), "bytes that the MTU allows a UD message on");
+  if (cell.datagram()) {
+    require(Axis::kSize, device.active_mtu(), "bytes that the MTU allows a UD message on",
+            FaultCode::kMtu);
   }
   if (cell.atomic() && limits.atomic_cap == IBV_ATOMIC_NONE) {
     throw Unsupported(device.name() + " has no atomic operations");
@@ -104,7 +109,13 @@ Cell connection_key(const Cell& cell) {
 Connection::Connection(const Device& device, const Placement& placement, const Cell& cell, End end,
                        const Nonce& nonce, bool try_extended)
     : device_(device), cell_(cell), end_(end) {
-  if (cell.connect() == Connect::kRdmaCm) manager_.emplace(device, nonce, cell[Axis::kTos]);
+  switch (cell.connect()) {
+    case Connect::kRdmaCm:
+      manager_.emplace(device, nonce, cell[Axis::kTos]);
+      break;
+    case Connect::kVerbs:
+      break;
+  }
 
   QpSetSpec spec = qp_spec_for(cell, end, device, try_extended);
   for (std::size_t thread = 0; thread < cell.threads(); ++thread) {
@@ -135,7 +146,7 @@ Connection::Connection(const Device& device, const Placement& placement, const C
   if (manager_ && end == End::kServer) qp_info_.cm_port = manager_->listen();
 }
 
-/// Both ends work this out from the same two offers, so they agree.
+/// Both ends work this out from the same two QpInfo, so they agree.
 PathSettings Connection::agreed_path_settings(const QpInfo& theirs) const {
   constexpr std::uint32_t kMaxReads = 128;  // the field has 8 bits, and 255 means "the most"
   const std::uint32_t port_mtu = std::min(qp_info_.port_mtu, theirs.port_mtu);
@@ -150,7 +161,7 @@ PathSettings Connection::agreed_path_settings(const QpInfo& theirs) const {
 
 ConnectResult Connection::pair(const QpInfo& theirs, const std::optional<Address>& server,
                                Nanoseconds timeout, const FdWaiter& wait) {
-  if (!paths_.empty()) return outcome_;
+  if (!paths_.empty()) return result_;
   if (theirs.fabric != qp_info_.fabric) {
     throw Unsupported(fmt::format("this end is on {} and the other on {}; choose devices with -d",
                                   qp_info_.fabric, theirs.fabric));
@@ -174,17 +185,17 @@ ConnectResult Connection::pair(const QpInfo& theirs, const std::optional<Address
   } else {
     paths_ = manager_->accept(qps_, settings, timeout, wait);
   }
-  if (cell_.transport() == Transport::kUd && cell_.sends(end_)) {
+  if (cell_.datagram() && cell_.sends(end_)) {
     for (std::size_t i = 0; i < cell_.qps(); ++i) {
       address_handles_.emplace_back(ibv_create_ah(device_.pd(), &paths_[i].ah));
       if (!address_handles_.back()) throw_verbs_error("ibv_create_ah", errno);
     }
   }
-  outcome_ = inspect();
-  return outcome_;
+  result_ = read_back();
+  return result_;
 }
 
-ConnectResult Connection::inspect() const {
+ConnectResult Connection::read_back() const {
   QueriedPath seen;
   for (std::size_t i = 0; i < cell_.qps(); ++i) {
     seen = query_path(device_, qps_[i], paths_[i]);
@@ -195,6 +206,7 @@ ConnectResult Connection::inspect() const {
       if (cell_[axis] != kUnset && effective != kUnset &&
           effective >> shift != cell_[axis] >> shift) {
         throw Unsupported(
+            axis == Axis::kMtu ? FaultCode::kMtu : FaultCode::kOther,
             fmt::format("{0} {1} was asked for, and QP {2} has {0} {3}: the path does not allow it",
                         info(axis).name, cell_[axis], i + 1, effective));
       }
@@ -205,19 +217,19 @@ ConnectResult Connection::inspect() const {
           device_.gid().gid_index));
     }
   }
-  ConnectResult outcome{seen.effective, {{"calls", queues_[0]->method()}}};
-  if (seen.gid_index >= 0) outcome.method["gid_index"] = std::to_string(seen.gid_index);
+  ConnectResult result{seen.effective, {{"calls", queues_[0]->method()}}};
+  if (seen.gid_index >= 0) result.method["gid_index"] = std::to_string(seen.gid_index);
   if (const std::uint32_t depth = queues_[0]->spec().receive_depth; depth > 0) {
-    outcome.method["receive_depth"] = std::to_string(depth);
+    result.method["receive_depth"] = std::to_string(depth);
   }
-  return outcome;
+  return result;
 }
 
 void Connection::poll_events() {
   if (manager_) manager_->poll_events();
 }
 
-void Connection::address(SendQp& send_qp, std::size_t qp) const {
+void Connection::set_ud_destination(SendQp& send_qp, std::size_t qp) const {
   if (address_handles_.empty()) return;
   send_qp.ah = address_handles_[qp].get();
   send_qp.remote_qpn = paths_[qp].remote_qpn;

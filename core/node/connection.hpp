@@ -11,8 +11,8 @@ namespace rdmabench {
 /// Throws Unsupported if the cell is beyond the device or its port.
 void check_against_device(const Cell& cell, const Device& device);
 
-/// The axes that decide a cell's QPs. Cells that agree on it can run on the same ones, unless they
-/// leave receives posted.
+/// The cell without the axes that do not affect its QPs. Cells with the same key can run on the
+/// same QPs, unless they leave receives posted.
 Cell connection_key(const Cell& cell);
 
 /// One end's QPs for a cell, over all of its threads.
@@ -25,8 +25,9 @@ class Connection {
   /// All but `target_area`.
   [[nodiscard]] const QpInfo& qp_info() const { return qp_info_; }
 
-  /// Pairs them with the peer's, unless that is done. `server` is where rdma_cm finds the server.
-  /// Throws Unsupported if a QP does not end up with the settings that the cell asks for.
+  /// Connects them to the peer's, unless they are connected already. `server` is where rdma_cm
+  /// finds the server. Throws Unsupported if a QP does not end up with the settings that the cell
+  /// asks for.
   ConnectResult pair(const QpInfo& theirs, const std::optional<Address>& server,
                      Nanoseconds timeout, const FdWaiter& wait);
 
@@ -38,12 +39,12 @@ class Connection {
   [[nodiscard]] CreditChannel* credit(std::size_t thread) const {
     return credits_.empty() ? nullptr : credits_[thread].get();
   }
-  /// Gives a lane of a UD cell its destination.
-  void address(SendQp& send_qp, std::size_t qp) const;
+  /// Does nothing unless the cell is UD.
+  void set_ud_destination(SendQp& send_qp, std::size_t qp) const;
 
  private:
   [[nodiscard]] PathSettings agreed_path_settings(const QpInfo& theirs) const;
-  [[nodiscard]] ConnectResult inspect() const;
+  [[nodiscard]] ConnectResult read_back() const;
 
   const Device& device_;
   Cell cell_;
@@ -55,7 +56,7 @@ class Connection {
   std::vector<ibv_qp*> qps_;
   std::vector<QpPath> paths_;
   QpInfo qp_info_;
-  ConnectResult outcome_;
+  ConnectResult result_;
 };
 
 }  // namespace rdmabench

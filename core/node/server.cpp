@@ -4,20 +4,22 @@
 #include <poll.h>
 
 #include <list>
+#include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "node/session.hpp"
 #include "protocol/channel.hpp"
+#include "protocol/features.hpp"
 #include "protocol/secrets.hpp"
-#include "protocol/wire.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
 namespace {
 
 constexpr std::size_t kMaxPendingConnections = 64;
-constexpr Nanoseconds kTimeToGreet = std::chrono::seconds(5);
+constexpr Nanoseconds kHelloTimeout = std::chrono::seconds(5);
 
-/// A connection that has not been let in.
+/// A connection that has not yet been admitted.
 struct PendingConnection {
   std::unique_ptr<Channel> channel;
   Address address;
@@ -31,28 +33,28 @@ class Acceptor {
       : listener_(listener), options_(options), hooks_(hooks) {}
 
   void run(const std::stop_token& stop) {
-    while (!stop.stop_requested() && stop_signal() == 0 && (busy_ || taking_more())) {
+    while (!stop.stop_requested() && stop_signal() == 0 && (busy_ || accepting_sweeps())) {
       std::vector<pollfd> watched{{listener_.get(), POLLIN, 0}, {ended_.fd(), POLLIN, 0}};
       for (const PendingConnection& pending : pending_)
         watched.push_back({pending.channel->fd(), POLLIN, 0});
       poll(watched.data(), watched.size(), 200);
       ended_.clear();
-      pending_.remove_if([&](PendingConnection& pending) { return decided(pending); });
-      if (FileDescriptor socket = accept_from(listener_.get())) greet(std::move(socket));
+      pending_.remove_if([&](PendingConnection& pending) { return try_to_decide(pending); });
+      if (FileDescriptor socket = accept_from(listener_.get())) send_hello(std::move(socket));
     }
   }
 
  private:
-  [[nodiscard]] bool taking_more() const { return !options_.once || !served_; }
+  [[nodiscard]] bool accepting_sweeps() const { return !options_.once || !served_; }
 
-  void greet(FileDescriptor socket) {
+  void send_hello(FileDescriptor socket) {
     const auto address = peer_address_of(socket.get());
     if (!address) return;
     if (pending_.size() == kMaxPendingConnections) pending_.pop_front();
     const bool trusted = options_.token.empty() || (options_.trust_loopback && address->loopback());
     PendingConnection pending{std::make_unique<Channel>(std::move(socket), "the client"), *address,
-                              trusted ? "" : random_hex(), Clock::now() + kTimeToGreet};
-    Json hello = greeting();
+                              trusted ? "" : random_hex(), Clock::now() + kHelloTimeout};
+    Json hello = make_hello();
     hello["challenge"] = pending.challenge;
     try {
       pending.channel->send(hello);
@@ -62,12 +64,12 @@ class Acceptor {
     }
   }
 
-  /// Whether the visitor has now been let in or sent away.
-  bool decided(PendingConnection& pending) {
+  /// Returns whether the connection has now been admitted or refused.
+  bool try_to_decide(PendingConnection& pending) {
     try {
-      pending.channel->pump();
-      if (pending.channel->next_type().empty()) {
-        if (Clock::now() > pending.deadline) throw PeerLost("no greeting came in time");
+      pending.channel->read_available();
+      if (!pending.channel->has_message()) {
+        if (Clock::now() > pending.deadline) throw PeerLost("it did not say hello in time");
         return false;
       }
       decide(pending, pending.channel->take());
@@ -88,7 +90,7 @@ class Acceptor {
              answer.is_string()
                  ? "the token is wrong; use the server's"
                  : "a token is needed; give the server's in RDMABENCH_TOKEN or with --token-file");
-    } else if (busy_ || !taking_more()) {
+    } else if (busy_ || !accepting_sweeps()) {
       pending.channel->send({{"type", "busy"}, {"client", client_}});
     } else {
       pending.channel->send({{"type", "welcome"}});

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "node/session.hpp"
+#include "protocol/messages.hpp"
 
 namespace rdmabench {
 
@@ -17,7 +18,7 @@ struct ServerOptions {
 };
 
 /// Serves one sweep at a time on a listening socket, until `stop`, a stop signal or, with `once`,
-/// the end of the first sweep. Connections that have not yet been let in never delay anyone.
+/// the end of the first sweep. A connection that stalls in its handshake delays no other.
 void serve(const FileDescriptor& listener, const ServerOptions& options,
            const std::stop_token& stop = {}, const ServerHooks& hooks = {});
 

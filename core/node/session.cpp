@@ -1,155 +1,103 @@
 #include "node/session.hpp"
 
-#include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "node/node.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/wire.hpp"
-#include "system/host.hpp"
 
 namespace rdmabench {
 namespace {
 
-/// The client has moved on, so the request at hand is dropped.
-struct Superseded {};
+/// Another request arrived before we had answered. The client has given this one up, so we do too.
+struct Superseded : std::exception {};
 
-/// The client is trusted to be rdmabench, but not to be right.
-void check_job(const RepetitionSpec& spec) {
-  const Cell& cell = spec.cell;
-  for (const AxisInfo& row : all_axes()) {
-    if (cell[row.axis] > row.max) throw Unsupported(fmt::format("{} is out of range", row.name));
-  }
-  if (with_defaults(cell) != cell) throw Unsupported("the cell leaves settings open");
-  if (const auto reason = skip_reason(cell)) throw Unsupported(reason->code(), reason->what());
-}
+/// While a request is in progress, how often the client hears that it still is.
+constexpr Nanoseconds kWorkingInterval = std::chrono::milliseconds(500);
 
+/// Passes the client's requests to a node, and its replies and errors back.
 class Session {
  public:
-  Session(Channel& channel, NodeOptions options, std::stop_token stop, const Log& log,
+  Session(Channel& channel, const NodeOptions& options, std::stop_token stop, const Log& log,
           const ServerHooks& hooks)
       : channel_(channel),
-        options_(std::move(options)),
+        node_(options, local_address_of(channel.fd())),
         stop_(std::move(stop)),
         log_(log),
         hooks_(hooks) {}
 
-  [[nodiscard]] bool began() const { return began_; }
+  [[nodiscard]] bool sweep_began() const { return sweep_began_; }
 
   void run() {
+    using Kind = message::Error::Kind;
     for (;;) {
       try {
-        while (channel_.next_type().empty()) wait(-1);
-        const Json request = channel_.take();
-        began_ = began_ || request.at("type") != "open";
-        if (request.at("type") == "bye") return;
-        if (request.at("type") != "tell") {
-          channel_.send(answer(request));
-        } else if (hooks_.on_result_text) {
-          hooks_.on_result_text(request.at("text"));
-        }
+        while (!channel_.has_message()) wait(-1);
+        Request request = decode_request(channel_.take());
+        flow_ = request.flow;
+        sweep_began_ = sweep_began_ || !is<message::Open>(request);
+        if (is<message::Bye>(request)) return;
+        handle(std::move(request));
       } catch (const Superseded&) {
-        endpoint().reset();
+        node_.reset();
       } catch (const PeerLost&) {
         throw;
       } catch (const Lost& error) {
-        report("lost", error);
+        report(Kind::kLost, error);
         return;
       } catch (const Unsupported& error) {
-        report("unsupported", error);
+        report(Kind::kUnsupported, error);
       } catch (const Failure& error) {
-        report("failure", error);
+        report(Kind::kFailure, error);
       }
     }
   }
 
  private:
+  void handle(Request request) {
+    if (const auto* result = std::get_if<message::ResultText>(&request.body)) {
+      if (hooks_.on_result_text) hooks_.on_result_text(result->text);
+      return;
+    }
+    if (auto* open = std::get_if<message::Open>(&request.body)) open->gpu = open->gpu || hooks_.gpu;
+    Reply reply = node_.handle(request, waiter());
+    if (auto* opened = std::get_if<message::Opened>(&reply.body))
+      opened->facts.insert(hooks_.extra_facts.begin(), hooks_.extra_facts.end());
+    channel_.send(encode_reply(reply));
+  }
+
   void wait(int fd) {
     channel_.wait(fd);
     if (stop_.stop_requested()) throw Interrupted();
-    if (endpoint_) endpoint_->poll_events();
+    node_.poll_events();
   }
 
-  void report(std::string_view kind, const std::exception& error) {
-    if (kind != "unsupported") log_(error.what());
-    channel_.send({{"type", "error"}, {"kind", kind}, {"reason", error.what()}});
-    if (endpoint_) endpoint_->reset();
-  }
-
-  Endpoint& endpoint() {
-    if (!endpoint_) throw PeerLost("the client did not open a sweep first");
-    return *endpoint_;
-  }
-
-  /// Our own waits have deadlines, so while in one we ask the client to extend its own.
+  /// Each of the node's waits has a deadline of its own, so it is safe to extend the client's.
   FdWaiter waiter() {
-    return [this, told = Clock::now()](int fd) mutable {
+    return [this, last_sent = Clock::now()](int fd) mutable {
       wait(fd);
-      if (!channel_.next_type().empty()) throw Superseded();
-      if (Clock::now() - told < 5 * Channel::kPollInterval) return;
-      channel_.send({{"type", "working"}});
-      told = Clock::now();
+      if (channel_.has_message()) throw Superseded();
+      if (Clock::now() - last_sent < kWorkingInterval) return;
+      channel_.send(encode_reply({flow_, message::Working()}));
+      last_sent = Clock::now();
     };
   }
 
-  Json open(const Json& request) {
-    endpoint_.reset();
-    NodeOptions options = options_;
-    options.classic_verbs = options.classic_verbs || request.at("classic_verbs").get<bool>();
-    try {
-      if (const Json& address = request.at("rdma_address"); !address.is_null()) {
-        options.device.source = Address(address.get<Address::Bytes>());
-      }
-      endpoint_.emplace(options, End::kServer, local_address_of(channel_.fd()),
-                        request.at("nonce").get<Nonce>());
-    } catch (const CannotRun& error) {
-      throw Lost(error.what());
-    }
-    const auto& address = endpoint_->address();
-    Facts facts = endpoint_->facts(hooks_.gpu || request.at("gpu").get<bool>());
-    facts.insert(hooks_.extra_facts.begin(), hooks_.extra_facts.end());
-    return {{"type", "opened"},
-            {"boot", boot_id()},
-            {"facts", facts},
-            {"address", address ? Json(address->bytes()) : Json()}};
-  }
-
-  Json answer(const Json& request) {
-    const std::string type = request.at("type");
-    if (type == "open") return open(request);
-    if (type == "prepare") {
-      const RepetitionSpec spec = request.at("job");
-      check_job(spec);
-      return {{"type", "prepared"}, {"offer", endpoint().prepare(spec)}};
-    }
-    if (type == "connect") {
-      return {{"type", "connected"},
-              {"outcome", endpoint().connect(request.at("offer"), std::nullopt, waiter())}};
-    }
-    if (type == "start") {
-      const PhaseSpec phase = request.at("order");
-      endpoint().arm(phase);
-      endpoint().start(phase);
-      return {{"type", "started"}};
-    }
-    if (type == "stop") return {{"type", "stopped"}, {"account", endpoint().stop(waiter())}};
-    if (type == "verify") {
-      endpoint().verify(request.at("sent"));
-      return {{"type", "verified"}};
-    }
-    if (type != "reset")
-      throw PeerLost("the client sent a request that this release does not know");
-    endpoint().reset();
-    return {{"type", "clean"}};
+  void report(message::Error::Kind kind, const CellError& error) {
+    if (kind != message::Error::Kind::kUnsupported) log_(error.what());
+    channel_.send(encode_reply({flow_, message::Error{kind, error.what(), error.code()}}));
+    node_.reset();
   }
 
   Channel& channel_;
-  NodeOptions options_;
+  Node node_;
   std::stop_token stop_;
   const Log& log_;
   const ServerHooks& hooks_;
-  bool began_ = false;
-  std::optional<Endpoint> endpoint_;
+  FlowId flow_ = 0;  ///< the latest request's
+  bool sweep_began_ = false;
 };
 
 }  // namespace
@@ -162,7 +110,7 @@ bool serve_session(Channel& channel, const NodeOptions& options, const std::stop
   } catch (const std::exception& error) {
     log("the sweep ended early: " + printable(error.what()));
   }
-  return session.began();
+  return session.sweep_began();
 }
 
 }  // namespace rdmabench

@@ -1,22 +1,20 @@
 #pragma once
 
-#include <functional>
 #include <stop_token>
 #include <string>
 
-#include "node/node.hpp"
+#include "node/options.hpp"
 
 namespace rdmabench {
 
 class Channel;
 
-using Log = std::function<void(const std::string& line)>;
-
-/// For a server that takes an interest in the sweep, as one started with perftest's flags does.
+/// For a server that was started with perftest's flags: it has settings to pass on, and prints
+/// results.
 struct ServerHooks {
   Facts extra_facts;   ///< added to the facts that the client is told
-  bool gpu = false;    ///< tell it about the GPU, whether or not it asks
-  Log on_result_text;  ///< given what the client tells
+  bool gpu = false;    ///< include the GPU's facts, even if the client does not ask
+  Log on_result_text;  ///< given each result that the client sends
 };
 
 /// The server's side of one sweep: does what an admitted client asks, until it leaves or `stop` is

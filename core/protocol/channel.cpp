@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
 #include "system/network.hpp"
@@ -11,8 +12,12 @@
 namespace rdmabench {
 namespace {
 
-constexpr Nanoseconds kBeatEvery = std::chrono::seconds(1);
-constexpr std::size_t kMaxWaiting = 16;
+constexpr Nanoseconds kHeartbeatInterval = std::chrono::seconds(1);
+constexpr Nanoseconds kSilenceTimeout = std::chrono::seconds(6);
+
+PeerLost not_our_protocol(const std::string& peer) {
+  return PeerLost(peer + " does not speak rdmabench's protocol");
+}
 
 }  // namespace
 
@@ -22,19 +27,21 @@ Channel::Channel(FileDescriptor socket, std::string peer)
 }
 
 void Channel::admit() {
-  longest_ = kMaxMessageBytes;
-  heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
+  max_line_bytes_ = kMaxMessageBytes;
+  heartbeat_thread_ = std::jthread([this](const std::stop_token& stop) { send_heartbeats(stop); });
 }
 
-void Channel::beat(const std::stop_token& stop) {
+void Channel::send_heartbeats(const std::stop_token& stop) {
   std::unique_lock lock(sending_);
-  while (!tick_.wait_for(lock, stop, kBeatEvery, [&] { return stop.stop_requested(); })) {
-    ::send(fd(), "\n", 1, MSG_NOSIGNAL);  // a failure shows when the connection is next read
+  const auto stopped = [&] { return stop.stop_requested(); };
+  while (!heartbeat_timer_.wait_for(lock, stop, kHeartbeatInterval, stopped)) {
+    // A failure shows when the connection is next read.
+    ::send(fd(), kHeartbeat.data(), kHeartbeat.size(), MSG_NOSIGNAL);
   }
 }
 
 void Channel::send(const Json& message) {
-  const std::string line = json_text(message) + "\n";
+  const std::string line = to_line(message);
   const std::scoped_lock lock(sending_);
   auto last_progress = Clock::now();
   for (std::string_view rest = line; !rest.empty();) {
@@ -52,19 +59,19 @@ void Channel::send(const Json& message) {
   }
 }
 
-void Channel::wait(int also) {
-  if (inbox_.empty() && closed_.empty()) {
-    std::array<pollfd, 2> watched{{{fd(), POLLIN, 0}, {also, POLLIN, 0}}};
+void Channel::wait(int other_fd) {
+  if (inbox_.empty() && !closed_) {
+    std::array<pollfd, 2> watched{{{fd(), POLLIN, 0}, {other_fd, POLLIN, 0}}};
     poll(watched.data(), watched.size(),
          static_cast<int>(kPollInterval / std::chrono::milliseconds(1)));
   }
-  pump();
+  read_available();
 }
 
-void Channel::pump() {
-  if (closed_.empty()) read_available();
+void Channel::read_available() {
+  if (!closed_) receive_bytes();
   if (!inbox_.empty()) return;
-  if (!closed_.empty()) throw PeerLost(closed_);
+  if (closed_) throw PeerLost(peer_ + " closed the connection: it has stopped, or was killed");
   if (Clock::now() - last_heard_ > kSilenceTimeout) {
     throw PeerLost(
         fmt::format("{} has been silent for {}: it is frozen, or the network to it is down", peer_,
@@ -72,43 +79,31 @@ void Channel::pump() {
   }
 }
 
-void Channel::read_available() {
+void Channel::receive_bytes() {
   std::array<char, 65536> block;  // NOLINT(cppcoreguidelines-pro-type-member-init): recv fills it
   const ssize_t count = recv(fd(), block.data(), block.size(), 0);
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
-  if (count <= 0) {
-    closed_ = peer_ + " closed the connection: it has stopped, or was killed";
-    return;
-  }
+  closed_ = count <= 0;
+  if (closed_) return;
   last_heard_ = Clock::now();
-  for (std::string_view rest(block.data(), static_cast<std::size_t>(count)); !rest.empty();) {
-    const auto end = rest.find('\n');
-    partial_ += rest.substr(0, end);
-    if (partial_.size() > longest_) {
-      throw PeerLost(fmt::format("{} sent a message above the limit of {} bytes", peer_, longest_));
-    }
-    if (end == std::string_view::npos) return;
-    if (!partial_.empty()) accept_line(std::exchange(partial_, {}));
-    rest.remove_prefix(end + 1);
+  for (std::string& line : splitter_.feed({block.data(), static_cast<std::size_t>(count)})) {
+    check_length(line.size());
+    if (inbox_.size() == kMaxUnread) throw not_our_protocol(peer_);
+    inbox_.push_back(std::move(line));
   }
+  check_length(splitter_.pending_bytes());
 }
 
-void Channel::accept_line(std::string_view line) {
-  Json message = parse_untrusted_json(line);
-  if (!message.is_object() || !message["type"].is_string() ||
-      scalar_text(message["type"]).empty() || inbox_.size() == kMaxWaiting) {
-    throw PeerLost(peer_ + " does not speak rdmabench's protocol");
-  }
-  inbox_.push_back(std::move(message));
-}
-
-std::string Channel::next_type() const {
-  return inbox_.empty() ? "" : inbox_.front().at("type").get<std::string>();
+void Channel::check_length(std::size_t bytes) const {
+  if (bytes <= max_line_bytes_) return;
+  throw PeerLost(
+      fmt::format("{} sent a message above the limit of {} bytes", peer_, max_line_bytes_));
 }
 
 Json Channel::take() {
-  Json message = std::move(inbox_.front());
+  Json message = parse_untrusted_json(inbox_.front());
   inbox_.pop_front();
+  if (type_of(message).empty()) throw not_our_protocol(peer_);
   return message;
 }
 

@@ -1,30 +1,32 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "model/window.hpp"
 #include "traffic/worker.hpp"
 #include "verbs/cm.hpp"
 
-/// What the two ends tell each other. docs/architecture.md has the order of the messages.
+/// What the conductor asks of a node, and what the node answers. docs/architecture.md has the
+/// order.
 namespace rdmabench {
 
-/// Raised with any change that an older peer would misread.
-constexpr int kProtocolVersion = 1;
 constexpr std::uint16_t kDefaultPort = 18600;
 
-/// One repetition, as the client describes it to both ends.
+/// One repetition of a flow, as both of its ends are told it.
 struct RepetitionSpec {
   Cell cell;
   bool verify = true;
-  bool reuse = false;  ///< keep the last repetition's QPs
-  std::uint64_t salt = 0;
+  bool reuse = false;      ///< keep the last repetition's QPs, if they suit this cell
+  std::uint64_t salt = 0;  ///< makes the data differ from every earlier repetition's
   std::int64_t timeout_ns = 0;
-  std::vector<unsigned> taken_cpus;  ///< the client's, when the server shares its node
+  std::vector<unsigned> taken_cpus;  ///< those of other ends on the same machine
 };
 
-/// What an end has made ready for a job, and what its peer must know of it.
+/// An end's new QPs and buffers: all that the other end needs to connect to them.
 struct QpInfo {
   std::string fabric;
   std::uint32_t port_mtu = 0;
@@ -32,24 +34,167 @@ struct QpInfo {
   bool software = false;
   PortAddress port;
   std::uint16_t cm_port = 0;
-  std::vector<std::uint32_t> qps;  ///< the data QPs, then each thread's credit line
+  std::vector<std::uint32_t> qps;  ///< the data QPs' numbers, then each thread's credit QP's
   RemoteMemory target_area;
   std::vector<RemoteMemory> credit_inboxes;
   std::uint32_t credit_window = 0;
 };
 
-/// How an end's QPs turned out.
+/// What an end reads back from its QPs once they are connected.
 struct ConnectResult {
   EffectivePath effective;
   Facts method;
 };
 
-/// An end's account of one step.
+/// What an end counted during the warm-up or the measurement.
 struct EndReport {
   TrafficStats stats;
   Counters counters;
-  std::vector<std::uint64_t> sent;  ///< on each QP since the job began; for atomics only
+  std::vector<std::uint64_t> sent;  ///< for atomics: on each QP, since the repetition began
   bool pinned = true;
 };
+
+/// Each message has its name on the wire as kType.
+namespace message {
+
+/// Opens the node's port for a sweep.
+struct Open {
+  static constexpr std::string_view kType = "open";
+  Nonce nonce{};
+  bool gpu = false;  ///< whether any cell uses one
+  bool classic_verbs = false;
+  std::optional<Address> rdma_address;  ///< none leaves the choice to the node
+};
+struct Opened {
+  static constexpr std::string_view kType = "opened";
+  std::string boot_id;  ///< equal for two nodes that are one machine
+  Facts facts;
+  std::optional<Address> address;  ///< where rdma_cm finds it
+};
+
+/// Makes buffers and QPs for one end of a flow.
+struct Prepare {
+  static constexpr std::string_view kType = "prepare";
+  RepetitionSpec spec;
+  End end = End::kServer;
+};
+struct Prepared {
+  static constexpr std::string_view kType = "prepared";
+  QpInfo qp_info;
+  std::vector<unsigned> cpus;  ///< those that its workers will run on
+};
+
+struct ConnectQps {
+  static constexpr std::string_view kType = "connect";
+  QpInfo peer;
+  std::optional<Address> peer_address;
+};
+struct Connected {
+  static constexpr std::string_view kType = "connected";
+  ConnectResult result;
+};
+
+/// Readies an end for the warm-up or the measurement. No end may `Go` until all are armed, since
+/// arming clears the buffers that the others write to.
+struct Arm {
+  static constexpr std::string_view kType = "arm";
+  PhaseSpec phase;
+};
+struct Armed {
+  static constexpr std::string_view kType = "armed";
+};
+
+struct Go {
+  static constexpr std::string_view kType = "go";
+};
+/// `Arm` and `Go` in one, which is the only form that release 0.1.0 has.
+struct ArmAndGo {
+  static constexpr std::string_view kType = "start";
+  PhaseSpec phase;
+};
+struct Started {
+  static constexpr std::string_view kType = "started";
+};
+
+/// Is answered when all that this end sends has completed.
+struct Drain {
+  static constexpr std::string_view kType = "drain";
+};
+struct Drained {
+  static constexpr std::string_view kType = "drained";
+};
+
+/// Says that the other end has sent its last message. Is answered when the workers have ended.
+struct Stop {
+  static constexpr std::string_view kType = "stop";
+};
+struct Stopped {
+  static constexpr std::string_view kType = "stopped";
+  EndReport report;
+};
+
+struct Verify {
+  static constexpr std::string_view kType = "verify";
+  std::vector<std::uint64_t> sent_by_peer;
+};
+struct Verified {
+  static constexpr std::string_view kType = "verified";
+};
+
+/// After an error: drops the flow's QPs, and any request that is still in progress.
+struct Reset {
+  static constexpr std::string_view kType = "reset";
+};
+struct Clean {
+  static constexpr std::string_view kType = "clean";
+};
+
+/// A result, for a server that was started with perftest's flags to print. It has no reply.
+struct ResultText {
+  static constexpr std::string_view kType = "tell";
+  std::string text;
+};
+
+struct Bye {
+  static constexpr std::string_view kType = "bye";
+};
+
+/// The node is making progress on a long request, so the deadline for its reply starts again.
+struct Working {
+  static constexpr std::string_view kType = "working";
+};
+
+/// May come at any time, and takes the place of any reply that is due.
+struct Error {
+  static constexpr std::string_view kType = "error";
+  enum class Kind { kFailure, kUnsupported, kLost };
+  Kind kind = Kind::kFailure;
+  std::string text;
+  FaultCode code = FaultCode::kOther;
+};
+
+}  // namespace message
+
+struct Request {
+  FlowId flow = 0;
+  std::variant<message::Open, message::Prepare, message::ConnectQps, message::Arm, message::Go,
+               message::ArmAndGo, message::Drain, message::Stop, message::Verify, message::Reset,
+               message::ResultText, message::Bye>
+      body;
+};
+
+struct Reply {
+  FlowId flow = 0;
+  std::variant<message::Opened, message::Prepared, message::Connected, message::Armed,
+               message::Started, message::Drained, message::Stopped, message::Verified,
+               message::Clean, message::Working, message::Error>
+      body;
+};
+
+/// Whether the request or reply is a message of this type.
+template <class Message>
+bool is(const auto& envelope) {
+  return std::holds_alternative<Message>(envelope.body);
+}
 
 }  // namespace rdmabench

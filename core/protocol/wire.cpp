@@ -6,114 +6,292 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "protocol/lines.hpp"
 
 namespace rdmabench {
-
 namespace {
 
-/// Each of these lists a structure's members with their keys, which protocol 1 fixes.
-void members(auto& visit, PortAddress& port) {
-  visit("lid", port.lid);
-  visit("gid", port.gid);
-  visit("psn", port.psn);
+// Each `members` lists a structure's members with their keys on the wire, for both reading and
+// writing. A released key never changes. A key that release 0.1.0 lacks is listed with `newer`, and
+// its member keeps its default when the key is absent.
+
+void members(auto& io, PortAddress& port) {
+  io("lid", port.lid);
+  io("gid", port.gid);
+  io("psn", port.psn);
 }
 
-void members(auto& visit, RemoteMemory& memory) {
-  visit("address", memory.address);
-  visit("key", memory.rkey);
+void members(auto& io, RemoteMemory& memory) {
+  io("address", memory.address);
+  io("key", memory.rkey);
 }
 
-void members(auto& visit, TrafficStats& stats) {
-  visit("seconds", stats.seconds);
-  visit("sent", stats.sent);
-  visit("received", stats.received);
-  visit("least_lane", stats.min_per_qp);
-  visit("most_lane", stats.max_per_qp);
-  visit("slices", stats.slices);
-  visit("user_pct", stats.user_pct);
-  visit("system_pct", stats.system_pct);
+void members(auto& io, TrafficStats& stats) {
+  io("seconds", stats.seconds);
+  io("sent", stats.sent);
+  io("received", stats.received);
+  io("least_lane", stats.min_per_qp);
+  io("most_lane", stats.max_per_qp);
+  io("slices", stats.slices);
+  io("user_pct", stats.user_pct);
+  io("system_pct", stats.system_pct);
+  io.newer("lost_pings", stats.lost_pings);
+  io.newer("mean_ns", stats.mean_ns);
+  io.newer("min_ns", stats.min_ns);
+  io.newer("max_ns", stats.max_ns);
+  io.newer("histogram", stats.histogram);
 }
 
-void members(auto& visit, RepetitionSpec& spec) {
-  visit("cell", spec.cell);
-  visit("verify", spec.verify);
-  visit("reuse", spec.reuse);
-  visit("salt", spec.salt);
-  visit("timeout_ns", spec.timeout_ns);
-  visit("taken_cpus", spec.taken_cpus);
+void members(auto& io, RepetitionSpec& spec) {
+  io("cell", spec.cell);
+  io("verify", spec.verify);
+  io("reuse", spec.reuse);
+  io("salt", spec.salt);
+  io("timeout_ns", spec.timeout_ns);
+  io("taken_cpus", spec.taken_cpus);
 }
 
-void members(auto& visit, QpInfo& info) {
-  visit("fabric", info.fabric);
-  visit("port_mtu", info.port_mtu);
-  visit("reads_in_flight", info.reads_in_flight);
-  visit("software", info.software);
-  visit("port", info.port);
-  visit("cm_port", info.cm_port);
-  visit("qps", info.qps);
-  visit("far_area", info.target_area);
-  visit("credit_inboxes", info.credit_inboxes);
-  visit("credit_window", info.credit_window);
+void members(auto& io, QpInfo& info) {
+  io("fabric", info.fabric);
+  io("port_mtu", info.port_mtu);
+  io("reads_in_flight", info.reads_in_flight);
+  io("software", info.software);
+  io("port", info.port);
+  io("cm_port", info.cm_port);
+  io("qps", info.qps);
+  io("far_area", info.target_area);
+  io("credit_inboxes", info.credit_inboxes);
+  io("credit_window", info.credit_window);
 }
 
-void members(auto& visit, ConnectResult& result) {
-  visit("effective", result.effective);
-  visit("method", result.method);
+void members(auto& io, ConnectResult& result) {
+  io("effective", result.effective);
+  io("method", result.method);
 }
 
-void members(auto& visit, EndReport& report) {
-  visit("tally", report.stats);
-  visit("counters", report.counters);
-  visit("sent", report.sent);
-  visit("pinned", report.pinned);
+void members(auto& io, PhaseSpec& phase) {
+  io("duration_ns", phase.duration);
+  io("iterations", phase.iterations);
+  io("measured", phase.measured);
+}
+
+void members(auto& io, EndReport& report) {
+  io("tally", report.stats);
+  io("counters", report.counters);
+  io("sent", report.sent);
+  io("pinned", report.pinned);
+}
+
+void members(auto& io, message::Open& open) {
+  io("nonce", open.nonce);
+  io("gpu", open.gpu);
+  io("classic_verbs", open.classic_verbs);
+  io("rdma_address", open.rdma_address);
+}
+
+void members(auto& io, message::Opened& opened) {
+  io("boot", opened.boot_id);
+  io("facts", opened.facts);
+  io("address", opened.address);
+}
+
+void members(auto& io, message::Prepare& prepare) {
+  io.newer("end", prepare.end);
+  io("job", prepare.spec);
+}
+
+void members(auto& io, message::Prepared& prepared) {
+  io("offer", prepared.qp_info);
+  io.newer("cpus", prepared.cpus);
+}
+
+void members(auto& io, message::ConnectQps& connect) {
+  io("offer", connect.peer);
+  io.newer("address", connect.peer_address);
+}
+
+void members(auto& io, message::Error& error) {
+  io("kind", error.kind);
+  io("reason", error.text);
+  io.newer("code", error.code);
+}
+
+void members(auto& io, message::Connected& connected) { io("outcome", connected.result); }
+void members(auto& io, message::Arm& arm) { io("order", arm.phase); }
+void members(auto& io, message::ArmAndGo& start) { io("order", start.phase); }
+void members(auto& io, message::Stopped& stopped) { io("account", stopped.report); }
+void members(auto& io, message::Verify& verify) { io("sent", verify.sent_by_peer); }
+void members(auto& io, message::ResultText& result) { io("text", result.text); }
+
+template <class Message>
+requires std::is_empty_v<Message>
+void members(auto& /*io*/, Message& /*message*/) {}
+
+/// In the order of message::Error::Kind.
+constexpr std::array kErrorKinds{"failure", "unsupported", "lost"};
+
+struct MemberWriter {
+  Json& object;
+  const Features& peer;
+
+  void operator()(const char* key, auto& member) { object[key] = encoded(member); }
+  void newer(const char* key, auto& member) { (*this)(key, member); }
+
+  template <class T>
+  Json encoded(T& value) {
+    if constexpr (std::is_same_v<T, Cell>) {
+      return encode_cell(value, peer);
+    } else if constexpr (std::is_same_v<T, std::optional<Address>>) {
+      return value ? Json(value->bytes()) : Json();
+    } else if constexpr (std::is_same_v<T, Nanoseconds>) {
+      return value.count();
+    } else if constexpr (std::is_same_v<T, message::Error::Kind>) {
+      return kErrorKinds.at(static_cast<std::size_t>(value));
+    } else if constexpr (std::is_enum_v<T>) {
+      return name_of(value);
+    } else if constexpr (std::is_same_v<T, std::vector<RemoteMemory>>) {
+      Json list = Json::array();
+      for (RemoteMemory& memory : value) list.push_back(encoded(memory));
+      return list;
+    } else if constexpr (requires { members(*this, value); }) {
+      Json nested = Json::object();
+      MemberWriter writer{nested, peer};
+      members(writer, value);
+      return nested;
+    } else {
+      return value;
+    }
+  }
+};
+
+struct MemberReader {
+  const Json& object;
+
+  void operator()(const char* key, auto& member) const { decode(object.at(key), member); }
+  void newer(const char* key, auto& member) const {
+    if (object.contains(key)) (*this)(key, member);
+  }
+
+  template <class T>
+  void decode(const Json& json, T& value) const {
+    if constexpr (std::is_same_v<T, Cell>) {
+      value = decode_cell(json, End::kServer);
+    } else if constexpr (std::is_same_v<T, std::optional<Address>>) {
+      if (!json.is_null()) value.emplace(json.get<Address::Bytes>());
+    } else if constexpr (std::is_same_v<T, Nanoseconds>) {
+      value = Nanoseconds(json.get<std::int64_t>());
+    } else if constexpr (std::is_same_v<T, message::Error::Kind>) {
+      for (std::size_t i = 0; i < kErrorKinds.size(); ++i) {
+        if (json == kErrorKinds.at(i)) value = static_cast<T>(i);
+      }
+    } else if constexpr (std::is_same_v<T, FaultCode>) {
+      value = enumerator_named<FaultCode>(json.get<std::string>()).value_or(FaultCode::kOther);
+    } else if constexpr (std::is_same_v<T, End>) {
+      value = json == "client" ? End::kClient : End::kServer;
+    } else if constexpr (std::is_same_v<T, std::vector<RemoteMemory>>) {
+      for (const Json& item : json) decode(item, value.emplace_back());
+    } else if constexpr (requires { members(*this, value); }) {
+      const MemberReader reader{json};
+      members(reader, value);
+    } else {
+      json.get_to(value);
+    }
+  }
+};
+
+/// Calls `visit` with a default value of each of the envelope's messages.
+template <class... Messages>
+void for_each_message(const std::variant<Messages...>& /*body*/, const auto& visit) {
+  (visit(Messages()), ...);
+}
+
+template <class Envelope>
+Json encode_envelope(Envelope envelope, const Features& peer) {
+  const auto encode = [&](auto& body) {
+    Json json{{"type", body.kType}, {"flow", envelope.flow}};
+    MemberWriter writer{json, peer};
+    members(writer, body);
+    return json;
+  };
+  return std::visit(encode, envelope.body);
+}
+
+template <class Envelope>
+std::optional<Envelope> decode_envelope(const Json& json) {
+  const std::string type = type_of(json);
+  const auto malformed = [&](const std::exception& error) {
+    return PeerLost(fmt::format("its \"{}\" message is malformed: {}", type, error.what()));
+  };
+  std::optional<Envelope> envelope;
+  try {
+    const MemberReader reader{json};
+    for_each_message(Envelope().body, [&](auto body) {
+      if (body.kType != type) return;
+      FlowId flow = 0;
+      reader.newer("flow", flow);
+      members(reader, body);
+      envelope = Envelope{flow, std::move(body)};
+    });
+  } catch (const Json::exception& error) {
+    throw malformed(error);
+  } catch (const InputError& error) {
+    throw malformed(error);
+  }
+  return envelope;
 }
 
 }  // namespace
 
-#define RDMABENCH_WIRE(Type)                                                               \
-  void to_json(Json& json, const Type& value) {                                            \
-    Type copy = value;                                                                     \
-    const auto write = [&](const char* key, const auto& member) { json[key] = member; };   \
-    members(write, copy);                                                                  \
-  }                                                                                        \
-  void from_json(const Json& json, std::add_lvalue_reference_t<Type> value) {              \
-    const auto read = [&](const char* key, auto& member) { json.at(key).get_to(member); }; \
-    members(read, value);                                                                  \
+std::vector<std::string> request_types() {
+  std::vector<std::string> types;
+  for_each_message(Request().body, [&](const auto& body) { types.emplace_back(body.kType); });
+  return types;
+}
+
+Json encode_request(const Request& request, const Features& peer) {
+  Json json = encode_envelope(request, peer);
+  if (!peer.has_request(type_of(json)))
+    throw upgrade_needed(End::kServer, peer.version(), "the request " + type_of(json));
+  return json;
+}
+
+Json encode_reply(const Reply& reply) { return encode_envelope(reply, Features()); }
+
+Request decode_request(const Json& json) {
+  if (auto request = decode_envelope<Request>(json)) return std::move(*request);
+  throw upgrade_needed(End::kServer, kVersion, "the request " + type_of(json));
+}
+
+std::optional<Reply> decode_reply(const Json& json) {
+  std::optional<Reply> reply = decode_envelope<Reply>(json);
+  if (auto* error = reply ? std::get_if<message::Error>(&reply->body) : nullptr) {
+    error->text = printable(error->text);
+    if (!json.contains("code")) error->code = fault_from_release_0_1(error->text).code;
   }
-
-RDMABENCH_WIRE(PortAddress)
-RDMABENCH_WIRE(RemoteMemory)
-RDMABENCH_WIRE(TrafficStats)
-RDMABENCH_WIRE(RepetitionSpec)
-RDMABENCH_WIRE(QpInfo)
-RDMABENCH_WIRE(ConnectResult)
-RDMABENCH_WIRE(EndReport)
-
-void to_json(Json& json, const PhaseSpec& value) {
-  json = {{"duration_ns", value.duration.count()},
-          {"iterations", value.iterations},
-          {"measured", value.measured}};
+  return reply;
 }
 
-void from_json(const Json& json, PhaseSpec& value) {
-  value = {Nanoseconds(json.at("duration_ns").get<std::int64_t>()), json.at("iterations"),
-           json.at("measured")};
+Json encode_cell(const Cell& cell, const Features& peer) {
+  Json json = cell;
+  for (const AxisInfo& row : all_axes()) {
+    if (!peer.has_axis(row.name)) json.erase(std::string(row.name));
+  }
+  return json;
 }
 
-Json greeting() {
-  return {{"type", "hello"}, {"protocol", kProtocolVersion}, {"version", kVersion}};
-}
-
-std::string protocol_mismatch(const Json& greeting, End theirs) {
-  const Json protocol = greeting.value("protocol", Json());
-  if (protocol == kProtocolVersion) return "";
-  const Json version = greeting.value("version", Json());
-  return fmt::format(
-      "the {} speaks protocol {} (rdmabench {}) and the {} protocol {} (rdmabench {}); install the "
-      "same release at both ends",
-      name_of(theirs), json_text(protocol).substr(0, 32),
-      version.is_string() ? printable(version.get<std::string>().substr(0, 32)) : "unknown",
-      name_of(other(theirs)), kProtocolVersion, kVersion);
+Cell decode_cell(const Json& json, End us) {
+  Cell cell;
+  for (const AxisInfo& row : all_axes()) cell[row.axis] = row.default_value;
+  for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
+    const std::optional<Axis> axis = find_axis(name);
+    if (!axis) throw upgrade_needed(us, kVersion, "the axis " + name);
+    try {
+      cell[*axis] = axis_from_json(*axis, value);
+    } catch (const InputError&) {
+      throw upgrade_needed(us, kVersion, fmt::format("{}={}", name, scalar_text(value)));
+    }
+  }
+  return cell;
 }
 
 }  // namespace rdmabench

@@ -1,26 +1,28 @@
 #pragma once
 
 #include "model/json.hpp"
+#include "protocol/features.hpp"
 #include "protocol/messages.hpp"
 
-/// The messages as JSON. Reading one that is malformed throws.
+/// The messages as JSON. A reader ignores the keys that it does not know.
 namespace rdmabench {
 
-void to_json(Json&, const RepetitionSpec&);
-void from_json(const Json&, RepetitionSpec&);
-void to_json(Json&, const QpInfo&);
-void from_json(const Json&, QpInfo&);
-void to_json(Json&, const ConnectResult&);
-void from_json(const Json&, ConnectResult&);
-void to_json(Json&, const EndReport&);
-void from_json(const Json&, EndReport&);
-void to_json(Json&, const PhaseSpec&);
-void from_json(const Json&, PhaseSpec&);
+std::vector<std::string> request_types();
 
-/// The first message in each direction. Its `type`, `protocol` and `version` never change.
-Json greeting();
+/// Throws Unsupported if the peer does not have this request.
+Json encode_request(const Request& request, const Features& peer);
+Json encode_reply(const Reply& reply);
 
-/// Empty if the peer's greeting is of our protocol, and else a sentence with both versions.
-std::string protocol_mismatch(const Json& greeting, End theirs);
+/// Throws Unsupported for a request, an axis or a value of a later release, and PeerLost for a
+/// malformed message.
+Request decode_request(const Json& json);
+/// Gives nothing for a reply of a later release. Throws PeerLost for a malformed message.
+std::optional<Reply> decode_reply(const Json& json);
+
+/// Leaves out the axes that the peer lacks. Features::require checks that it may.
+Json encode_cell(const Cell& cell, const Features& peer);
+/// An axis that is left out has its default. Throws Unsupported for an axis or a value that we
+/// lack, and names `us` as the end to upgrade.
+Cell decode_cell(const Json& json, End us);
 
 }  // namespace rdmabench

@@ -17,7 +17,7 @@ namespace {
 constexpr const char* kToken = "correct horse";
 
 /// What the peer sends until it closes, or has sent `until`.
-std::string hear(const FileDescriptor& socket, std::string_view until = "\x01") {
+std::string read_until(const FileDescriptor& socket, std::string_view until = "\x01") {
   std::string text;
   char byte = 0;
   while (text.find(until) == std::string::npos &&
@@ -28,7 +28,7 @@ std::string hear(const FileDescriptor& socket, std::string_view until = "\x01") 
   return text;
 }
 
-void say(const FileDescriptor& socket, std::string_view text) {
+void send_text(const FileDescriptor& socket, std::string_view text) {
   while (!text.empty() && wait_until_ready(socket.get(), POLLOUT, std::chrono::seconds(30))) {
     const ssize_t count = send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL);
     if (count < 0) return;
@@ -76,7 +76,7 @@ TEST_F(Serving, ServesSweepAfterSweepOrJustOne) {
   server->signal(SIGTERM);
   EXPECT_EQ(server->wait().status, 0);
   serve({"--once"});
-  hear(connect(), "\n");  // a port probe is no sweep
+  read_until(connect(), "\n");  // a port probe is no sweep
   EXPECT_EQ(execute(client({"-i", "2"})).status, 3) << "nor is a client that has no port";
   EXPECT_EQ(execute(client()).status, 0);
   EXPECT_EQ(server->wait().status, 0);
@@ -100,20 +100,20 @@ TEST_F(Serving, TheTokenIsNeverSentAndAnAnswerCannotBeReplayed) {
   serve();
   const std::uint16_t real_port = port;
   const FileDescriptor first = connect();
-  const std::string challenge = hear(first, "\n");
+  const std::string challenge = read_until(first, "\n");
 
   const FileDescriptor listener = listen();
   const Process honest(client());
   ASSERT_TRUE(wait_until_ready(listener.get(), POLLIN, std::chrono::seconds(30)));
   const FileDescriptor overheard = accept_from(listener.get());
-  say(overheard, challenge);
-  const std::string answer = hear(overheard, "\n");
+  send_text(overheard, challenge);
+  const std::string answer = read_until(overheard, "\n");
   EXPECT_THAT(answer, AllOf(HasSubstr("answer"), Not(HasSubstr("horse"))));
 
   port = real_port;
   const FileDescriptor second = connect();
-  say(second, answer);
-  EXPECT_THAT(hear(second), HasSubstr("the token is wrong"));
+  send_text(second, answer);
+  EXPECT_THAT(read_until(second), HasSubstr("the token is wrong"));
 }
 
 TEST_F(Serving, ASecondClientIsToldOrWaitsAndAKilledOneFreesTheServer) {
@@ -149,8 +149,8 @@ TEST_F(Serving, SilenceAndGarbageBlockNoOne) {
            {std::string(2000, '[') + std::string(2000, ']') + "\n", "does not speak"},
            {std::string(5000, 'x'), "limit of 4096 bytes"}}) {
     const FileDescriptor socket = connect();
-    say(socket, garbage);
-    EXPECT_THAT(hear(socket), HasSubstr(refusal));
+    send_text(socket, garbage);
+    EXPECT_THAT(read_until(socket), HasSubstr(refusal));
   }
   EXPECT_EQ(execute(client()).status, 0);
 }
@@ -161,14 +161,26 @@ TEST_F(Serving, NonsenseFromAnAdmittedClientEndsOnlyItsOwnSweep) {
        {std::string(R"({"type": "prepare", "job": 1})"), std::string(R"({"type": "stop"})"),
         std::string(R"({"type": "open"})"), std::string(5 << 20, 'x')}) {
     const FileDescriptor socket = connect();
-    say(socket, "{\"type\": \"hello\", \"protocol\": 1}\n");
-    ASSERT_THAT(hear(socket, "welcome"), HasSubstr("welcome"));
-    say(socket, nonsense + "\n");
-    hear(socket);
+    send_text(socket, "{\"type\": \"hello\", \"protocol\": 1}\n");
+    ASSERT_THAT(read_until(socket, "welcome"), HasSubstr("welcome"));
+    send_text(socket, nonsense + "\n");
+    read_until(socket);
     EXPECT_EQ(execute(client()).status, 0);
     ASSERT_TRUE(eventually([&] { return server->err().ends_with("finished with 127.0.0.1\n"); }));
   }
   EXPECT_THAT(server->err(), HasSubstr("limit of 4194304 bytes"));
+}
+
+TEST_F(Serving, ARequestOfALaterReleaseIsRefusedAndTheSweepGoesOn) {
+  serve();
+  const FileDescriptor socket = connect();
+  send_text(socket, "{\"type\": \"hello\", \"protocol\": 1}\n");
+  ASSERT_THAT(read_until(socket, "welcome"), HasSubstr("welcome"));
+  send_text(socket, "{\"type\": \"flush\"}\n{\"type\": \"reset\"}\n");
+  EXPECT_THAT(
+      read_until(socket, "clean"),
+      AllOf(HasSubstr(R"("kind":"unsupported")"),
+            HasSubstr("does not know the request flush; upgrade the server"), HasSubstr("clean")));
 }
 
 TEST_F(Serving, MismatchedProtocolsNameBothVersions) {
@@ -177,14 +189,14 @@ TEST_F(Serving, MismatchedProtocolsNameBothVersions) {
       AllOf(HasSubstr("protocol 99 (rdmabench 9.9)"), HasSubstr("protocol 1 (rdmabench "));
   serve();
   const FileDescriptor socket = connect();
-  say(socket, future);
-  EXPECT_THAT(hear(socket), names_both);
+  send_text(socket, future);
+  EXPECT_THAT(read_until(socket), names_both);
 
   const FileDescriptor listener = listen();
   Process newcomer(client({"--wait"}));
   ASSERT_TRUE(wait_until_ready(listener.get(), POLLIN, std::chrono::seconds(30)));
   const FileDescriptor accepted = accept_from(listener.get());
-  say(accepted, future);
+  send_text(accepted, future);
   const CommandResult refused = newcomer.wait();
   EXPECT_EQ(refused.status, 3);
   EXPECT_THAT(refused.err, names_both);

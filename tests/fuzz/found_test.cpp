@@ -37,12 +37,5 @@ TEST(Fuzzed, LogsThatOnceBrokeTheReader) {
   }
 }
 
-TEST(Fuzzed, AnAccountWithTooFewSlicesIsRefused) {
-  EXPECT_NO_THROW(fuzz_control(
-      R"({"type":"stopped","account":{"tally":{"seconds":1,"sent":1,"received":1,"least_lane":1,)"
-      R"("most_lane":1,"slices":[1],"user_pct":1,"system_pct":1},"counters":{},"sent":[],"pinned":true}})"
-      "\n"));
-}
-
 }  // namespace
 }  // namespace rdmabench::test

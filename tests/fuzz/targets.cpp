@@ -3,11 +3,13 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
 #include "conductor/figures.hpp"
 #include "import/importer.hpp"
 #include "import/perftest/run_builder.hpp"
+#include "protocol/agent_messages.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/wire.hpp"
 #include "report/exports.hpp"
@@ -16,37 +18,37 @@
 namespace rdmabench::test {
 namespace {
 
-/// Runs a parser, which may refuse in the ways that its callers expect.
+/// Runs a parser, which may refuse in the way that its callers expect.
 template <class Work>
 void refusable(const Work& work) {
   try {
     work();
-  } catch (const InputError&) {
-    return;
-  } catch (const Failure&) {
-    return;
-  } catch (const Json::exception&) {
+  } catch (const CellError&) {
     return;
   }
 }
 
-void read_as_every_message(const Json& message) {
-  protocol_mismatch(message, End::kClient);
+void read_as_every_message(const Json& json) {
+  protocol_mismatch(json, End::kClient);
+  Features::from_hello(json);
+  decode_agent_message(json_text(json));
   refusable([&] {
-    const Cell cell = message.at("job").get<RepetitionSpec>().cell;
+    const Request request = decode_request(json);
+    const auto* prepare = std::get_if<message::Prepare>(&request.body);
+    if (prepare == nullptr) return;
+    const Cell& cell = prepare->spec.cell;
     if (with_defaults(cell) == cell && !skip_reason(cell)) describe(cell);
   });
-  refusable([&] { message.at("offer").get<QpInfo>(); });
-  refusable([&] { message.at("outcome").get<ConnectResult>(); });
-  refusable([&] { message.at("order").get<PhaseSpec>(); });
   refusable([&] {
-    const EndReport account = message.at("account");
-    // The client's own account is always whole.
+    const Reply reply = decode_reply(json).value_or(Reply());
+    const auto* stopped = std::get_if<message::Stopped>(&reply.body);
+    if (stopped == nullptr) return;
+    // The client's own report is always whole.
     EndReport own;
     own.stats.sent = 1;
     own.stats.seconds = 1;
     own.stats.slices.resize(TrafficStats::kSlices);
-    sample_from(with_defaults({}), own, account);
+    sample_from(with_defaults({}), own, stopped->report);
   });
 }
 
@@ -97,8 +99,8 @@ void fuzz_control(std::string_view bytes) {
   }
   try {
     for (;;) {
-      channel.pump();
-      while (!channel.next_type().empty()) read_as_every_message(channel.take());
+      channel.read_available();
+      while (channel.has_message()) read_as_every_message(channel.take());
     }
   } catch (const PeerLost&) {
     return;

@@ -1,24 +1,24 @@
-#include "protocol/dial.hpp"
+#include "protocol/handshake.hpp"
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "base/text.hpp"
-#include "protocol/channel.hpp"
 #include "protocol/secrets.hpp"
-#include "protocol/wire.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr Nanoseconds kTimeToAnswer = std::chrono::seconds(5);
+constexpr Nanoseconds kHandshakeTimeout = std::chrono::seconds(5);
 
 Json next_message(Channel& channel, const std::string& who) {
-  const auto deadline = Clock::now() + kTimeToAnswer;
-  while (channel.next_type().empty()) {
+  const auto deadline = Clock::now() + kHandshakeTimeout;
+  while (!channel.has_message()) {
     check_for_stop_signal();
     if (Clock::now() > deadline)
-      throw Lost(who + " does not answer: it is frozen, or not rdmabench");
+      throw Lost(who + " does not answer: it is frozen, or it is not rdmabench");
     channel.wait();
   }
   return channel.take();
@@ -31,11 +31,11 @@ std::string text_in(const Json& message, const char* key) {
 
 }  // namespace
 
-std::unique_ptr<Channel> dial(const HostPort& server, const std::string& token) {
+ServerConnection connect_to_server(const HostPort& server, const std::string& token) {
   const std::string who = "the server at " + server.text();
-  auto channel = std::make_unique<Channel>(connect_to(server, kTimeToAnswer), who);
+  auto channel = std::make_unique<Channel>(connect_to(server, kHandshakeTimeout), who);
   const Json theirs = next_message(*channel, who);
-  Json ours = greeting();
+  Json ours = make_hello();
   if (!token.empty()) ours["answer"] = challenge_response(text_in(theirs, "challenge"), token);
   const std::string mismatch = protocol_mismatch(theirs, End::kServer);
   try {
@@ -45,15 +45,15 @@ std::unique_ptr<Channel> dial(const HostPort& server, const std::string& token) 
   }
   if (!mismatch.empty()) throw CannotRun(mismatch);
 
-  const Json verdict = next_message(*channel, who);
-  if (verdict.at("type") == "busy") {
-    throw Busy(fmt::format("{} is busy with a sweep from {}", who, text_in(verdict, "client")));
+  const Json answer = next_message(*channel, who);
+  if (type_of(answer) == "busy") {
+    throw Busy(fmt::format("{} is busy with a sweep from {}", who, text_in(answer, "client")));
   }
-  if (verdict.at("type") != "welcome") {
-    throw CannotRun(fmt::format("{} refused us: {}", who, text_in(verdict, "reason")));
+  if (type_of(answer) != "welcome") {
+    throw CannotRun(fmt::format("{} refused us: {}", who, text_in(answer, "reason")));
   }
   channel->admit();
-  return channel;
+  return {std::move(channel), Features::from_hello(theirs)};
 }
 
 }  // namespace rdmabench

@@ -1,0 +1,62 @@
+#include "conductor/remote_peer.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "protocol/wire.hpp"
+
+namespace rdmabench {
+
+void RemotePeer::send(const Request& request) {
+  // Release 0.1.0 arms when it is told to go. Servers go before clients, so that is still in time.
+  const bool arms_on_go = !features().has_request(message::Arm::kType);
+  if (const auto* arm = std::get_if<message::Arm>(&request.body); arm != nullptr && arms_on_go) {
+    armed_phase_ = arm->phase;
+    replies_.push_back({request.flow, message::Armed()});
+  } else if (is<message::Go>(request) && arms_on_go) {
+    send({request.flow, message::ArmAndGo{armed_phase_}});
+  } else {
+    connection_.channel->send(encode_request(request, features()));
+  }
+}
+
+void RemotePeer::poll_events() {
+  throw_oldest_error();
+  Channel& channel = *connection_.channel;
+  channel.read_available();
+  while (channel.has_message()) {
+    std::optional<Reply> reply = decode_reply(channel.take());
+    if (!reply) continue;
+    if (auto* error = std::get_if<message::Error>(&reply->body)) {
+      errors_.push_back(std::move(*error));
+    } else if (!is<message::Working>(*reply) || replies_.empty()) {
+      replies_.push_back(std::move(*reply));
+    }
+  }
+  if (replies_.size() > Channel::kMaxUnread)
+    throw PeerLost("the server keeps answering requests that we did not make");
+  throw_oldest_error();
+}
+
+std::optional<Reply> RemotePeer::take_reply(const FdWaiter& /*wait*/) {
+  throw_oldest_error();
+  if (replies_.empty()) return std::nullopt;
+  Reply reply = std::move(replies_.front());
+  replies_.pop_front();
+  return reply;
+}
+
+void RemotePeer::throw_oldest_error() {
+  if (errors_.empty()) return;
+  const message::Error error = std::move(errors_.front());
+  errors_.pop_front();
+  switch (error.kind) {
+    case message::Error::Kind::kFailure:
+      throw Failure(error.code, error.text);
+    case message::Error::Kind::kUnsupported:
+      throw Unsupported(error.code, error.text);
+    case message::Error::Kind::kLost:
+      throw Lost(error.code, error.text);
+  }
+}
+
+}  // namespace rdmabench

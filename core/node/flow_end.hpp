@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "node/connection.hpp"
+#include "node/port.hpp"
+#include "traffic/verification.hpp"
+#include "traffic/worker_group.hpp"
+
+namespace rdmabench {
+
+/// One end of a flow: its buffer, its QPs and its workers. The client and the server take the same
+/// steps, in the order below. A step may throw Unsupported, Failure or Lost; the object is then of
+/// no more use.
+class FlowEnd {
+ public:
+  FlowEnd(Port& port, End end, const Nonce& nonce, bool classic_verbs);
+
+  [[nodiscard]] End end() const { return end_; }
+
+  /// Begins a repetition. `cpus` has one CPU for each worker.
+  QpInfo prepare(const RepetitionSpec& spec, std::vector<unsigned> cpus);
+  ConnectResult connect(const QpInfo& theirs, const std::optional<Address>& their_address,
+                        const FdWaiter& wait);
+
+  /// These four are taken twice: for the warm-up, and for the measurement.
+  void arm(const PhaseSpec& phase);
+  void go();
+  /// Returns when all that this end sends has completed.
+  void drain(const FdWaiter& wait);
+  /// Call when the other end has drained.
+  EndReport stop(const FdWaiter& wait);
+
+  void verify(const std::vector<std::uint64_t>& sent_by_peer);
+
+  /// Handles rdma_cm's events, and throws what a worker has thrown.
+  void poll_events();
+
+ private:
+  void build_workers(const QpInfo& theirs);
+  void wait_while(bool (WorkerGroup::*busy)(), const FdWaiter& wait);
+  [[nodiscard]] DeliveryRecord delivery() const;
+
+  Port& port_;
+  const Device& device_;
+  End end_;
+  Nonce nonce_;
+  bool classic_verbs_;
+
+  RepetitionSpec spec_;
+  std::vector<unsigned> cpus_;
+  Buffer* buffer_ = nullptr;  ///< the port's
+  std::unique_ptr<Connection> connection_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::optional<PhaseSpec> armed_;
+  Counters counters_before_;
+  Clock::time_point counters_read_at_;
+  std::unique_ptr<WorkerGroup> worker_group_;  // last, so that the threads end before their QPs go
+};
+
+}  // namespace rdmabench

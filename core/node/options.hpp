@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "verbs/device.hpp"
+
+namespace rdmabench {
+
+/// What the command line says about this node's part in a sweep.
+struct NodeOptions {
+  DeviceChoice device;
+  std::optional<int> gpu;  ///< none for the one nearest the device
+  std::vector<unsigned> cpus;
+  std::uint64_t max_memory = std::uint64_t{16} << 30U;
+  std::uint32_t max_qps = 16384;
+  bool classic_verbs = false;
+};
+
+using Log = std::function<void(const std::string& line)>;
+
+}  // namespace rdmabench

@@ -1,0 +1,152 @@
+#include "protocol/agent_messages.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "protocol/lines.hpp"
+#include "protocol/wire.hpp"
+
+namespace rdmabench {
+
+constexpr std::string_view name_of(AgentMessage::Kind kind) {
+  switch (kind) {
+    case AgentMessage::Kind::kHello:
+      return "hello";
+    case AgentMessage::Kind::kListening:
+      return "listening";
+    case AgentMessage::Kind::kStarted:
+      return "started";
+    case AgentMessage::Kind::kCell:
+      return "cell";
+    case AgentMessage::Kind::kFinished:
+      return "finished";
+    case AgentMessage::Kind::kError:
+      return "error";
+  }
+  return {};
+}
+
+namespace {
+
+/// An agent's messages begin with this key, which tells them from a login script's output. Its
+/// value is the kind's number, since release 0.1.0 has no "type".
+constexpr const char* kAgentMark = "rdmabench";
+
+Json encode_cell_state(const CellResult& result, const Features& peer) {
+  return {{"cell", encode_cell(result.cell, peer)},
+          {"scenario", result.scenario},
+          {"status", name_of(result.status)},
+          {"reason", result.fault.text},
+          {"fault", fault_json(result.fault)},
+          {"pending", result.pending},
+          {"verified", flag_or_null(result.verified)},
+          {"settled", flag_or_null(result.precision_reached)},
+          {"effective", result.effective},
+          {"method", result.method},
+          {"samples", result.samples}};
+}
+
+/// All but the cell itself, which `fleet` has in its plan.
+CellResult decode_cell_state(const Json& json) {
+  const auto flag = [&](const char* name) {
+    return json.at(name).is_null() ? std::nullopt : std::optional(json.at(name).get<bool>());
+  };
+  CellResult result;
+  json.at("scenario").get_to(result.scenario);
+  result.status = parse_status(json.at("status").get<std::string>());
+  result.fault = fault_from_json(json.value("fault", Json()), json.at("reason"));
+  json.at("pending").get_to(result.pending);
+  result.verified = flag("verified");
+  result.precision_reached = flag("settled");
+  json.at("effective").get_to(result.effective);
+  json.at("method").get_to(result.method);
+  json.at("samples").get_to(result.samples);
+  return result;
+}
+
+}  // namespace
+
+Json encode_agent_request(const AgentRequest& request, const Features& agent) {
+  Json cells = Json::array();
+  for (const CellResult& result : request.plan.cells)
+    cells.push_back(encode_cell_state(result, agent));
+  return {{"type", "assign"},
+          {"end", name_of(request.end)},
+          {"host", request.address.host},
+          {"port", request.address.port},
+          {"token", request.token},
+          {"rail", request.rail},
+          {"options", request.options},
+          {"patience", request.timeout.count()},
+          {"scenarios", request.plan.scenarios},
+          {"cells", cells}};
+}
+
+AgentRequest decode_agent_request(std::string_view line) {
+  try {
+    const Json json = parse_untrusted_json(line);
+    AgentRequest request;
+    request.end = json.at("end") == "server" ? End::kServer : End::kClient;
+    json.at("host").get_to(request.address.host);
+    json.at("port").get_to(request.address.port);
+    json.at("token").get_to(request.token);
+    json.at("rail").get_to(request.rail);
+    json.at("options").get_to(request.options);
+    request.timeout = Nanoseconds(json.at("patience").get<std::int64_t>());
+    json.at("scenarios").get_to(request.plan.scenarios);
+    for (const Json& state : json.at("cells")) {
+      CellResult& result = request.plan.cells.emplace_back(decode_cell_state(state));
+      result.cell = decode_cell(state.at("cell"), request.end);
+      if (result.scenario >= request.plan.scenarios.size())
+        throw InputError("the request has a cell without a scenario");
+    }
+    return request;
+  } catch (const Json::exception&) {
+    // The parser's own message is left out, since it may quote the token.
+    throw InputError("only `rdmabench fleet` starts --agent, and this input did not come from it");
+  }
+}
+
+Json encode_agent_message(const AgentMessage& message) {
+  Json json{{kAgentMark, message.kind}, {"type", name_of(message.kind)}, {"facts", message.facts}};
+  if (message.kind == AgentMessage::Kind::kHello) json.update(make_hello());
+  if (message.kind == AgentMessage::Kind::kStarted) json["server"] = message.server;
+  if (message.kind == AgentMessage::Kind::kCell) {
+    static const Features ours = Features::ours();
+    json["position"] = message.position;
+    json["result"] = encode_cell_state(message.result, ours);
+  }
+  return json;
+}
+
+std::optional<AgentMessage> decode_agent_message(std::string_view line) {
+  if (!line.starts_with(fmt::format("{{\"{}\":", kAgentMark))) return std::nullopt;
+  AgentMessage message;
+  try {
+    Json json = parse_untrusted_json(line);
+    if (!json.contains("type"))
+      json["type"] = name_of(json.at(kAgentMark).get<AgentMessage::Kind>());
+    const auto kind = enumerator_named<AgentMessage::Kind>(type_of(json));
+    if (!kind) return std::nullopt;
+    message.kind = *kind;
+    json.at("facts").get_to(message.facts);
+    if (kind == AgentMessage::Kind::kHello) {
+      json["version"] = fact(message.facts, "version");
+      message.features = Features::from_hello(json);
+    }
+    if (kind == AgentMessage::Kind::kStarted) json.at("server").get_to(message.server);
+    if (kind == AgentMessage::Kind::kCell) {
+      json.at("position").get_to(message.position);
+      message.result = decode_cell_state(json.at("result"));
+    }
+  } catch (const std::exception& error) {
+    // Skipping it would lose a result in silence.
+    message.kind = AgentMessage::Kind::kError;
+    message.facts = {{"reason", std::string("a message arrived damaged: ") + error.what()}};
+  }
+  return message;
+}
+
+}  // namespace rdmabench

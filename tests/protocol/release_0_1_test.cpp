@@ -1,0 +1,148 @@
+// Replays what release 0.1.0's programs said to each other, with ours in the place of either side.
+//
+// The transcripts were recorded between two copies of 0.1.0 on the mlx5 emulator, and never change.
+// Only the environment in them was shortened. A server's transcript begins with both command lines.
+#include <poll.h>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "protocol/agent_messages.hpp"
+#include "protocol/channel.hpp"
+#include "protocol/secrets.hpp"
+#include "support/program.hpp"
+#include "system/network.hpp"
+
+namespace rdmabench::test {
+namespace {
+
+std::vector<Json> read_transcript(const std::string& name) {
+  return json_lines(read_file(source_file("tests/protocol/release-0.1.0/" + name + ".jsonl")));
+}
+
+/// Release 0.1.0 ignores the keys that it does not know, so ours may have more. It must find each
+/// of its own, with the same type, and with the same value unless that differs from run to run.
+void expect_readable_as(const Json& ours, const Json& recorded, const std::string& key = "") {
+  const std::set<std::string> varying{
+      "version", "challenge", "nonce",   "boot", "salt", "taken_cpus", "lid",   "gid",
+      "psn",     "qps",       "address", "key",  "host", "reason",     "calls", "device_kind"};
+  if (recorded.is_object()) {
+    for (const auto& [name, value] : recorded.items()) {
+      ASSERT_TRUE(ours.contains(name)) << name << " is missing from " << ours;
+      expect_readable_as(ours[name], value, key == "cell" ? "cell." + name : name);
+    }
+  } else if (varying.contains(key)) {
+    EXPECT_STREQ(ours.type_name(), recorded.type_name()) << key;
+  } else {
+    EXPECT_EQ(ours, recorded) << key;
+  }
+}
+
+class WithRelease01 : public ProgramTest, public testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override { environment = on_emulator("polled") + Words{"RDMABENCH_TOKEN=" + token}; }
+
+  /// The recorded command line of this end.
+  Words command_of(const char* end, std::uint16_t port) {
+    Words words = transcript[0][end];
+    for (std::string& word : words) {
+      if (word.ends_with("PORT")) word.replace(word.size() - 4, 4, std::to_string(port));
+      if (word == "SCENARIO")
+        word =
+            scenario(R"("connect": "verbs")", R"("repetitions": 1, "warmup": 0, "iterations": 10)");
+    }
+    return command(words);
+  }
+
+  /// Sends what this end of 0.1.0 sent, and holds our messages to the other end's.
+  void play(const char* end, Channel& channel) {
+    std::string challenge;
+    for (const Json& line : std::span(transcript).subspan(1)) {
+      Json recorded = line["message"];
+      SCOPED_TRACE(type_of(recorded));
+      if (line["from"] == end) {
+        if (recorded.contains("answer")) recorded["answer"] = challenge_response(challenge, token);
+        channel.send(recorded);
+      } else {
+        const Json ours = next_message(channel);
+        expect_readable_as(ours, recorded);
+        challenge = ours.value("challenge", challenge);
+      }
+      if (type_of(recorded) == "welcome") channel.admit();
+    }
+  }
+
+  static Json next_message(Channel& channel) {
+    for (;;) {
+      while (!channel.has_message()) channel.wait();
+      if (Json message = channel.take(); type_of(message) != "working") return message;
+    }
+  }
+
+  std::vector<Json> transcript = read_transcript(GetParam());
+  std::string token = transcript.at(0)["token"];
+};
+
+TEST_P(WithRelease01, ItsClientWorksWithOurServer) {
+  Process server(command_of("server", 0));
+  ASSERT_TRUE(server.wait_for_stderr("\n"));
+  const std::string line = split(server.err(), '\n')[0];
+  const HostPort where{"127.0.0.1", parse_port(line.substr(line.rfind(':') + 1))};
+  Channel channel(connect_to(where, std::chrono::seconds(30)), "our server");
+  play("client", channel);
+  ASSERT_TRUE(server.wait_for_stderr("finished with"));
+  EXPECT_THAT(server.err(), Not(HasSubstr("ended early")));
+}
+
+TEST_P(WithRelease01, ItsServerWorksWithOurClient) {
+  const FileDescriptor listener = listen_on({"127.0.0.1", 0});
+  const Address where = local_address_of(listener.get()).value_or(Address(Address::Bytes{}));
+  Process client(command_of("client", where.port()));
+  ASSERT_TRUE(wait_until_ready(listener.get(), POLLIN, std::chrono::seconds(30)));
+  Channel channel(accept_from(listener.get()), "our client");
+  play("server", channel);
+  EXPECT_EQ(client.wait().status, transcript[0]["status"]);
+
+  const std::map<std::string, std::string> stored{{"write-with-token", "ok||"},
+                                                  {"read-latency", "ok||"},
+                                                  {"skipped", "skipped|server|other"},
+                                                  {"data-missing", "failed|server|data_mismatch"}};
+  EXPECT_EQ(sql("SELECT status, fault_end, fault_code FROM cells"), stored.at(GetParam()));
+}
+
+INSTANTIATE_TEST_SUITE_P(Recorded, WithRelease01,
+                         testing::Values("write-with-token", "read-latency", "skipped",
+                                         "data-missing"),
+                         [](const auto& info) {
+                           std::string name = info.param;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
+TEST(FleetOfRelease01, WeReadAndWriteEachMessageOfItsFleetAndItsAgents) {
+  const Features old_agent = Features::from_hello(Json::object());
+  Cell planned;
+  std::vector<AgentMessage::Kind> kinds;
+  for (const Json& line : read_transcript("fleet")) {
+    const Json& recorded = line["message"];
+    if (line["from"] == "fleet") {
+      const AgentRequest request = decode_agent_request(json_text(recorded));
+      if (!request.plan.cells.empty()) planned = request.plan.cells[0].cell;
+      Json ours = encode_agent_request(request, old_agent);
+      for (Json& cell : ours["cells"]) cell.erase("fault");
+      expect_readable_as(ours, recorded);
+      continue;
+    }
+    AgentMessage message = decode_agent_message(json_text(recorded)).value_or(AgentMessage());
+    kinds.push_back(message.kind);
+    message.result.cell = planned;
+    const Json ours = encode_agent_message(message);
+    EXPECT_THAT(to_line(ours), testing::StartsWith(R"({"rdmabench":)"));
+    expect_readable_as(ours, recorded);
+  }
+  using enum AgentMessage::Kind;
+  EXPECT_THAT(kinds, testing::ElementsAre(kHello, kListening, kHello, kStarted, kCell, kFinished));
+}
+
+}  // namespace
+}  // namespace rdmabench::test
