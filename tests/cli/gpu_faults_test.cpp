@@ -7,6 +7,8 @@ namespace {
 
 using testing::ElementsAre;
 
+MATCHER_P(HasFaultCode, code, "") { return arg.at("fault").at("code") == code; }
+
 /// Both ends run in one process and share the injected fault. To test one end, a cell uses GPU
 /// memory at that end only.
 class GpuFaults : public ProgramTest {
@@ -37,6 +39,7 @@ TEST_F(GpuFaults, DataThatNeverLandsFailsTheCellAndLeavesNoFigure) {
                 EndedAs("failed", AllOf(HasSubstr("during verification: the data did not land"),
                                         HasSubstr("IOMMU"))));
     EXPECT_EQ(cell["verified"], false);
+    EXPECT_THAT(cell, HasFaultCode("data_mismatch"));
   }
   EXPECT_THAT(cells[3]["reason"], AllOf(testing::StartsWith("server"),
                                         HasSubstr("dmabuf buffer of QP 1 of 1 is untouched")));
@@ -49,8 +52,9 @@ TEST_F(GpuFaults, DataThatNeverLandsFailsTheCellAndLeavesNoFigure) {
 
 TEST_F(GpuFaults, AMissingDriverFeatureIsNamedAndSkipsOnlyTheCellsThatNeedIt) {
   const std::string file = scenario(R"("memory": ["host", "host:peermem", "host:dmabuf"])");
-  const auto skipped = [](const char* why) {
-    return EndedAs("skipped", AllOf(testing::StartsWith("server: "), HasSubstr(why)));
+  const auto skipped = [](const char* why, const char* code = "registration") {
+    return AllOf(EndedAs("skipped", AllOf(testing::StartsWith("server: "), HasSubstr(why))),
+                 HasFaultCode(code));
   };
   inject_fault("no_peermem");
   EXPECT_THAT(sweep(file), ElementsAre(IsOkAndVerified(), skipped("modprobe nvidia-peermem"),
@@ -63,10 +67,12 @@ TEST_F(GpuFaults, AMissingDriverFeatureIsNamedAndSkipsOnlyTheCellsThatNeedIt) {
                                        skipped("mlx5_emu0 cannot register a dma-buf")));
   inject_fault("no_device");
   EXPECT_THAT(sweep(file),
-              ElementsAre(IsOkAndVerified(), skipped("CUDA_VISIBLE_DEVICES"), skipped("no GPU")));
+              ElementsAre(IsOkAndVerified(), skipped("CUDA_VISIBLE_DEVICES", "gpu_unavailable"),
+                          skipped("no GPU", "gpu_unavailable")));
   inject_fault("");
-  EXPECT_THAT(sweep(scenario(R"("memory": ["host", "peermem"])"), {"--gpu", "3"}).at(1),
-              EndedAs("skipped", HasSubstr("client: no GPU 3")));
+  EXPECT_THAT(
+      sweep(scenario(R"("memory": ["host", "peermem"])"), {"--gpu", "3"}).at(1),
+      AllOf(EndedAs("skipped", HasSubstr("client: no GPU 3")), HasFaultCode("gpu_unavailable")));
 }
 
 TEST_F(GpuFaults, ALibibverbsFromBeforeDmabufSkipsOnlyThoseCells) {
