@@ -33,10 +33,21 @@ add_compile_options(-Werror=switch)
 # GCC 12 misreads std::string's operator+ as an overlapping copy (GCC bug 105329). On aarch64, GCC
 # notes each function whose calling convention was different before GCC 10.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-psabi>")
+# Clang objects to libstdc++'s stable_sort and Google Benchmark's __COUNTER__. GCC still checks our
+# own code for both kinds.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations;-Wno-c2y-extensions>")
+# The presets use Clang for the sanitizers, since it builds them in half of GCC's time.
 if(RDMABENCH_SANITIZE)
-  add_compile_options(-fsanitize=${RDMABENCH_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=${RDMABENCH_SANITIZE} -fno-sanitize-recover=all -g1
+                      "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache
   add_link_options(-fsanitize=${RDMABENCH_SANITIZE})
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+# The emulator and the doubles are also preloaded into shells, so they need ASan as a shared library.
+if(RDMABENCH_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir OUTPUT_VARIABLE runtime_dir
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_link_options(-shared-libsan LINKER:-rpath,${runtime_dir})
 endif()
 
 set(Boost_USE_STATIC_LIBS ${RDMABENCH_BUNDLE})
@@ -54,6 +65,15 @@ find_path(GNUPLOT_IOSTREAM_DIR gnuplot-iostream.h)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(rdma REQUIRED IMPORTED_TARGET libibverbs>=1.11 librdmacm)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+
+# The libraries' headers are precompiled for the sanitizers and for clang-tidy. Other builds do
+# without, and so show any header that a folder forgets to include.
+if(NOT RDMABENCH_SANITIZE)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+set(library_headers <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp> <algorithm> <chrono> <cmath>
+                    <condition_variable> <deque> <filesystem> <functional> <future> <map> <memory>
+                    <optional> <ranges> <set> <span> <thread> <variant> <vector>)
 
 include(packaging/bundle.cmake)
 add_subdirectory(core)

@@ -13,6 +13,7 @@ build() {
   (
     cd "$root" || exit
     export CCACHE_BASEDIR=$root # so that checkouts share what they have compiled
+    export CCACHE_SLOPPINESS=pch_defines,time_macros # or ccache refuses precompiled headers
     cmake --preset "$preset" ${RDMABENCH_WERROR:+"-DRDMABENCH_WERROR=$RDMABENCH_WERROR"} | grep -iE 'cuda|plots'
     ((PIPESTATUS[0] == 0)) || exit 3
     cmake --build --preset "$preset" --parallel "$(nproc)" ${1:+--target} "$@"

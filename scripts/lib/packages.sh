@@ -17,6 +17,7 @@ extra_test_packages=("${packaging_packages[@]}" openssl git man-db openssh-clien
   libnuma1 liblz4-1 libreadline8)
 # Unpacked and never installed, since that would start them here. They run only in the lab.
 daemon_packages=(openssh-server munge slurmctld slurmd slurm-client slurm-wlm-basic-plugins)
+sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22) # llvm has the symbolizer
 lint_packages=(clang-format-14 clang-tidy-22 shellcheck)
 kubernetes_packages=(kubernetes-server kubernetes-client kubernetes-helm etcd)
 

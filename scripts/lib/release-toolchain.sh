@@ -32,6 +32,7 @@ release_toolchain() {
   local prefix
   conda_environment compilers "${compiler_packages[@]}"
   compilers=$prefix
-  libraries=$(cache_entry "libraries-$1" "$(<"${BASH_SOURCE[0]}")")
+  libraries=$(cache_entry "libraries-$1" "${static_libraries[@]}" "${header_libraries[@]}" \
+    "${system_libraries[@]}" "$(declare -f unpack_release_libraries)")
   make_once "$libraries" unpack_release_libraries "$(debian_architecture "$1")"
 }
