@@ -110,7 +110,9 @@ std::string spelling_hint(std::string_view wrong, std::span<const std::string> v
     const bool extends = wrong.size() > 2 && name.size() > 2 &&
                          (name.starts_with(lowered(wrong)) || lowered(wrong).starts_with(name));
     const std::size_t distance = std::min(edit_distance(wrong, name), extends ? 2 : min);
-    if (distance < min) {
+    // Of two names that are equally near, "qp" means "qps" rather than "op".
+    if (distance < min || (distance == min && nearest != nullptr && name.starts_with(wrong) &&
+                           !nearest->starts_with(wrong))) {
       min = distance;
       nearest = &name;
     }

@@ -12,7 +12,7 @@ namespace rdmabench {
 
 /// Returns a function that gives the bytes to copy: those of the program in a release tarball, or
 /// with an empty `tarball` those of the running program. A tarball is read at once, and throws
-/// InputError if it is no release. The running program is read only when the function is called.
+/// InputError if it is not a release. The running program is read only when the function is called.
 std::function<std::string()> program_to_copy(const std::string& tarball);
 
 struct NodeProgram {

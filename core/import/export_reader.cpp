@@ -177,20 +177,10 @@ std::vector<Sample> read_samples(Fields& fields, Metric metric) {
   return figures;
 }
 
-/// A name that a later release has added reads as no phase, or as the code kOther.
 Fault read_fault(Fields& fields) {
-  Fault fault = fault_with(fields.text("reason"));
-  if (!fields.has_member("fault", "code"))
-    return fault.text.empty() ? fault : fault_from_release_0_1(fault.text);
-  const Facts names = fields.facts("fault");
-  for (const End end : {End::kClient, End::kServer}) {
-    if (fact(names, "end") == name_of(end)) fault.end = end;
-  }
-  fault.phase = enumerator_named<Phase>(fact(names, "phase"));
-  fault.code = enumerator_named<FaultCode>(fact(names, "code")).value_or(FaultCode::kOther);
-  fault.peer_code =
-      enumerator_named<FaultCode>(fact(names, "peer_code")).value_or(FaultCode::kOther);
-  return fault;
+  // A hand-written row may have a field `fault` of its own, which is kept as any unknown field is.
+  const Facts names = fields.has_member("fault", "code") ? fields.facts("fault") : Facts();
+  return fault_from_names(names, fields.text("reason"));
 }
 
 void complete_figures(CellResult& result) {

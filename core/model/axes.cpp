@@ -77,7 +77,7 @@ AxisValue parse_choice(const AxisInfo& axis, std::string_view text, std::size_t 
     if (same_name(choices[i], trimmed(text))) return static_cast<AxisValue>(i);
   }
   const std::vector<std::string> names(choices.begin(), choices.end());
-  throw InputError(fmt::format("\"{}\" is no value of {}; {}", printable(text), axis.name,
+  throw InputError(fmt::format("\"{}\" is not a value of {}; {}", printable(text), axis.name,
                                spelling_hint(text, names)));
 }
 
@@ -120,8 +120,9 @@ AxisValue parse_value(Axis axis, std::string_view text) {
   if (axis == Axis::kMtu && std::ranges::find(kMtus, value) == kMtus.end()) {
     const AxisValue nearest =
         std::ranges::min(kMtus, {}, [&](AxisValue mtu) { return std::abs(mtu - value); });
-    throw InputError(fmt::format(
-        "{} is no RDMA path MTU (256, 512, 1024, 2048, 4096); did you mean {}?", value, nearest));
+    throw InputError(
+        fmt::format("{} is not an RDMA path MTU (256, 512, 1024, 2048, 4096); did you mean {}?",
+                    value, nearest));
   }
   if (value < row.min || value > row.max) {
     throw InputError(fmt::format("{} goes from {} to {}, not {}", row.name,

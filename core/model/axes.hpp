@@ -40,7 +40,7 @@ enum class Axis {
 };
 constexpr auto kAxisCount = static_cast<std::size_t>(Axis::kEnd);
 
-/// Every axis holds a number: a count, an enumerator, 0 or 1, or this.
+/// Every axis holds a number: a count, an enumerator, 0 or 1 for a flag, or kUnset.
 using AxisValue = std::int64_t;
 constexpr AxisValue kUnset = -1;
 
@@ -51,8 +51,10 @@ struct AxisInfo {
   std::string_view name;
   AxisType type;
   AxisValue min;
-  AxisValue max;            ///< the largest that a scenario may ask for
-  AxisValue default_value;  ///< the default, unless `with_defaults` derives one from other axes
+  AxisValue max;  ///< the largest that a scenario may ask for
+  /// `with_defaults` derives some defaults from other axes instead. A new axis's default must be
+  /// what earlier releases did, since cells at the default are sent to them without the axis.
+  AxisValue default_value;
   std::span<const std::string_view> choices;
   std::string_view help;
 };
@@ -67,12 +69,12 @@ inline constexpr std::array kPathAxes{Axis::kMtu, Axis::kTos, Axis::kSl};
 inline constexpr std::array kMemoryAxes{Axis::kClientMemory, Axis::kServerMemory};
 inline constexpr std::array<AxisValue, 5> kMtus{256, 512, 1024, 2048, 4096};
 
-/// A number in the axis's notation, whatever its range: for the bounds of ranges and selectors.
+/// Parses a bound of a range or a selector. Unlike a value, it may be outside the axis's limits.
 AxisValue parse_bound(Axis axis, std::string_view text);
 
 /// A value that a scenario may ask for; "auto" gives kUnset. Throws InputError.
 AxisValue parse_value(Axis axis, std::string_view text);
-/// The same, and also what only results hold: the memories `other` and `unknown`.
+/// Also accepts the memories `other` and `unknown`, which only imported results have.
 AxisValue parse_stored_value(Axis axis, std::string_view text);
 
 /// As in files and on the command line: `65536`, `dmabuf`, `true`, `auto`.

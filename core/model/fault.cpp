@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "model/result.hpp"
+
 namespace rdmabench {
 namespace {
 
@@ -59,8 +61,23 @@ Fault fault_with(std::string text, FaultCode code) {
   return fault;
 }
 
+Fault fault_from_names(const std::map<std::string, std::string>& names, std::string text) {
+  if (fact(names, "code").empty()) return fault_from_release_0_1(std::move(text));
+  const auto code = [&](const char* key) {
+    return enumerator_named<FaultCode>(fact(names, key)).value_or(FaultCode::kOther);
+  };
+  Fault fault = fault_with(std::move(text), code("code"));
+  fault.peer_code = code("peer_code");
+  fault.phase = enumerator_named<Phase>(fact(names, "phase"));
+  for (const End end : {End::kClient, End::kServer}) {
+    if (name_of(end) == fact(names, "end")) fault.end = end;
+  }
+  return fault;
+}
+
 Fault fault_from_release_0_1(std::string text) {
   Fault fault;
+  if (text.empty()) return fault;
   for (const End end : {End::kClient, End::kServer}) {
     if (text.starts_with(name_of(end) + ": ")) fault.end = end;
     for (const std::string_view phase : enumerator_names<Phase>()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,6 +47,10 @@ Fault fault_at(End end, std::optional<Phase> phase, FaultCode code, std::string_
 
 /// A fault that belongs to neither end.
 Fault fault_with(std::string text, FaultCode code = FaultCode::kOther);
+
+/// From the names that are stored and exported: `end`, `phase`, `code` and `peer_code`. One that a
+/// later release has added reads as unknown. Without a `code`, the row is release 0.1.0's.
+Fault fault_from_names(const std::map<std::string, std::string>& names, std::string text);
 
 /// Release 0.1.0 stored, exported and sent only the sentence. This recovers the rest from that
 /// release's wording, and is the only code that may read a message.

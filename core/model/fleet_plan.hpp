@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-/// Who measures with whom, and when. Nodes are their places in a list.
+/// Which nodes of a fleet are paired, and in which round. A node is its index in FleetPlan::nodes.
 namespace rdmabench {
 
 struct NodePair {

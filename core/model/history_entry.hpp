@@ -18,10 +18,10 @@ struct Observation {
   std::optional<double> typical;
   std::optional<double> typical_p99;
   std::int64_t path_group = 0;    ///< the same for cells that differ only in MTU, TOS or SL
-  bool path_unspecified = false;  ///< it names no MTU, or no TOS
+  bool path_unspecified = false;  ///< the cell leaves its MTU or its TOS to the fabric
 
-  /// Always above 0, so that it has a logarithm. A bandwidth of 0 is a collapse; a latency of 0 is
-  /// none.
+  /// The main figure, or the p99 for `tail`. It is kept above 0, so that it has a logarithm: a
+  /// bandwidth of 0 is a real result, while a latency of 0 means that none was measured.
   [[nodiscard]] std::optional<double> figure(bool tail) const {
     const auto value = tail ? typical_p99 : typical;
     if (status != Status::kOk || !value || (latency && *value <= 0)) return std::nullopt;

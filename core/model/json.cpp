@@ -72,32 +72,18 @@ Json flag_or_null(std::optional<bool> value) { return value ? Json(*value) : Jso
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json fault_json(const Fault& fault) {
-  if (fault.text.empty()) return nullptr;
+  if (fault == Fault()) return nullptr;
   return {{"end", fault.end ? Json(name_of(*fault.end)) : Json()},
           {"phase", fault.phase ? Json(name_of(*fault.phase)) : Json()},
           {"code", name_of(fault.code)},
           {"peer_code", name_of(fault.peer_code)}};
 }
 
-Fault fault_from_json(const Json& json, std::string text) {
-  if (json.is_null()) return fault_from_release_0_1(std::move(text));
-  const Facts names = facts_from_json(json);
-  const auto code = [&](const char* key) {
-    return enumerator_named<FaultCode>(fact(names, key)).value_or(FaultCode::kOther);
-  };
-  Fault fault = fault_with(std::move(text), code("code"));
-  fault.peer_code = code("peer_code");
-  fault.phase = enumerator_named<Phase>(fact(names, "phase"));
-  for (const End end : {End::kClient, End::kServer}) {
-    if (name_of(end) == fact(names, "end")) fault.end = end;
-  }
-  return fault;
-}
-
 std::optional<double> figure_from_json(const Json& json) {
   if (json.is_null()) return std::nullopt;
   const double value = json.is_number() ? json.get<double>() : parse_number(scalar_text(json));
-  if (value < 0 || value > 1e15) throw InputError(fmt::format("{} is no possible figure", value));
+  if (value < 0 || value > 1e15)
+    throw InputError(fmt::format("{} is not a possible figure", value));
   return value;
 }
 

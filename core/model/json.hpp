@@ -17,7 +17,7 @@ std::string json_text(const Json& json, int indent = -1);
 /// Text as a JSON string, with its quotes.
 std::string json_string(std::string_view text);
 
-/// Outside text as JSON. Gives a discarded value if it is not, or is nested absurdly deep.
+/// Gives a discarded value if the text is not JSON, or is nested more than 32 deep.
 Json parse_untrusted_json(std::string_view text);
 
 /// A string as it is, and any other scalar as it would be typed.
@@ -44,9 +44,6 @@ Json text_or_null(const std::string& text);
 
 /// All of a fault but its text, or null if there is no fault.
 Json fault_json(const Fault& fault);
-/// With null, as from release 0.1.0, the rest is recovered from the text. A name of a later release
-/// reads as unknown.
-Fault fault_from_json(const Json& json, std::string text);
 
 /// A figure: null, or a number that is not negative. Throws InputError.
 std::optional<double> figure_from_json(const Json& json);

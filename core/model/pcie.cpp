@@ -38,7 +38,7 @@ PcieLink parse_pcie_link(std::string_view text) {
     }
   }
   throw InputError(
-      fmt::format("\"{}\" is no PCIe link; give one such as gen4x16", printable(text)));
+      fmt::format("\"{}\" is not a PCIe link; give one such as gen4x16", printable(text)));
 }
 
 }  // namespace rdmabench

@@ -68,7 +68,7 @@ Status parse_status(std::string_view text) {
     if (same_name(names.emplace_back(name_of(status)), text)) return status;
   }
   throw InputError(
-      fmt::format("\"{}\" is no status; {}", printable(text), spelling_hint(text, names)));
+      fmt::format("\"{}\" is not a status; {}", printable(text), spelling_hint(text, names)));
 }
 
 std::vector<double> main_figures(const CellResult& result) {

@@ -45,7 +45,7 @@ struct Sample {
 };
 
 using SampleSink = std::function<void(const Sample&)>;
-/// Gives the sink each sample of a run's cell.
+/// Calls the sink with each sample of the cell at this position in a run.
 using SampleSource = std::function<void(std::size_t position, const SampleSink&)>;
 
 /// The path settings as read back from the QPs.
@@ -53,7 +53,8 @@ struct EffectivePath {
   AxisValue mtu = kUnset;
   AxisValue tos = kUnset;
   AxisValue sl = kUnset;
-  bool mtu_unconfirmed = false;  ///< only printed, by perftest under -R, which does not apply it
+  bool mtu_unconfirmed =
+      false;  ///< from a log of perftest -R, which prints an MTU but does not set it
 
   [[nodiscard]] std::optional<bool> mtu_confirmed() const {
     return mtu == kUnset ? std::nullopt : std::optional(!mtu_unconfirmed);
@@ -77,7 +78,7 @@ struct CellResult {
   std::optional<bool> verified;
   std::optional<bool> precision_reached;  ///< whether it reached the precision asked for
   std::optional<double> interval_pct;     ///< half of the main figure's 95% interval
-  std::optional<double> typical;          ///< what stands for the cell in its history; see Summary
+  std::optional<double> typical;  ///< the median repetition's main figure, which history uses
   std::optional<double> typical_p99;
   std::string accepted;  ///< the note of `accept`, if a new baseline starts here
   EffectivePath effective;
@@ -94,7 +95,7 @@ inline Metric main_metric(const Cell& cell) {
   return cell.latency() ? Metric::kLatAvg : Metric::kBandwidth;
 }
 
-/// The main metric, or the median for a latency from a log too old to have a mean.
+/// The main metric. Old perftest logs have no mean latency, and are judged by the median.
 Metric judged_metric(const CellResult& result);
 
 /// Each repetition's main figure. A cell that is not ok has none.
@@ -103,7 +104,7 @@ std::vector<double> main_figures(const CellResult& result);
 /// Sets a cell's figures and interval from its repetitions, or clears them if it is not ok.
 void summarise(CellResult& result);
 
-/// Whether `later` is the same cell after more of its run.
+/// Whether `later` is the same cell after its run was resumed: it begins with the same repetitions.
 bool is_continuation(const CellResult& earlier, const CellResult& later);
 
 /// The cell as it ran: effective path settings where they are known, else those asked for.
@@ -131,7 +132,7 @@ struct Run {
   std::string other_source;  ///< the imported word, for RunSource::kOther
   std::string credit;
   Facts tags;
-  Facts options;  ///< where it ran, for --resume
+  Facts options;  ///< the device and server options that it ran with, for --resume
   Facts client;
   Facts server;
   std::vector<ScenarioRecord> scenarios;
@@ -159,7 +160,7 @@ struct RunListing {
   CellCounts counts;
 };
 
-/// What a reader must know before trusting the figures: published, Soft-RoCE, a model, a double.
+/// Sentences for figures that were not measured here, or were not measured on real hardware.
 std::vector<std::string> caveats(const Run& run);
 
 }  // namespace rdmabench

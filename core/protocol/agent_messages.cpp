@@ -56,7 +56,7 @@ CellResult decode_cell_state(const Json& json) {
   CellResult result;
   json.at("scenario").get_to(result.scenario);
   result.status = parse_status(json.at("status").get<std::string>());
-  result.fault = fault_from_json(json.value("fault", Json()), json.at("reason"));
+  result.fault = fault_from_names(facts_from_json(json.value("fault", Json())), json.at("reason"));
   json.at("pending").get_to(result.pending);
   result.verified = flag("verified");
   result.precision_reached = flag("settled");

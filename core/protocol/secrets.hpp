@@ -5,7 +5,7 @@
 
 #include "verbs/cm.hpp"
 
-/// The token never travels: the server sends a challenge, and the client a keyed hash of it.
+/// The token is never sent: the server sends a challenge, and the client a keyed hash of it.
 namespace rdmabench {
 
 /// 128 random bits in hexadecimal: a token, a challenge, a run's uid.

@@ -85,13 +85,6 @@ Json scalar_fields(const Run& run, const CellResult& result, const std::string& 
   return row;
 }
 
-Json fault_fields(const Fault& fault) {
-  return {{"end", fault.end ? Json(name_of(*fault.end)) : Json()},
-          {"phase", fault.phase ? Json(name_of(*fault.phase)) : Json()},
-          {"code", name_of(fault.code)},
-          {"peer_code", name_of(fault.peer_code)}};
-}
-
 Json finding_fields(const Assessment& assessment, const Finding& finding) {
   const Run& run = *assessment.run;
   Json row;
@@ -148,7 +141,7 @@ std::vector<std::string> export_rows(const Run& run) {
   std::vector<std::string> rows;
   for (const CellResult& result : run.cells) {
     Json row = scalar_fields(run, result, caveat);
-    if (result.fault != Fault()) row["fault"] = fault_fields(result.fault);
+    if (result.fault != Fault()) row["fault"] = fault_json(result.fault);
     row["samples"] = main_figures(result);
     row["repetitions"] = result.samples;
     row["method"] = result.method;

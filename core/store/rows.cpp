@@ -61,19 +61,11 @@ void add_fault(SqlRow& row, const Fault& fault) {
   row.emplace_back("fault_peer_code", name(fault.peer_code));
 }
 
-/// A name that a later release has added reads as no phase, or as the code kOther.
 Fault next_fault(Cursor& cursor) {
-  Fault fault = fault_with(cursor.text());
-  const std::string end = cursor.text();
-  for (const End candidate : {End::kClient, End::kServer}) {
-    if (end == name_of(candidate)) fault.end = candidate;
-  }
-  fault.phase = enumerator_named<Phase>(cursor.text());
-  const std::string code = cursor.text();
-  fault.code = enumerator_named<FaultCode>(code).value_or(FaultCode::kOther);
-  fault.peer_code = enumerator_named<FaultCode>(cursor.text()).value_or(FaultCode::kOther);
-  if (code.empty() && !fault.text.empty()) return fault_from_release_0_1(fault.text);
-  return fault;
+  std::string text = cursor.text();
+  Facts names;
+  for (const char* name : {"end", "phase", "code", "peer_code"}) names[name] = cursor.text();
+  return fault_from_names(names, std::move(text));
 }
 
 void add_figures(SqlRow& row, const Figures& figures) {

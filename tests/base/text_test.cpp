@@ -25,6 +25,7 @@ TEST(Text, TheHintNamesTheNearestSpellingOrAll) {
   const Words valid{"repetitions", "qps", "size", "tos"};
   EXPECT_EQ(spelling_hint("szie", valid), "did you mean \"size\"?");
   EXPECT_EQ(spelling_hint("QP", valid), "did you mean \"qps\"?");
+  EXPECT_EQ(spelling_hint("qp", std::vector<std::string>{"op", "qps"}), "did you mean \"qps\"?");
   EXPECT_EQ(spelling_hint("repetition", valid), "did you mean \"repetitions\"?");
   EXPECT_EQ(spelling_hint("banana", valid), "choose from repetitions, qps, size, tos");
 }

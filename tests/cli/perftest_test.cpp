@@ -51,7 +51,7 @@ TEST_F(PerftestFlags, ThatAreUnsupportedOrWrongAreRefusedByName) {
            {"ib_write_bw --fast", "--fast is no flag"},
            {"ib_write_bw --use_", "short for several"},
            {"ib_write_bw -s", "-s (--size) needs a value"},
-           {"ib_write_bw -m 1500", "-m (--mtu): 1500 is no RDMA path MTU"},
+           {"ib_write_bw -m 1500", "-m (--mtu): 1500 is not an RDMA path MTU"},
            {"ib_write_bw -c DC", "-c (--connection)"},
            {"ib_write_bw -n 0", "-n (--iters)"},
            {"ib_write_bw -o 4", "-o (--outs)"},

@@ -74,11 +74,12 @@ TEST(ExportRows, ABadRowIsNamedByFileLineAndField) {
       {good.substr(0, 50), "not a whole JSON object"},
       {R"({"run": "a", "op": "write"})", "\"started\" is missing"},
       {row_with(R"("qps": 2)"), "the row has no figure"},
-      {row_with(R"("bw_avg_gbps": -4)"), "bw_avg_gbps: -4 is no possible figure"},
+      {row_with(R"("bw_avg_gbps": -4)"), "bw_avg_gbps: -4 is not a possible figure"},
       {row_with(R"("bw_avg_gbps": "fast")"), "bw_avg_gbps: \"fast\" is not a number"},
       {row_with(R"("lat_avg_us": 4)"), "a row of kind bw needs"},
       {row_with(R"("samples": 4)"), "samples: type must be array"},
-      {row_with(R"("status": "faild")"), R"(status: "faild" is no status; did you mean "failed"?)"},
+      {row_with(R"("status": "faild")"),
+       R"(status: "faild" is not a status; did you mean "failed"?)"},
       {row_with(R"("bw_avg_gbps": 2)"),
        "write bw 125 B memory=unknown has another result in the same run at in.jsonl:1"}};
   for (const auto& one : cases) {

@@ -107,7 +107,7 @@ TEST(Plan, AMistakeNamesTheFileThePlaceAndTheNearestSpelling) {
       {"{\n  \"matrix\": {\n    \"szie\": 4}}",
        R"(s.json:3:5: matrix.szie: unknown key "szie"; did you mean "size"?)"},
       {"{\r\n\"matrix\": {\"op\": [\"read\",\r\n  \"wirte\"]}}",
-       R"(s.json:3:3: matrix.op[1]: "wirte" is no value of op; did you mean "write"?)"},
+       R"(s.json:3:3: matrix.op[1]: "wirte" is not a value of op; did you mean "write"?)"},
       {R"({"matrix": {"qps": 1, "QPS": 2}})", R"(s.json:1:23: the key "QPS" is repeated)"},
       {R"({"matrix": {"qps": [1, 22, 0]}})",
        "s.json:1:28: matrix.qps[2]: qps goes from 1 to 65536, not 0"},

@@ -118,7 +118,7 @@ std::string flag_error_text(const std::string& flag, bool lacks_value, const std
   if (!flag.empty())
     return perftest_flag_name(flag) + (lacks_value ? " needs a value" : " takes no value");
   return printable(to_utf8(optopt != 0 ? std::string{'-', static_cast<char>(optopt)} : word)) +
-         " is no flag of perftest's, or is short for several";
+         " is not a flag of perftest, or is short for several";
 }
 
 }  // namespace
