@@ -67,6 +67,23 @@ class Gate {
   std::map<std::pair<std::int64_t, bool>, Series> series_;
 };
 
+/// As the saved state has it.
+constexpr std::string_view name_of(Gate::Stage stage) {
+  switch (stage) {
+    case Gate::Stage::kNormal:
+      return "normal";
+    case Gate::Stage::kSuspect:
+      return "suspect";
+    case Gate::Stage::kRegressed:
+      return "regressed";
+    case Gate::Stage::kRecovering:
+      return "recovering";
+    case Gate::Stage::kAcceptedMissing:
+      return "accepted_missing";
+  }
+  return {};
+}
+
 /// All that `check` reports for a run: the findings of its `expect` rules, then the gate's.
 Assessment gate_assessment(const Run& run, const std::vector<Judgement>& judgements,
                            const std::vector<Finding>& expectations);

@@ -9,22 +9,6 @@
 
 namespace rdmabench {
 
-constexpr std::string_view name_of(Gate::Stage stage) {
-  switch (stage) {
-    case Gate::Stage::kNormal:
-      return "normal";
-    case Gate::Stage::kSuspect:
-      return "suspect";
-    case Gate::Stage::kRegressed:
-      return "regressed";
-    case Gate::Stage::kRecovering:
-      return "recovering";
-    case Gate::Stage::kAcceptedMissing:
-      return "accepted_missing";
-  }
-  return {};
-}
-
 namespace {
 
 /// Empty if the gate could not have written this row. Throws if a member is absent or mistyped.

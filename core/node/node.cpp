@@ -74,10 +74,10 @@ struct Node::RequestHandler {
     node.reset();
     return message::Clean();
   }
-  Body operator()(const message::ResultText& /*request*/) const { throw for_the_session(); }
-  Body operator()(const message::Bye& /*request*/) const { throw for_the_session(); }
-
-  static PeerLost for_the_session() { return PeerLost("this request is not for a node"); }
+  Body operator()(const message::ResultText& /*request*/) const {
+    throw PeerLost("a node shows no results");
+  }
+  Body operator()(const message::Bye& /*request*/) const { throw PeerLost("the client has left"); }
 };
 
 Node::Node(NodeOptions options, const std::optional<Address>& hint)

@@ -10,24 +10,6 @@
 
 namespace rdmabench {
 
-constexpr std::string_view name_of(AgentMessage::Kind kind) {
-  switch (kind) {
-    case AgentMessage::Kind::kHello:
-      return "hello";
-    case AgentMessage::Kind::kListening:
-      return "listening";
-    case AgentMessage::Kind::kStarted:
-      return "started";
-    case AgentMessage::Kind::kCell:
-      return "cell";
-    case AgentMessage::Kind::kFinished:
-      return "finished";
-    case AgentMessage::Kind::kError:
-      return "error";
-  }
-  return {};
-}
-
 namespace {
 
 /// An agent's messages begin with this key, which tells them from a login script's output. Its

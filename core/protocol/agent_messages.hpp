@@ -40,6 +40,25 @@ struct AgentMessage {
 };
 // NOLINTEND(readability-redundant-member-init)
 
+/// The message's "type".
+constexpr std::string_view name_of(AgentMessage::Kind kind) {
+  switch (kind) {
+    case AgentMessage::Kind::kHello:
+      return "hello";
+    case AgentMessage::Kind::kListening:
+      return "listening";
+    case AgentMessage::Kind::kStarted:
+      return "started";
+    case AgentMessage::Kind::kCell:
+      return "cell";
+    case AgentMessage::Kind::kFinished:
+      return "finished";
+    case AgentMessage::Kind::kError:
+      return "error";
+  }
+  return {};
+}
+
 Json encode_agent_request(const AgentRequest& request, const Features& agent);
 Json encode_agent_message(const AgentMessage& message);
 

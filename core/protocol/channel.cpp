@@ -15,8 +15,8 @@ namespace {
 constexpr Nanoseconds kHeartbeatInterval = std::chrono::seconds(1);
 constexpr Nanoseconds kSilenceTimeout = std::chrono::seconds(6);
 
-PeerLost not_our_protocol(const std::string& peer) {
-  return PeerLost(peer + " does not speak rdmabench's protocol");
+[[noreturn]] void throw_not_our_protocol(const std::string& peer) {
+  throw PeerLost(peer + " does not speak rdmabench's protocol");
 }
 
 }  // namespace
@@ -88,7 +88,7 @@ void Channel::receive_bytes() {
   last_heard_ = Clock::now();
   for (std::string& line : splitter_.feed({block.data(), static_cast<std::size_t>(count)})) {
     check_length(line.size());
-    if (inbox_.size() == kMaxUnread) throw not_our_protocol(peer_);
+    if (inbox_.size() == kMaxUnread) throw_not_our_protocol(peer_);
     inbox_.push_back(std::move(line));
   }
   check_length(splitter_.pending_bytes());
@@ -103,7 +103,7 @@ void Channel::check_length(std::size_t bytes) const {
 Json Channel::take() {
   Json message = parse_untrusted_json(inbox_.front());
   inbox_.pop_front();
-  if (type_of(message).empty()) throw not_our_protocol(peer_);
+  if (type_of(message).empty()) throw_not_our_protocol(peer_);
   return message;
 }
 

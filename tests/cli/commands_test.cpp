@@ -128,7 +128,7 @@ TEST_F(Commands, BadUsageIsStatus2AndCreatesNothing) {
        "token is empty"},
       {{"import", good, "--label", "a label that is rather long", "--set", "qps=1,2"},
        "give one value"},
-      {{"compare", "--by", "qpss"}, "--by: \"qpss\" is not an axis; did you mean \"qps\"?"},
+      {{"compare", "--by", "qpss"}, R"(--by: "qpss" is not an axis; did you mean "qps"?)"},
       {{"report"}, "--out DIR"},
       {{"show"}, "there is no database"}};
   for (const auto& [arguments, message] : cases) {

@@ -108,8 +108,9 @@ INSTANTIATE_TEST_SUITE_P(
                                      FailingStep{"arm 2", Phase::kMeasurement},
                                      FailingStep{"stop 2", Phase::kMeasurement},
                                      FailingStep{"verify 1", Phase::kVerification})),
-    [](const auto& info) {
-      std::string name = name_of(std::get<0>(info.param)) + "_" + std::get<1>(info.param).request;
+    [](const auto& instance) {
+      std::string name =
+          name_of(std::get<0>(instance.param)) + "_" + std::get<1>(instance.param).request;
       std::ranges::replace(name, ' ', '_');
       return name;
     });

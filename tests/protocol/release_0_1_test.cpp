@@ -113,8 +113,8 @@ TEST_P(WithRelease01, ItsServerWorksWithOurClient) {
 INSTANTIATE_TEST_SUITE_P(Recorded, WithRelease01,
                          testing::Values("write-with-token", "read-latency", "skipped",
                                          "data-missing"),
-                         [](const auto& info) {
-                           std::string name = info.param;
+                         [](const auto& instance) {
+                           std::string name = instance.param;
                            std::ranges::replace(name, '-', '_');
                            return name;
                          });

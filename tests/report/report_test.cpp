@@ -78,7 +78,8 @@ TEST(Charts, AndTablesNameAnUnknownAxis) {
   auto run = plan_from_json(R"({"matrix": {}})");
   give_figures(run.cells[0], {2});
   EXPECT_THAT(run_text(run, false), Not(HasSubstr("other axes")));
-  run.cells.emplace_back(CellResult(run.cells[0])).cell.unknown_axes["odp"] = "true";
+  run.cells.push_back(run.cells[0]);
+  run.cells.back().cell.unknown_axes["odp"] = "true";
   EXPECT_THAT(run_text(run, false), AllOf(HasSubstr("other axes"), HasSubstr("odp=true")));
   Words titles;
   for (const ChartGroup& group : chart_groups(compare_memory(run, 10)))
