@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the examples of the README and the manual, in their order, on the mlx5 emulator and the CUDA double.
 # Scenarios are planned, SQL is run, links are followed, and each command of ours must end with 0 or 1.
+# Transcripts are replayed as they stand, and must still print the words that the page shows.
 # What needs a cluster, a build or the lab is only parsed here; lab.* does the same things for real.
 #
 #   tests/docs/examples_test.sh BUILD_DIRECTORY
@@ -25,6 +26,7 @@ SHIM
 cat >>build/rdmabench <<'SHIM'
 case $1 in
   serve)
+    [[ ! -s server.pid ]] || exit 0
     "${program[@]}" "$@" --bind 127.0.0.1 --port 0 &>server.log &
     echo $! >server.pid
     for _ in {1..600}; do grep -q listening server.log && exit; sleep 0.05; done
@@ -64,6 +66,38 @@ for page in "$root"/README.md "$root"/docs/{running,scenarios,comparing,gate,dat
   done < <(blocks sh "$page")
 done
 ((commands > 20)) || fail "only $commands commands were found"
+
+# replay PAGE: runs the commands of its transcripts in one shell, with the program itself and a new database.
+# Figures vary, so only the lines without digits are compared. Leaves the output in $said.
+replay() {
+  local page=$root/docs/$1 transcript line
+  mkdir "$scratch/$1"
+  cd "$scratch/$1"
+  mkdir scripts
+  ln -s "$build" build
+  ln -s "$root/results" .
+  ln -s "$root/scripts/nightly" scripts
+  blocks jsonc "$page" | tr -d '\0' >first.json
+  transcript=$(blocks console "$page" | tr -d '\0')
+  {
+    echo "trap '((\$? < 2)) || exit 2' ERR"
+    sed -n 's/^\$ //p' <<<"$transcript"
+    echo 'exit 0'
+  } >commands
+  ends_with 0 env -u RDMABENCH PATH="$build:$PATH" bash commands
+  cd "$scratch"
+  said=$(tr -s ' ' <<<"$said")
+  while IFS= read -r line; do
+    grep -qFx -e "$line" <<<"$said" || fail "$1 shows '$line', which is not in: $said"
+  done < <(grep -vE '^\$ |[0-9]|\[…\]' <<<"$transcript" | tr -s ' ')
+}
+
+replay example.md
+holds "the worked example's slow night" '^Failed: ' "$said"
+replay comparing.md
+# Published figures do not vary, so every line is compared.
+shown=$(blocks console "$root/docs/comparing.md" | tr -d '\0' | tr -s ' ' | grep -vE '^\$ |\[…\]')
+same "the comparison of published figures" "$shown" "$(grep -v 'To reproduce' <<<"$said")"
 
 for page in "$root"/README.md "$root"/docs/*.md; do
   while read -r link; do
