@@ -179,7 +179,7 @@ std::vector<Sample> read_samples(Fields& fields, Metric metric) {
 
 Fault read_fault(Fields& fields) {
   // A hand-written row may have a field `fault` of its own, which is kept as any unknown field is.
-  const Facts names = fields.has_member("fault", "code") ? fields.facts("fault") : Facts();
+  const Facts names = fields.has_member("fault", "peer_code") ? fields.facts("fault") : Facts();
   return fault_from_names(names, fields.text("reason"));
 }
 

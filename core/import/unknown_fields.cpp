@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <span>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -36,12 +37,22 @@ constexpr auto kOtherAxisNames = std::to_array<std::pair<std::string_view, Axis>
     {"outs", Axis::kOutstanding},
 });
 
-/// Settings that change what an RDMA test measures, and for which we have no axis.
+/// Settings that change what an RDMA test measures, and for which we have no axis. A name that may
+/// as well be a reading, such as `rate`, is left out: it would give every night a history of its
+/// own. Migration 002 has this list and the next, as they were then.
 constexpr auto kSettingsWithoutAxis = std::to_array<std::string_view>(
-    {"background", "burst_size", "dc_streams",     "dscp",           "events",    "flow_label",
-     "flows",      "mr_per_qp",  "num_sge",        "numa",           "numa_node", "odp",
-     "rate",       "rate_gbps",  "rate_limit",     "recv_post_list", "rx_depth",  "sge",
-     "together",   "use_cuda",   "use_cuda_dmabuf"});
+    {"background", "burst_size", "dc_streams", "dscp", "flow_label", "mr_per_qp", "num_sge", "odp",
+     "rate_limit", "recv_post_list", "rx_depth", "sge", "together", "use_cuda", "use_cuda_dmabuf"});
+
+/// Flags that say how a test went. As an axis, one would take a bad night out of its history.
+constexpr auto kOutcomeFlags = std::to_array<std::string_view>(
+    {"degraded", "error", "fail", "failed", "healthy", "ok", "pass", "passed", "regression",
+     "retried", "slow", "success", "throttled", "timed_out", "valid"});
+
+bool is_listed(std::span<const std::string_view> names, std::string_view written) {
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return same_name(name, written); });
+}
 
 /// What a row says about its own fields.
 struct RowDeclaration {
@@ -70,7 +81,14 @@ RowDeclaration take_declaration(std::map<std::string, Json>& fields) {
            std::ranges::all_of(value, [](const Json& name) { return name.is_string(); });
   };
   RowDeclaration declaration;
-  const Json defaults = take_if("axes", [](const Json& value) { return value.is_object(); });
+  const auto is_table_of_defaults = [&](const Json& value) {
+    return value.is_object() &&
+           std::ranges::any_of(value.get_ref<const Json::object_t&>(), [&](const auto& axis) {
+             const std::string name = lowered(trimmed(axis.first));
+             return find_axis(name) || fields.contains(name);
+           });
+  };
+  const Json defaults = take_if("axes", is_table_of_defaults);
   for (const auto& axis : defaults.items())
     declaration.axes[lowered(trimmed(axis.key()))] = axis.value();
   for (const std::string& name : names_in(take_if("axes", is_list_of_names)))
@@ -93,8 +111,10 @@ bool is_value_of(Axis axis, const Json& value) {
   }
 }
 
-/// The first letter must be right, or `pps` and `os` would be typing errors for `qps` and `tos`.
+/// Many words are one letter from a short name, such as `ts` and `tor` from `tos`. Of those, only
+/// one that stops short or goes on counts, such as `qp`.
 bool is_typing_error_for(std::string_view name, std::string_view written) {
+  if (name.size() <= 3 && !name.starts_with(written) && !written.starts_with(name)) return false;
   const std::size_t allowed = name.size() >= 8 ? 2 : 1;
   return written.starts_with(name[0]) && edit_distance(written, name) <= allowed;
 }
@@ -130,9 +150,8 @@ FieldDecision decide_undeclared(const std::string& name, const Json& value) {
     return {true, fmt::format(R"("{}" is not a known axis, {}; did you mean "{}"?)", name,
                               kOwnHistory, *meant)};
   }
-  if (value.is_boolean() || std::ranges::any_of(kSettingsWithoutAxis, [&](std::string_view known) {
-        return same_name(known, name);
-      })) {
+  if (is_listed(kOutcomeFlags, name)) return {};
+  if (value.is_boolean() || is_listed(kSettingsWithoutAxis, name)) {
     return {true, fmt::format(R"("{0}" looks like an axis that this release does not know, {1}. )"
                               R"(If it does not affect the measurement, add "not_axes": ["{0}"])",
                               name, kOwnHistory)};

@@ -149,8 +149,10 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
   for (const CellResult& result : incoming.cells) {
     const auto found = positions.find(result.cell);
     std::size_t position = next;
+    CellResult stored = result;
     if (found == positions.end()) {
       const CellResult* old = stored_without_unknown_axes(result, cells);
+      if (old != nullptr && stored.accepted.empty()) stored.accepted = old->accepted;
       position = old != nullptr ? remove_cell(id, old->cell) : next++;
     } else if (const CellResult& ours = cells[found->second];
                same_outcome(ours, result) || is_continuation(result, ours)) {
@@ -164,7 +166,7 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
           "different run, give it another name or start time",
           run.name(), database_.path(), describe(result.cell)));
     }
-    insert_cell(id, position, result);
+    insert_cell(id, position, stored);
     ++added;
   }
   if (run.scenarios.empty()) {

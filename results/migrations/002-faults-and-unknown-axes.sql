@@ -12,17 +12,33 @@ ALTER TABLE cells ADD COLUMN fault_peer_code TEXT;
 -- there are none. The same text ends the configuration's identity.
 ALTER TABLE configurations ADD COLUMN unknown_axes TEXT;
 
--- Version 1 kept an imported flag such as "odp": true in `extra`, so the cell shared the history
--- of the cell without it. Such cells move to configurations of their own.
-CREATE TEMP TABLE flagged AS
-SELECT c.id AS cell_id, c.configuration_id,
-       (SELECT json_group_object(key, json(value)) FROM json_each(c.extra)
-        WHERE value IN ('true', 'false')) AS flags,
-       (SELECT json_group_object(key, value) FROM json_each(c.extra)
-        WHERE value NOT IN ('true', 'false')) AS other_fields
-FROM cells c
+-- Version 1 kept an imported setting such as "odp": true in `extra`, so the cell shared the history
+-- of the cell without it. Such cells move to configurations of their own. The two lists are the
+-- importer's, so that rows from before and after the upgrade have one history.
+CREATE TEMP TABLE imported_fields AS
+SELECT c.id AS cell_id, c.configuration_id, f.key, f.value,
+       CASE WHEN replace(f.key, '-', '_') IN (
+                   'degraded', 'error', 'fail', 'failed', 'healthy', 'ok', 'pass', 'passed',
+                   'regression', 'retried', 'slow', 'success', 'throttled', 'timed_out', 'valid')
+              THEN 0
+            WHEN replace(f.key, '-', '_') IN (
+                   'background', 'burst_size', 'dc_streams', 'dscp', 'flow_label', 'mr_per_qp',
+                   'num_sge', 'odp', 'rate_limit', 'recv_post_list', 'rx_depth', 'sge', 'together',
+                   'use_cuda', 'use_cuda_dmabuf')
+              THEN json_type(f.value) NOT IN ('null', 'array', 'object')
+            ELSE f.value IN ('true', 'false')
+       END AS is_axis
+FROM cells c, json_each(c.extra) f
 WHERE c.extra <> '{}' AND json_valid(c.extra);
-DELETE FROM flagged WHERE flags = '{}';
+
+CREATE TEMP TABLE flagged AS
+SELECT cell_id, configuration_id,
+       json_group_object(key, json(value)) FILTER (WHERE is_axis) AS flags,
+       json_group_object(key, value) FILTER (WHERE NOT is_axis) AS other_fields
+FROM imported_fields
+GROUP BY cell_id
+HAVING max(is_axis);
+DROP TABLE imported_fields;
 
 INSERT INTO configurations
 SELECT DISTINCT NULL, ltrim(k.identity || ' ' || f.flags), k.op, k.kind, k.size, k.qps, k.threads,

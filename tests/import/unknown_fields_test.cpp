@@ -42,7 +42,8 @@ TEST(UnknownFields, AreAxesIfTheRowSaysSoOrTheyLookLikeSettings) {
       {R"("rack": "r7", "build": 1234, "celsius": 41.5, "odp": null, "disks": [true])", ""},
       {R"("site": 3, "os": 9, "pps": 5000, "slo": "gold", "connection": "cable 7")", ""},
       {R"("axes": "xy", "not_axes": true, "export_format": 1, "fault": "none")", ""},
-      {R"("passed": true, "not_axes": ["Passed"])", ""},
+      {R"("passed": false, "ts": 84, "tor": 2, "rate": 97, "numa_node": 0)", ""},
+      {R"("rebooted": true, "not_axes": ["Rebooted"])", ""},
       {R"("rack": "r7", "axes": ["rack"])", R"(rack="r7")"},
       {R"("rack": null, "axes": ["rack"])", ""},
       {R"("odp": true, "axes": {"qps": 1})", "odp=true"},
@@ -55,6 +56,12 @@ TEST(UnknownFields, AreAxesIfTheRowSaysSoOrTheyLookLikeSettings) {
     const ReadRow again(export_rows(first.run).at(0));
     EXPECT_EQ(again.axes(), axes) << "exported again: " << members;
   }
+}
+
+TEST(UnknownFields, AUsersOwnFieldsThatHaveOurNamesAreKept) {
+  const ReadRow read(row_of_day(1, 100, R"("fault": {"code": "E42"}, "axes": {"x": "size"})"));
+  EXPECT_EQ(read.run.cells.at(0).extra,
+            (Facts{{"axes", R"({"x":"size"})"}, {"fault", R"({"code":"E42"})"}}));
 }
 
 TEST(UnknownFields, AMisspeltAxisGetsAHint) {
@@ -127,6 +134,12 @@ TEST_F(UnknownAxis, AtItsStatedDefaultJoinsTheOrdinaryHistory) {
   EXPECT_EQ(imported.err, "");
   EXPECT_EQ(regressions({"check"}), 1);
   EXPECT_EQ(regressions({"compare", "n20", "n21"}), 1);
+}
+
+TEST_F(UnknownAxis, IsNotAFlagThatSaysHowTheNightWent) {
+  ASSERT_EQ(import_drop_with(R"("passed": false)").status, 0);
+  EXPECT_EQ(rdmabench({"check"}).status, 1);
+  EXPECT_EQ(regressions({"check"}), 1);
 }
 
 TEST_F(UnknownAxis, TellsTwoCellsOfOneRunApartAlsoInCsv) {

@@ -115,9 +115,12 @@ TEST_F(Storing, ImportingARowAgainMovesAnExtraFieldThatIsAnAxis) {
   std::vector before{sample_run()};
   std::vector again = before;
   before[0].cells[1].extra["qp"] = again[0].cells[1].cell.unknown_axes["qp"] = "16";
+  before[0].cells[1].accepted = "a new cable";
+  again[0].cells[1].accepted = "";
   Store store = open();
   store.merge(before);
   EXPECT_THAT(store.merge(again), testing::ElementsAre(1));
+  again[0].cells[1].accepted = "a new cable";
   EXPECT_TRUE(store.load(1) == again[0]);
 }
 
