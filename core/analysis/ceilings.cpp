@@ -74,9 +74,9 @@ std::optional<Ceiling> wire_ceiling(const Run& run, const Cell& cell) {
     if (fabric.empty()) fabric = fact(*end, "fabric");
     ipv6 = ipv6 || fact(*end, "address").find(':') != std::string::npos;
   }
-  const bool infiniband = fabric == "InfiniBand";
+  const bool infiniband = enumerator_named<Fabric>(fabric) == Fabric::kInfiniBand;
   if (!rate || *rate <= 0 || cell[Axis::kMtu] == kUnset ||
-      (!infiniband && fabric != "RoCE" && !fabric.empty()))
+      (!infiniband && enumerator_named<Fabric>(fabric) != Fabric::kRoce && !fabric.empty()))
     return std::nullopt;
   return Ceiling{(infiniband ? infiniband_data_rate(*rate) : *rate) * cell.size() /
                      wire_bytes(cell, infiniband, ipv6),

@@ -40,8 +40,9 @@ std::string payload_fact(std::string_view text) {
 }
 
 std::string fabric_fact(std::string_view text) {
-  if (same_name(text, "ib") || same_name(text, "infiniband")) return "InfiniBand";
-  if (same_name(text, "roce")) return "RoCE";
+  if (same_name(text, "ib") || same_name(text, "infiniband"))
+    return std::string(name_of(Fabric::kInfiniBand));
+  if (same_name(text, "roce")) return std::string(name_of(Fabric::kRoce));
   throw InputError("choose from RoCE, InfiniBand");
 }
 

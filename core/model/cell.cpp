@@ -25,7 +25,7 @@ AxisValue default_cq_mod(const Cell& cell) {
 AxisValue default_inline(const Cell& cell, bool gpu) {
   if (!cell.ping_pong() || gpu) return 0;
   if (cell.datagram()) return 188;
-  return cell.op() == Op::kSend ? 236 : 220;
+  return traits_of(cell.op()).latency_inline;
 }
 
 std::optional<std::string> transport_skip_reason(const Cell& cell) {
@@ -167,8 +167,10 @@ std::string describe(const Cell& cell) {
     }
   }
   if (!cell.unknown_axes.empty()) text += " " + unknown_axes_label(cell);
-  const std::string memory = memory_label(cell);
-  return memory == "host" || memory == "auto" ? text : text + " memory=" + memory;
+  const bool plain =
+      cell[Axis::kClientMemory] == cell[Axis::kServerMemory] &&
+      (cell[Axis::kClientMemory] == kUnset || cell.memory(End::kClient) == Memory::kHost);
+  return plain ? text : text + " memory=" + memory_label(cell);
 }
 
 }  // namespace rdmabench

@@ -23,6 +23,7 @@ constexpr auto kOldWordings = std::to_array<OldWording>({
     {FaultCode::kRegistrationMemlock, "ibv_reg", "locked-memory"},
     {FaultCode::kMemlock, "locked-memory", ""},
     {FaultCode::kDmabufExport, "dma-buf", "CUDA error"},
+    {FaultCode::kCuda, "cuFlushGPUDirect", ""},
     {FaultCode::kRegistration, "GPUDirect", ""},
     {FaultCode::kGpuUnavailable, "no GPU", ""},
     {FaultCode::kCuda, "CUDA error", ""},

@@ -26,6 +26,24 @@ constexpr std::string_view name_of(RunSource source) {
   return {};
 }
 
+/// An end's fact `fabric`.
+enum class Fabric { kInfiniBand, kRoce, kIwarp };
+
+constexpr std::string_view name_of(Fabric fabric) {
+  switch (fabric) {
+    case Fabric::kInfiniBand:
+      return "InfiniBand";
+    case Fabric::kRoce:
+      return "RoCE";
+    case Fabric::kIwarp:
+      return "iWARP";
+  }
+  return {};
+}
+
+/// The fact `gpu`, where the tests' stand-in for the CUDA driver was loaded.
+constexpr std::string_view kCudaDoubleName = "CUDA test double";
+
 /// An end's fact `device_kind`. kOther is any other stand-in, such as release 0.1.0's model NIC.
 enum class DeviceKind { kHardware, kSoftRoce, kSoftIwarp, kEmulated, kOther };
 

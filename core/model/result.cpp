@@ -132,7 +132,7 @@ std::vector<std::string> caveats(const Run& run) {
       notes.insert(fmt::format("Measured on {}: these figures show the CPU, not a NIC.",
                                fact(*end, "device_kind")));
     }
-    if (fact(*end, "gpu").find("double") != std::string::npos) {
+    if (fact(*end, "gpu") == kCudaDoubleName) {
       notes.insert("The GPU was a test double: its figures say nothing about a real GPU.");
     }
   }

@@ -24,6 +24,9 @@ using Counters = std::map<std::string, std::uint64_t>;
 /// The named fact, or an empty string.
 std::string fact(const Facts& facts, const std::string& name);
 
+inline std::optional<Fabric> fabric_of(const Facts& end) {
+  return enumerator_named<Fabric>(fact(end, "fabric"));
+}
 /// The kind of an end's device, if its facts say. Imported runs may not.
 std::optional<DeviceKind> device_kind_of(const Facts& end);
 /// Whether the facts say that the device is not a real NIC.
@@ -53,8 +56,8 @@ struct EffectivePath {
   AxisValue mtu = kUnset;
   AxisValue tos = kUnset;
   AxisValue sl = kUnset;
-  bool mtu_unconfirmed =
-      false;  ///< from a log of perftest -R, which prints an MTU but does not set it
+  /// The MTU is from a log of perftest -R, which prints an MTU but does not set it.
+  bool mtu_unconfirmed = false;
 
   [[nodiscard]] std::optional<bool> mtu_confirmed() const {
     return mtu == kUnset ? std::nullopt : std::optional(!mtu_unconfirmed);

@@ -17,18 +17,19 @@ struct OpTraits {
   bool uses_receive = false;  ///< each message consumes a receive at the other end
   bool fetches = false;       ///< data comes back from the responder
   bool atomic = false;
+  int latency_inline = 0;  ///< perftest's default for `inline` in a latency test, on RC and UC
 };
 
 constexpr OpTraits traits_of(Op op) {
   switch (op) {
     case Op::kWrite:
-      return {.name = "write"};
+      return {.name = "write", .latency_inline = 220};
     case Op::kWriteImm:
-      return {.name = "write_imm", .uses_receive = true};
+      return {.name = "write_imm", .uses_receive = true, .latency_inline = 220};
     case Op::kRead:
       return {.name = "read", .fetches = true};
     case Op::kSend:
-      return {.name = "send", .uses_receive = true};
+      return {.name = "send", .uses_receive = true, .latency_inline = 236};
     case Op::kFetchAdd:
       return {.name = "fetch_add", .fetches = true, .atomic = true};
     case Op::kCmpSwap:

@@ -133,7 +133,7 @@ Connection::Connection(const Device& device, const Placement& placement, const C
 
   const ibv_device_attr& limits = device.limits();
   for (const ibv_qp* qp : qps_) qp_info_.qps.push_back(qp->qp_num);
-  qp_info_.fabric = device.fabric();
+  qp_info_.fabric = name_of(device.fabric());
   qp_info_.port_mtu = device.active_mtu();
   qp_info_.reads_in_flight =
       static_cast<std::uint32_t>(cell[Axis::kOutstanding] != kUnset

@@ -35,6 +35,21 @@ std::uint64_t value_before(const BufferLayout& layout, std::uint64_t message) {
 /// Which member of ibv_send_wr's union `wr` a request uses: `rdma`, `ud` or `atomic`.
 enum class Target { kMemory, kDatagram, kAtomic };
 
+/// Whether an atomic's operand is the value to add. If not, it is the value to compare with.
+bool adds_operand(Op op) {
+  switch (op) {
+    case Op::kFetchAdd:
+      return true;
+    case Op::kCmpSwap:
+    case Op::kWrite:
+    case Op::kWriteImm:
+    case Op::kRead:
+    case Op::kSend:
+      return false;
+  }
+  no_such_enumerator();
+}
+
 /// ibv_post_send, with requests built beforehand.
 template <Target kTarget>
 class PostSendCalls {
@@ -43,7 +58,7 @@ class PostSendCalls {
       : layout_(spec.layout),
         list_length_(spec.cell.post_list()),
         flags_(spec.cell.inlined() ? unsigned{IBV_SEND_INLINE} : 0),
-        is_fetch_add_(spec.cell.op() == Op::kFetchAdd),
+        is_fetch_add_(adds_operand(spec.cell.op())),
         requests_(list_length_ == 1 ? 1 : list_length_ * spec.send_qps.size()) {
     const std::uint32_t cq_mod = spec.cell.cq_mod();
     for (std::size_t i = 0; i < requests_.size(); ++i) {

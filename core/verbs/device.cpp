@@ -180,7 +180,7 @@ Facts Device::facts() const {
   Facts facts{{"device", name_},
               {"device_kind", std::string(name_of(kind_))},
               {"port", std::to_string(port_number_)},
-              {"fabric", fabric()},
+              {"fabric", std::string(name_of(fabric()))},
               {"port_mtu", std::to_string(active_mtu())},
               {"numa_node", std::to_string(numa_node())}};
   if (limits_.fw_ver[0] != '\0') facts["firmware"] = limits_.fw_ver;

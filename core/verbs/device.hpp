@@ -43,8 +43,8 @@ class Device {
     return context_->device->transport_type == IBV_TRANSPORT_IWARP;
   }
   [[nodiscard]] bool ethernet() const { return port_.link_layer == IBV_LINK_LAYER_ETHERNET; }
-  [[nodiscard]] std::string fabric() const {
-    return iwarp() ? "iWARP" : ethernet() ? "RoCE" : "InfiniBand";
+  [[nodiscard]] Fabric fabric() const {
+    return iwarp() ? Fabric::kIwarp : ethernet() ? Fabric::kRoce : Fabric::kInfiniBand;
   }
   /// True for Soft-RoCE and Soft-iWARP, where the kernel does the NIC's work on the same CPUs that
   /// our threads poll on.

@@ -41,7 +41,7 @@ Facts try_write(Client& client, Memory memory, ProbeDirection direction) {
   const bool into = direction == ProbeDirection::kInto;
   Cell cell;
   // Exchanging QP numbers needs no IP address, but iWARP connects only through rdma_cm.
-  const bool iwarp = fact(client.facts(End::kClient), "fabric") == "iWARP";
+  const bool iwarp = fabric_of(client.facts(End::kClient)) == Fabric::kIwarp;
   cell[Axis::kConnect] = static_cast<AxisValue>(iwarp ? Connect::kRdmaCm : Connect::kVerbs);
   cell[Axis::kClientMemory] = static_cast<AxisValue>(into ? Memory::kHost : memory);
   cell[Axis::kServerMemory] = static_cast<AxisValue>(into ? memory : Memory::kHost);
@@ -62,6 +62,7 @@ void try_memories(const NodeOptions& node, bool with_gpu, const ChildProbe::Repo
   report({{"probe.device", fact(facts, "device")},
           {"probe.gpu", fact(facts, "gpu_pci")},
           {"probe.gpu_name", fact(facts, "gpu")}});
+  static_assert(enumerator_count<Memory>() == 5, "probe the new type here and in doctor/node.cpp");
   for (const Memory memory : {Memory::kHost, Memory::kDmabuf, Memory::kPeermem}) {
     if (on_gpu(memory) && !with_gpu) continue;
     report(try_write(client, memory, ProbeDirection::kInto));

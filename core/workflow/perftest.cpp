@@ -117,8 +117,7 @@ bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& 
   run.testbed = options.testbed;
   client.begin_run(run);
   run.server = server_facts;
-  if (run.cells[0].cell.transport() == Transport::kUd && command.has("all"))
-    drop_sizes_above_mtu(run);
+  if (run.cells[0].cell.datagram() && command.has("all")) drop_sizes_above_mtu(run);
   Store* const store = options.store;
   if (store != nullptr) store->add(run);
 

@@ -69,7 +69,7 @@ std::string scenario_text(const PerftestCommand& command, Memory client, Memory 
   if (command.has("all")) {
     const AxisValue mtu = cell[Axis::kMtu] == kUnset ? kMtus.back() : cell[Axis::kMtu];
     size = fmt::format(R"({{"from": 2, "to": {}, "factor": 2}})",
-                       defaults.transport() == Transport::kUd ? mtu : AxisValue{8} << 20U);
+                       defaults.datagram() ? mtu : AxisValue{8} << 20U);
     // Under -a, perftest uses the CQ moderation of the smallest size for every size.
     Cell smallest = cell;
     smallest[Axis::kSize] = 2;

@@ -55,7 +55,7 @@ TEST(CudaDouble, AFailedStartIsRememberedAndALaterStartMaySucceed) {
   const CudaStartup started;
   EXPECT_EQ(fact(started.query(), "cuda.result"), "0");
   EXPECT_EQ(fact(started.query(), "cuda.version"), "13.0");
-  EXPECT_EQ(Gpu(started, 0).name(), "CUDA test double");
+  EXPECT_EQ(Gpu(started, 0).name(), kCudaDoubleName);
 }
 
 TEST(CudaDouble, AMissingGpuAndAFailedCallHaveDifferentFaultCodes) {

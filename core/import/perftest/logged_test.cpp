@@ -59,10 +59,10 @@ Facts environment_in(const TestDraft& draft) {
   const std::string device = fact(draft.banner, "Device");
   Facts facts{{"device", device},
               {"gpu", draft.memory_evidence.gpu},
-              {"fabric", iwarp                ? "iWARP"
-                         : link == "IB"       ? "InfiniBand"
-                         : link == "Ethernet" ? "RoCE"
-                                              : ""},
+              {"fabric", std::string(iwarp                ? name_of(Fabric::kIwarp)
+                                     : link == "IB"       ? name_of(Fabric::kInfiniBand)
+                                     : link == "Ethernet" ? name_of(Fabric::kRoce)
+                                                          : "")},
               {"device_kind", fact(draft.banner, "Measured on")}};
   if (device.starts_with("rxe")) facts["device_kind"] = name_of(DeviceKind::kSoftRoce);
   if (device.starts_with("siw")) facts["device_kind"] = name_of(DeviceKind::kSoftIwarp);
