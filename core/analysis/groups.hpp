@@ -12,8 +12,8 @@ namespace rdmabench {
 struct GroupItem {
   enum Membership {
     kMatches,       ///< it is in the set to be described
-    kDoesNotMatch,  ///< it is not in the set, and a description may span only a few of these
-    kUndecided,     ///< it is not in the set, but a description may span any number of these
+    kDoesNotMatch,  ///< not in the set; a group may include a few, as in "22 of the 24"
+    kUndecided,     ///< not in the set; a group may include any number of these
     kIgnored,       ///< it is not counted at all
   };
 

@@ -95,7 +95,7 @@ std::vector<std::string> summaries_of(const ChangeEvent& event, const std::vecto
 
 }  // namespace
 
-double Trend::most_notable_gain_pct() const {
+double Trend::worst_or_best_change_pct() const {
   double min = 0;
   double max = 0;
   for (const ChangePoint& point : change_points) {
@@ -113,7 +113,7 @@ std::vector<FactChange> environment_changes(const Run& before, const Run& after)
   return changes;
 }
 
-void History::add(Run heading, const std::vector<Observation>& cells) {
+void History::add(Run metadata, const std::vector<Observation>& cells) {
   for (const Observation& cell : cells) {
     for (const bool tail : {false, true}) {
       const auto value = cell.figure(tail);
@@ -128,8 +128,8 @@ void History::add(Run heading, const std::vector<Observation>& cells) {
       trends[place->second].values.push_back(*value);
     }
   }
-  heading.scenarios.clear();
-  runs.push_back(std::move(heading));
+  metadata.scenarios.clear();
+  runs.push_back(std::move(metadata));
 }
 
 void History::analyse() {

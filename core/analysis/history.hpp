@@ -20,7 +20,7 @@ struct Trend {
 
   /// The largest change for the worse, as a negative percentage. If there is none, the largest for
   /// the better, or 0.
-  [[nodiscard]] double most_notable_gain_pct() const;
+  [[nodiscard]] double worst_or_best_change_pct() const;
 };
 
 struct FactChange {
@@ -47,8 +47,8 @@ class History {
   explicit History(const std::map<std::int64_t, Cell>& configurations)
       : configurations_(&configurations) {}
 
-  /// Appends a run. `heading` is the run without its cells.
-  void add(Run heading, const std::vector<Observation>& cells);
+  /// Appends a run. `metadata` is the run without its cells.
+  void add(Run metadata, const std::vector<Observation>& cells);
   /// Finds each trend's change points, using all cores. Call it after the last `add`.
   void analyse();
   /// Oldest first. They point into the trends.

@@ -12,8 +12,8 @@ namespace rdmabench {
 struct PairSettings {
   Run plan;                ///< with its label, its tags, and the nodes' options
   std::string token;       ///< for the servers that pairs start
-  std::string address;     ///< the servers', with `{node}` for the name; empty to ask each server
-  std::uint16_t port = 0;  ///< the servers'; 0 for a free one
+  std::string address;     ///< a server's address, with `{node}` for its name; empty to ask it
+  std::uint16_t port = 0;  ///< a server's port; 0 for a free one
   Nanoseconds timeout{};   ///< for an agent to start, and for any silence after that
 };
 

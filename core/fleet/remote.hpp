@@ -20,8 +20,8 @@ class RemoteAgent {
   /// Sends heartbeats and reads messages, blocking for at most `wait`.
   void poll_events(Nanoseconds wait);
   std::optional<AgentMessage> take_message();
-  /// Tells the agent to exit, and reads its last messages. A launcher that stays is killed with
-  /// this object.
+  /// Tells the agent to exit, and reads its last messages. A launcher that has not exited by
+  /// then is killed when this object is destroyed.
   void shut_down();
 
   /// The facts in its hello. Empty until that has come.

@@ -12,10 +12,10 @@ namespace {
 
 /// The first rounds of a round-robin tournament: one seat is fixed, and the others turn around it.
 /// With an odd number of nodes the fixed seat is empty, and a different node sits out each round.
-std::vector<Round> tournament(const std::vector<std::size_t>& seats, std::size_t most_rounds) {
+std::vector<Round> tournament(const std::vector<std::size_t>& seats, std::size_t max_rounds) {
   if (seats.size() < 2) return {};
   const std::size_t turning = seats.size() - (seats.size() % 2 == 0 ? 1 : 0);
-  std::vector<Round> rounds(std::min(most_rounds, turning));
+  std::vector<Round> rounds(std::min(max_rounds, turning));
   for (std::size_t turn = 0; turn < rounds.size(); ++turn) {
     if (turning < seats.size()) rounds[turn].push_back({seats[turn], seats.back()});
     for (std::size_t step = 1; step <= turning / 2; ++step) {

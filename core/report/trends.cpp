@@ -61,7 +61,7 @@ std::vector<const Trend*> trends_worst_first(const History& history) {
   trends.reserve(history.trends.size());
   for (const Trend& trend : history.trends) trends.push_back(&trend);
   std::ranges::stable_sort(trends, {}, [](const Trend* trend) {
-    const double gain = trend->most_notable_gain_pct();
+    const double gain = trend->worst_or_best_change_pct();
     return std::pair(gain >= 0, -std::abs(gain));
   });
   return trends;

@@ -48,7 +48,7 @@ TEST_F(PerftestFlags, ThatAreUnsupportedOrWrongAreRefusedByName) {
            {"ib_write_bw -Fe --odp b", "-e (--events), --odp"},
            {"ib_write_bw --use_rocm=0", "--use_rocm"},
            {"ib_write_bw -z", "-z (--comm_rdma_cm)"},
-           {"ib_write_bw --fast", "--fast is no flag"},
+           {"ib_write_bw --fast", "--fast is not a flag"},
            {"ib_write_bw --use_", "short for several"},
            {"ib_write_bw -s", "-s (--size) needs a value"},
            {"ib_write_bw -m 1500", "-m (--mtu): 1500 is not an RDMA path MTU"},

@@ -36,9 +36,9 @@ class LogStream {
  public:
   LogStream(LogFile& file, std::string key) : file_(file), key_(std::move(key)) {}
 
-  /// This and the next four throw an InputError that names the line, if it is ambiguous.
+  /// `read` and each `read_*` throw an InputError that names the line, if it is ambiguous.
   void read(const ClassifiedLine& classified);
-  /// This and the next three return whether the line was perftest's. `own_prefix` means that the
+  /// Each `read_*` returns whether the line was perftest's. `own_prefix` means that the
   /// line has this stream's prefix, so numbers that do not fit are damage, not someone else's text.
   bool read_numbers(std::span<const PrintedNumber> numbers, bool own_prefix);
   /// Reports a line that did not parse as a row as damaged, if it is in a table and looks like one.

@@ -67,17 +67,17 @@ struct TestDraft {
   std::optional<Cell> title;
   Facts banner;
   MemoryEvidence memory_evidence;
-  bool waited_for_client = false;  ///< for a client
+  bool waited_for_client = false;
   bool json = false;
   std::optional<LoggedCommand> command;
   std::optional<Memory> server_memory;  ///< if a background server printed the GPU lines
   std::uint64_t local = 0;
   std::uint64_t remote = 0;
   std::optional<TableLayout> table;
-  std::optional<bool> latency;  ///< what its rows are
+  std::optional<bool> latency;  ///< whether its rows are latencies
   std::vector<LogRow> rows;
   std::string error;
-  AxisValue empty_size = kUnset;  ///< of a row of zeros
+  AxisValue empty_size = kUnset;  ///< the message size of a row whose figures are all zero
 
   /// Which end has printed this, where its output shows it.
   [[nodiscard]] std::optional<End> end_shown_by_output() const;
