@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22...3.31)
-project(rdmabench VERSION 0.1.0 LANGUAGES CXX)
+project(rdmabench VERSION 0.2.0 LANGUAGES CXX)
 
 option(RDMABENCH_TESTS "Build the tests, the mlx5 emulator and the micro-benchmarks" OFF)
 option(RDMABENCH_WERROR "Treat warnings as errors" OFF)

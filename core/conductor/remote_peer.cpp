@@ -7,6 +7,7 @@
 namespace rdmabench {
 
 void RemotePeer::send(const Request& request) {
+  latest_flow_ = request.flow;
   // Release 0.1.0 arms when it is told to go. Servers go before clients, so that is still in time.
   const bool arms_on_go = !features().has_request(message::Arm::kType);
   if (const auto* arm = std::get_if<message::Arm>(&request.body); arm != nullptr && arms_on_go) {
@@ -24,8 +25,10 @@ void RemotePeer::poll_events() {
   Channel& channel = *connection_.channel;
   channel.read_available();
   while (channel.has_message()) {
-    std::optional<Reply> reply = decode_reply(channel.take());
+    const Json json = channel.take();
+    std::optional<Reply> reply = decode_reply(json);
     if (!reply) continue;
+    if (!json.contains("flow")) reply->flow = latest_flow_;
     if (auto* error = std::get_if<message::Error>(&reply->body)) {
       errors_.push_back(std::move(*error));
     } else if (!is<message::Working>(*reply) || replies_.empty()) {

@@ -28,7 +28,8 @@ class RemotePeer final : public Peer {
   ServerConnection connection_;
   std::deque<Reply> replies_;
   std::deque<message::Error> errors_;
-  PhaseSpec armed_phase_;  ///< for a server that has no `arm`
+  FlowId latest_flow_ = 0;  ///< for a server whose replies name no flow
+  PhaseSpec armed_phase_;   ///< for a server that has no `arm`
 };
 
 }  // namespace rdmabench

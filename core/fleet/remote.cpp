@@ -51,9 +51,9 @@ void RemoteAgent::read_lines() {
     if (message && message->kind == AgentMessage::Kind::kHello) {
       hello_ = message->facts;
       features_ = message->features;
-      if (fact(hello_, "version") != kVersion) {
-        error_ = fmt::format("it has rdmabench {}, and this is {}; see --program",
-                             fact(hello_, "version"), kVersion);
+      if (message->protocol != kProtocolVersion) {
+        error_ = fmt::format("it has rdmabench {}, whose protocol differs from {}'s; see --program",
+                             features_.version(), kVersion);
       }
     } else if (message) {
       const std::size_t position = message->position;
@@ -68,13 +68,13 @@ void RemoteAgent::deliver(AgentRequest request) {
   std::vector<CellResult> cells = std::exchange(request.plan.cells, {});
   for (std::size_t position = 0; position < cells.size(); ++position) {
     CellResult& result = cells[position];
-    if (!result.pending) continue;
     try {
       features_.require(result.cell, request.end);
       features_.require(request.plan.scenarios.at(result.scenario).settings, request.end);
       request.plan.cells.push_back(std::move(result));
       positions_.push_back(position);
     } catch (const Unsupported& error) {
+      if (!cells[position].pending) continue;  // the plan has skipped it already
       AgentMessage skip{.kind = AgentMessage::Kind::kCell, .position = position};
       skip.result.scenario = cells[position].scenario;
       skip.result.status = Status::kSkipped;

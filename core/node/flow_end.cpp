@@ -34,6 +34,7 @@ QpInfo FlowEnd::prepare(const RepetitionSpec& spec, std::vector<unsigned> cpus) 
   buffer_ = nullptr;
   if (!reuse) connection_.reset();
   spec_ = spec;
+  in_progress_ = true;
   cpus_ = std::move(cpus);
 
   // On iWARP, one more byte receives the read that ends the window.
@@ -105,6 +106,7 @@ void FlowEnd::build_workers(const QpInfo& theirs) {
 void FlowEnd::arm(const PhaseSpec& phase) {
   if (workers_.empty() || worker_group_) throw Failure("no connected QPs are waiting for traffic");
   armed_ = phase;
+  measuring_ = phase.measured;
   counters_before_.clear();
   if (!phase.measured) return;
   // Data that the warm-up delivered must not pass for the measurement's. Atomics are checked by
@@ -143,6 +145,7 @@ EndReport FlowEnd::stop(const FdWaiter& wait) {
   wait_while(&WorkerGroup::running, wait);
   EndReport report{worker_group_->stats(), {}, {}, worker_group_->pinned()};
   worker_group_.reset();
+  in_progress_ = !measuring_;
   if (!counters_before_.empty()) {
     std::this_thread::sleep_until(counters_read_at_ + kCounterCacheTime);
     report.counters = counter_deltas(counters_before_, read_counters(device_.port_directory()));
@@ -168,6 +171,9 @@ DeliveryRecord FlowEnd::delivery() const {
 void FlowEnd::verify(const std::vector<std::uint64_t>& sent_by_peer) {
   if (workers_.empty() || worker_group_) throw Failure("no traffic is waiting to be verified");
   if (!spec_.verify) return;
+  const Cell& cell = spec_.cell;
+  if (cell.atomic() && cell.sends(other(end_)) && sent_by_peer.size() != cell.qps())
+    throw Failure("the other end did not say how many atomics it sent on each QP");
   DeliveryRecord record = delivery();
   record.sent_by_peer = sent_by_peer;
   Verifier(spec_.cell, end_, *buffer_, spec_.salt).check(record);

@@ -18,6 +18,8 @@ class FlowEnd {
   FlowEnd(Port& port, End end, const Nonce& nonce, bool classic_verbs);
 
   [[nodiscard]] End end() const { return end_; }
+  /// Whether a repetition has begun, and its measurement has not yet been stopped.
+  [[nodiscard]] bool in_progress() const { return in_progress_; }
 
   /// Begins a repetition. `cpus` has one CPU for each worker.
   QpInfo prepare(const RepetitionSpec& spec, std::vector<unsigned> cpus);
@@ -49,6 +51,8 @@ class FlowEnd {
   bool classic_verbs_;
 
   RepetitionSpec spec_;
+  bool in_progress_ = false;
+  bool measuring_ = false;
   std::vector<unsigned> cpus_;
   Buffer* buffer_ = nullptr;  ///< the port's
   std::unique_ptr<Connection> connection_;

@@ -106,7 +106,7 @@ message::Opened Node::open(const message::Open& request) {
 message::Prepared Node::prepare(FlowId id, const message::Prepare& request) {
   const Cell& cell = request.spec.cell;
   const Device& device = port().device();
-  if (flow_end_ && flow_id_ != id)
+  if (flow_end_ && flow_id_ != id && flow_end_->in_progress())
     throw upgrade_needed(request.end, kVersion, "how to run two flows on one node");
   check_cell(cell);
   if (cell.qps() > options_.max_qps) {
@@ -120,9 +120,9 @@ message::Prepared Node::prepare(FlowId id, const message::Prepare& request) {
     require_own_cpus(cpus, request.spec.taken_cpus);
 
   if (!flow_end_ || flow_end_->end() != request.end) {
-    flow_id_ = id;
     flow_end_ = std::make_unique<FlowEnd>(port(), request.end, nonce_, options_.classic_verbs);
   }
+  flow_id_ = id;
   return {flow_end_->prepare(request.spec, cpus), cpus};
 }
 

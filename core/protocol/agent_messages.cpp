@@ -116,6 +116,8 @@ std::optional<AgentMessage> decode_agent_message(std::string_view line) {
     json.at("facts").get_to(message.facts);
     if (kind == AgentMessage::Kind::kHello) {
       json["version"] = fact(message.facts, "version");
+      // Release 0.1.0's agents speak protocol 1 without saying so.
+      message.protocol = json.value("protocol", json["version"] == "0.1.0" ? 1 : 0);
       message.features = Features::from_hello(json);
     }
     if (kind == AgentMessage::Kind::kStarted) json.at("server").get_to(message.server);

@@ -36,6 +36,7 @@ struct AgentMessage {
   Facts server{};            ///< kStarted: the server's environment
   std::size_t position = 0;  ///< kCell: its place in the plan
   CellResult result{};       ///< kCell: its state, with only the newest repetition
+  int protocol = 0;          ///< kHello, once received; 0 if it is unknown
   Features features{};       ///< kHello, once received
 };
 // NOLINTEND(readability-redundant-member-init)

@@ -2,7 +2,6 @@
 #include "conductor/conductor.hpp"
 
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "conductor/scripted_peer.hpp"
 #include "support/assertions.hpp"
@@ -96,7 +95,10 @@ TEST_P(FailureInAStep, NamesItsEndAndPhaseAndLeavesBothEndsUsable) {
   EXPECT_FALSE(result.outage);
   EXPECT_EQ(result.data_missing, step.phase == Phase::kVerification);
   EXPECT_THAT(std::span(log).last(2), testing::ElementsAre("client reset", "server reset"));
-  EXPECT_EQ(run().status, Status::kOk) << "a stale reply was taken for a new one";
+  EXPECT_EQ(run().status, Status::kOk);
+  // A scripted end numbers its QP by the salt, so a reply from before the error would show here.
+  EXPECT_EQ(client.peer_qp, static_cast<std::uint32_t>(server.spec.salt));
+  EXPECT_EQ(server.peer_qp, static_cast<std::uint32_t>(client.spec.salt));
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -165,7 +167,6 @@ TEST_F(Conducting, SilenceTimesOutAndReportsOfProgressDoNot) {
   peers.set_reply_timeout(10ms);
   int reports = 0;
   server.scripts["go 1"] = [&]() -> std::optional<Reply> {
-    std::this_thread::sleep_for(5ms);
     return ++reports < 5 ? Reply{0, message::Working()} : Reply{0, message::Started()};
   };
   server.scripts["go 2"] = no_reply;
@@ -173,6 +174,19 @@ TEST_F(Conducting, SilenceTimesOutAndReportsOfProgressDoNot) {
   EXPECT_TRUE(result.outage);
   EXPECT_THAT(result.fault.text,
               HasSubstr("server, during measurement: it is alive but has not answered for 10 ms"));
+}
+
+TEST_F(Conducting, ALocalEndWorksBeforeARemoteOneIsWaitedFor) {
+  server.is_local = true;
+  std::vector<End> answered;
+  for (const End end : {End::kClient, End::kServer}) {
+    (end == End::kClient ? client : server).scripts["connect 1"] = [&answered, end] {
+      answered.push_back(end);
+      return Reply{0, message::Connected()};
+    };
+  }
+  EXPECT_EQ(run().status, Status::kOk);
+  EXPECT_EQ(answered, (std::vector{End::kServer, End::kClient}));
 }
 
 TEST_F(Conducting, EndsWithDifferentMtusFail) {

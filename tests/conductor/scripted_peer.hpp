@@ -16,13 +16,15 @@ class ScriptedPeer : public Peer {
       : machine(name), name_(std::move(name)), log_(log) {}
 
   [[nodiscard]] const Features& features() const override { return offered; }
-  [[nodiscard]] bool local() const override { return false; }
+  [[nodiscard]] bool local() const override { return is_local; }
   [[nodiscard]] int fd() const override { return -1; }
 
   void send(const Request& request) override {
     const std::string type(std::visit([](const auto& body) { return body.kType; }, request.body));
     log_.push_back(name_ + " " + type);
     if (const auto* prepare = std::get_if<message::Prepare>(&request.body)) spec = prepare->spec;
+    if (const auto* connect = std::get_if<message::ConnectQps>(&request.body))
+      peer_qp = connect->peer.qps.at(0);
     const auto script = scripts.find(type + " " + std::to_string(++seen_[type]));
     if (script != scripts.end()) {
       due_.push_back(script->second);
@@ -32,11 +34,12 @@ class ScriptedPeer : public Peer {
   }
 
   std::optional<Reply> take_reply(const FdWaiter& /*wait*/) override {
-    if (due_.empty()) return std::nullopt;
+    if (due_.empty() || std::exchange(pausing_, false)) return std::nullopt;
     const Script next = due_.front();
     due_.pop_front();
     std::optional<Reply> reply = next();
-    if (reply && is<message::Working>(*reply)) due_.push_front(next);
+    pausing_ = reply && is<message::Working>(*reply);
+    if (pausing_) due_.push_front(next);
     return reply;
   }
 
@@ -47,7 +50,8 @@ class ScriptedPeer : public Peer {
     if (link_down) throw Lost("the link is down");
   }
 
-  /// Gives the reply, or nothing for silence, or throws. After a `Working` it is called again.
+  /// Gives the reply, or nothing for silence, or throws. After a `Working` and a pause, it is
+  /// called again.
   using Script = std::function<std::optional<Reply>()>;
   /// By the request's type and number: "stop 2" is the second `stop`, which ends the measurement.
   std::map<std::string, Script> scripts;
@@ -56,14 +60,18 @@ class ScriptedPeer : public Peer {
   std::string machine;
   AxisValue mtu = 4096;
   bool link_down = false;
-  RepetitionSpec spec;  ///< the latest that it was asked to prepare
+  bool is_local = false;
+  std::uint32_t peer_qp = 0;  ///< the latest that it was asked to connect to
+  RepetitionSpec spec;        ///< the latest that it was asked to prepare
 
  private:
   [[nodiscard]] Reply default_reply(const Request& request) {
     if (is<message::Open>(request)) return {0, message::Opened{machine, {}, {}}};
     if (const auto* prepare = std::get_if<message::Prepare>(&request.body)) {
       end_ = prepare->end;
-      return {request.flow, message::Prepared{{}, {7}}};
+      message::Prepared prepared{{}, {7}};
+      prepared.qp_info.qps = {static_cast<std::uint32_t>(prepare->spec.salt)};
+      return {request.flow, prepared};
     }
     if (is<message::ConnectQps>(request))
       return {request.flow, message::Connected{{{.mtu = mtu}, {{"calls", name_}}}}};
@@ -85,6 +93,7 @@ class ScriptedPeer : public Peer {
   End end_ = End::kClient;
   std::map<std::string, int> seen_;
   std::deque<Script> due_;
+  bool pausing_ = false;
 };
 
 }  // namespace rdmabench::test

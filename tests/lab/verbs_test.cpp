@@ -166,7 +166,7 @@ TEST_F(Verbs, AddressesPortsAndGidsCanBeChosen) {
        std::map<Words, std::string>{{{"-d", "mlx5_0"}, "this node has rxe0"},
                                     {{"-i", "2"}, "rxe0 has no port 2"},
                                     {{"-x", "200"}, "no GID at index 200"},
-                                    {{"--source", "198.51.100.1"}, "no address of rxe0"}}) {
+                                    {{"--source", "198.51.100.1"}, "not an address of rxe0"}}) {
     const CommandResult client = execute(run_command(file, options));
     EXPECT_EQ(client.status, 3);
     EXPECT_THAT(client.err, HasSubstr(cause));

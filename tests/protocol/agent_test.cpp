@@ -11,7 +11,7 @@ TEST(OlderAgent, IsSentOnlyTheCellsThatItCanRunAndTheRestAreSkipped) {
   request.plan = plan_from_json(R"({"matrix": {"hugepages": [true, false]}})");
   std::set<std::string> names = Features::ours().names();
   names.erase("axis:hugepages");
-  Json hello = encode_agent_message({AgentMessage::Kind::kHello, {{"version", RDMABENCH_VERSION}}});
+  Json hello = encode_agent_message({AgentMessage::Kind::kHello, {{"version", "0.1.5"}}});
   hello["features"] = names;
   const AgentMessage first_cell{.kind = AgentMessage::Kind::kCell, .position = 0};
 

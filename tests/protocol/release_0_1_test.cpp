@@ -7,9 +7,10 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "protocol/agent_messages.hpp"
+#include "fleet/remote.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/secrets.hpp"
+#include "protocol/wire.hpp"
 #include "support/program.hpp"
 #include "system/network.hpp"
 
@@ -23,14 +24,17 @@ std::vector<Json> read_transcript(const std::string& name) {
 /// Release 0.1.0 ignores the keys that it does not know, so ours may have more. It must find each
 /// of its own, with the same type, and with the same value unless that differs from run to run.
 void expect_readable_as(const Json& ours, const Json& recorded, const std::string& key = "") {
-  const std::set<std::string> varying{
-      "version", "challenge", "nonce",   "boot", "salt", "taken_cpus", "lid",   "gid",
-      "psn",     "qps",       "address", "key",  "host", "reason",     "calls", "device_kind"};
+  const std::set<std::string> varying{"version",    "challenge", "nonce", "boot",  "salt",
+                                      "taken_cpus", "lid",       "gid",   "psn",   "qps",
+                                      "address",    "key",       "host",  "calls", "device_kind"};
   if (recorded.is_object()) {
     for (const auto& [name, value] : recorded.items()) {
       ASSERT_TRUE(ours.contains(name)) << name << " is missing from " << ours;
       expect_readable_as(ours[name], value, key == "cell" ? "cell." + name : name);
     }
+  } else if (key == "reason") {
+    // Its doctor searches the words of our errors.
+    EXPECT_EQ(fault_from_release_0_1(ours).code, fault_from_release_0_1(recorded).code) << ours;
   } else if (varying.contains(key)) {
     EXPECT_STREQ(ours.type_name(), recorded.type_name()) << key;
   } else {
@@ -118,6 +122,41 @@ INSTANTIATE_TEST_SUITE_P(Recorded, WithRelease01,
                            std::ranges::replace(name, '-', '_');
                            return name;
                          });
+
+/// These need rdma_cm, or data that reaches another process. They were recorded on Soft-RoCE, and
+/// are replayed through the encoder and the decoder alone.
+TEST(MessagesOfRelease01, ThoseOfRdmaCmCreditsAtomicsAndPerftestAreReadAndWrittenAlike) {
+  const Features old_server = Features::from_hello(Json::object());
+  std::set<std::string> types;
+  for (const Json& line : read_transcript("soft-roce")) {
+    const Json& recorded = line["message"];
+    types.insert(type_of(recorded));
+    expect_readable_as(line["from"] == "client"
+                           ? encode_request(decode_request(recorded), old_server)
+                           : encode_reply(decode_reply(recorded).value_or(Reply())),
+                       recorded);
+  }
+  EXPECT_THAT(types, testing::IsSupersetOf({"opened", "connect", "verified", "tell"}));
+}
+
+TEST(FleetOfRelease01, ItsAgentIsAcceptedAndItsResultIsTaken) {
+  const std::vector<Json> transcript = read_transcript("fleet");
+  const auto client_part = std::span(transcript).last(5);  // the request, then four messages
+  std::string results;
+  for (const Json& line : client_part.last(3)) results += to_line(line["message"]);
+  RemoteAgent agent({"sh", "-c", R"(printf %s "$0"; grep -qm1 .; printf %s "$1"; cat >/dev/null)",
+                     to_line(client_part[1]["message"]), results},
+                    std::chrono::seconds(60));
+  agent.send_request(decode_agent_request(json_text(client_part[0]["message"])));
+  std::vector<AgentMessage> messages;
+  while (messages.size() < 3 && agent.error().empty()) {
+    agent.poll_events(std::chrono::milliseconds(10));
+    while (auto message = agent.take_message()) messages.push_back(std::move(*message));
+  }
+  ASSERT_EQ(messages.size(), 3U) << agent.error();
+  EXPECT_EQ(messages[1].position, 0U);
+  EXPECT_EQ(messages[1].result.samples.size(), 1U);
+}
 
 TEST(FleetOfRelease01, WeReadAndWriteEachMessageOfItsFleetAndItsAgents) {
   const Features old_agent = Features::from_hello(Json::object());

@@ -95,13 +95,14 @@ TEST_F(Storing, ADatabaseOfVersionOneThatCannotBeWrittenIsReadAndLeftAlone) {
 
 TEST_F(Storing, AFlagThatVersionOneKeptAsAnExtraFieldGetsItsOwnHistory) {
   ASSERT_EQ(sql(".read '" + source_file("tests/store/version-1.sql") + "'"), "");
-  ASSERT_EQ(sql(R"(UPDATE cells SET extra = '{"a":"false","odp":"true","rack":"[1,2]"}' )"
+  ASSERT_EQ(sql(R"(UPDATE cells SET extra = '{"a":"false","odp":"true","passed":"true",)"
+                R"("rack":"[1,2]","rx_depth":"512"}' )"
                 "WHERE id IN (2, 4)"),
             "");
   const auto run = open().load(2);
   const CellResult& flagged = run.cells.at(0);
-  EXPECT_EQ(unknown_axes_label(flagged.cell), "a=false odp=true");
-  EXPECT_EQ(flagged.extra, (Facts{{"rack", "[1,2]"}}));
+  EXPECT_EQ(unknown_axes_label(flagged.cell), "a=false odp=true rx_depth=512");
+  EXPECT_EQ(flagged.extra, (Facts{{"passed", "true"}, {"rack", "[1,2]"}}));
   Cell plain = flagged.cell;
   plain.unknown_axes.clear();
   EXPECT_TRUE(open().load(1).cells.at(0).cell == plain);
