@@ -44,7 +44,7 @@ if(RDMABENCH_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
 # The emulator and the doubles are also preloaded into shells, so they need ASan as a shared library.
-if(RDMABENCH_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+if(RDMABENCH_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT RDMABENCH_FUZZ)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir OUTPUT_VARIABLE runtime_dir
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
   add_link_options(-shared-libsan LINKER:-rpath,${runtime_dir})
