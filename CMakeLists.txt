@@ -36,7 +36,7 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-psabi>")
 # Clang objects to libstdc++'s stable_sort and Google Benchmark's __COUNTER__. GCC still checks our
 # own code for both kinds.
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations;-Wno-c2y-extensions>")
-# The presets use Clang for the sanitizers, since it builds them in half of GCC's time.
+# The presets use Clang for the sanitizers, since it builds them faster than GCC does.
 if(RDMABENCH_SANITIZE)
   add_compile_options(-fsanitize=${RDMABENCH_SANITIZE} -fno-sanitize-recover=all -g1
                       "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache

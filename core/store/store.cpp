@@ -149,10 +149,9 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
   for (const CellResult& result : incoming.cells) {
     const auto found = positions.find(result.cell);
     std::size_t position = next;
-    CellResult stored = result;
+    const CellResult* old = nullptr;
     if (found == positions.end()) {
-      const CellResult* old = stored_without_unknown_axes(result, cells);
-      if (old != nullptr && stored.accepted.empty()) stored.accepted = old->accepted;
+      old = stored_without_unknown_axes(result, cells);
       position = old != nullptr ? remove_cell(id, old->cell) : next++;
     } else if (const CellResult& ours = cells[found->second];
                same_outcome(ours, result) || is_continuation(result, ours)) {
@@ -166,7 +165,12 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
           "different run, give it another name or start time",
           run.name(), database_.path(), describe(result.cell)));
     }
-    insert_cell(id, position, stored);
+    insert_cell(id, position, result);
+    if (old != nullptr && result.accepted.empty() && !old->accepted.empty()) {
+      CellResult with_note = result;
+      with_note.accepted = old->accepted;
+      store_accepted(id, with_note);
+    }
     ++added;
   }
   if (run.scenarios.empty()) {
