@@ -66,11 +66,13 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(rdma REQUIRED IMPORTED_TARGET libibverbs>=1.11 librdmacm)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
-# The libraries' headers are precompiled for the sanitizers and for clang-tidy. Other builds do
-# without, and so show any header that a folder forgets to include.
-if(NOT RDMABENCH_SANITIZE)
-  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
-endif()
+# Takes the arguments of target_precompile_headers. Only the sanitizers' builds and clang-tidy use
+# precompiled headers. The others show any header that a folder forgets to include.
+function(precompile_for_sanitizers)
+  if(RDMABENCH_SANITIZE)
+    target_precompile_headers(${ARGN})
+  endif()
+endfunction()
 set(library_headers <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp> <algorithm> <chrono> <cmath>
                     <condition_variable> <deque> <filesystem> <functional> <future> <map> <memory>
                     <optional> <ranges> <set> <span> <thread> <variant> <vector>)

@@ -3,7 +3,7 @@ add_executable(rdmabench ${cli_sources})
 target_include_directories(rdmabench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(rdmabench PRIVATE CXXOPTS_NO_REGEX)
 target_link_libraries(rdmabench PRIVATE core_workflow cxxopts::cxxopts)
-target_precompile_headers(rdmabench REUSE_FROM core_base)
+precompile_for_sanitizers(rdmabench REUSE_FROM core_base)
 
 # The man page and the completion follow each link, so that building the program is enough to
 # install it.

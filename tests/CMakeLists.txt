@@ -18,14 +18,14 @@ target_compile_definitions(test_support PUBLIC RDMABENCH_SOURCE_DIR="${PROJECT_S
 # The tests' own code is not worth optimising, nor the time that UBSan takes to build in.
 target_compile_options(test_support PUBLIC -O0 -fno-sanitize=undefined)
 target_link_libraries(test_support PUBLIC core_system GTest::gmock_main ${CMAKE_DL_LIBS})
-target_precompile_headers(test_support PRIVATE ${library_headers} <gmock/gmock.h>)
+precompile_for_sanitizers(test_support PRIVATE ${library_headers} <gmock/gmock.h>)
 
 function(test_program name)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support)
-  target_precompile_headers(${name} REUSE_FROM test_support)
+  precompile_for_sanitizers(${name} REUSE_FROM test_support)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 20
                         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_dependencies(${name} rdmabench mlx5_emulator cuda_double dmabuf_double)
