@@ -94,7 +94,8 @@ TEST_P(FailureInAStep, NamesItsEndAndPhaseAndLeavesBothEndsUsable) {
   EXPECT_EQ(result.fault, (Fault{end, step.phase, FaultCode::kCuda, FaultCode::kOther, text}));
   EXPECT_FALSE(result.outage);
   EXPECT_EQ(result.data_missing, step.phase == Phase::kVerification);
-  EXPECT_THAT(std::span(log).last(2), testing::ElementsAre("client reset", "server reset"));
+  EXPECT_THAT(std::vector(log.end() - 2, log.end()),
+              testing::ElementsAre("client reset", "server reset"));
   EXPECT_EQ(run().status, Status::kOk);
   // A scripted end numbers its QP by the salt, so a reply from before the error would show here.
   EXPECT_EQ(client.peer_qp, static_cast<std::uint32_t>(server.spec.salt));
@@ -217,7 +218,7 @@ TEST_F(Conducting, TheFlowsOfAWindowMoveInStepAndEndTogether) {
   std::vector<RepetitionResult> results = conductor.run(window);
   EXPECT_EQ(results.at(0).sample.figures[Metric::kBandwidth], 1);
   EXPECT_EQ(results.at(1).sample.figures[Metric::kBandwidth], 2);
-  EXPECT_THAT(std::span(log).subspan(8, 8),
+  EXPECT_THAT(std::vector(log.begin() + 8, log.begin() + 16),
               testing::ElementsAre("client arm", "server arm", "client2 arm", "server2 arm",
                                    "server go", "server2 go", "client go", "client2 go"));
 
