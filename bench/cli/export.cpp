@@ -11,8 +11,9 @@ Command export_command() {
           [](const Arguments& arguments) {
             const std::string format = format_option(arguments, {"jsonl", "csv", "json"});
             Store store(database_path(arguments), Store::Access::kRead);
-            const auto ids = arguments.operands().empty() ? store.run_ids()
-                                                          : store.find_all(arguments.operands());
+            const auto ids = arguments.operands().empty()
+                                 ? store.runs().run_ids()
+                                 : store.runs().find_all(arguments.operands());
             RunPrinter printer(format);
             for (const std::int64_t id : ids) printer.print(store.load(id));
             printer.finish();

@@ -1,7 +1,7 @@
 #include "workflow/history.hpp"
 
 #include "cli/judging.hpp"
-#include "report/exports.hpp"
+#include "report/findings_json.hpp"
 #include "report/trends.hpp"
 
 namespace rdmabench {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "report/exports.hpp"
+#include "report/findings_json.hpp"
 #include "report/verdicts.hpp"
 #include "system/file.hpp"
 

@@ -8,7 +8,7 @@ Command show_command() {
       "show", "[RUN]", "Print a run's environment and results", {}, [](const Arguments& arguments) {
         const std::string format = format_option(arguments, {"text", "json", "jsonl", "csv"});
         Store store(database_path(arguments), Store::Access::kRead);
-        const Run run = store.load(store.find(run_operand(arguments)));
+        const Run run = store.load(store.runs().find(run_operand(arguments)));
         RunPrinter printer(format);
         printer.print(run);
         printer.finish();

@@ -23,7 +23,8 @@ void judge_stored_fleet(benchmark::State& state) {
     store.merge(runs);
     for ([[maybe_unused]] auto iteration : state) {
       runs.clear();
-      for (const RunListing& listing : store.list()) runs.push_back(store.load(listing.run.id));
+      for (const RunListing& listing : store.runs().list())
+        runs.push_back(store.load(listing.run.id));
       state.counters["named"] = static_cast<double>(judge_fleet(runs).findings.size());
       benchmark::DoNotOptimize(fleet_html(runs));
     }

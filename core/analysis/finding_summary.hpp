@@ -27,7 +27,4 @@ std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment
 /// A sentence for each of the first few such gaps.
 std::vector<std::string> gap_start_lines(const Assessment& assessment);
 
-/// A shell command that measures the finding's cell again, and its twin if the run has both.
-std::string reproduce_command(const Assessment& assessment, const Finding& finding);
-
 }  // namespace rdmabench

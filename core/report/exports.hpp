@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/history.hpp"
+#include "model/result.hpp"
 
-/// The commands' output as JSON and CSV. docs/database.md lists the fields.
+/// Runs and plans as JSON and CSV. docs/database.md lists the fields.
 namespace rdmabench {
 
 /// One JSON object for each cell, without line ends.
@@ -16,8 +16,6 @@ std::string csv_header();
 std::string csv_rows(const Run& run);
 
 std::string plan_json(const Run& run, Nanoseconds expected);
-std::string findings_json(std::span<const Assessment> all);
-std::string history_json(std::span<const History> all);
 std::string runs_json(const std::vector<RunListing>& listings);
 
 }  // namespace rdmabench

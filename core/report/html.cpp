@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/reproduce.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "doctor/relevant_findings.hpp"

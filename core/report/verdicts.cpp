@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/explain.hpp"
+#include "analysis/reproduce.hpp"
 #include "base/text.hpp"
 #include "doctor/relevant_findings.hpp"
 #include "report/tables.hpp"

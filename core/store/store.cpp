@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -22,13 +21,6 @@ std::string usable_path(const std::string& path, Store::Access access) {
         fmt::format("there is no database at {}; name one with --db or RDMABENCH_DB", path));
   }
   return path;
-}
-
-std::optional<std::int64_t> whole_number(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(value)
-                                                                  : std::nullopt;
 }
 
 bool same_outcome(const CellResult& a, const CellResult& b) {
@@ -155,7 +147,7 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
       position = old != nullptr ? remove_cell(id, old->cell) : next++;
     } else if (const CellResult& ours = cells[found->second];
                same_outcome(ours, result) || is_continuation(result, ours)) {
-      if (ours.accepted.empty() && !result.accepted.empty()) store_accepted(id, result);
+      if (ours.accepted.empty() && !result.accepted.empty()) editor().set_accepted(id, result);
       continue;
     } else if (is_continuation(ours, result)) {
       position = remove_cell(id, result.cell);
@@ -169,7 +161,7 @@ std::size_t Store::merge_into(std::int64_t id, const Run& incoming) {
     if (old != nullptr && result.accepted.empty() && !old->accepted.empty()) {
       CellResult with_note = result;
       with_note.accepted = old->accepted;
-      store_accepted(id, with_note);
+      editor().set_accepted(id, with_note);
     }
     ++added;
   }
@@ -208,19 +200,6 @@ std::size_t Store::remove_cell(std::int64_t run_id, const Cell& cell) {
   return static_cast<std::size_t>(position.value_or(0));
 }
 
-void Store::store_accepted(std::int64_t run_id, const CellResult& result) {
-  database_.execute(
-      "UPDATE cells SET accepted = ? WHERE run_id = ? AND configuration_id = "
-      "(SELECT id FROM configurations WHERE identity = ?)",
-      {result.accepted, run_id, identity_of(result.cell)});
-}
-
-void Store::accept(std::int64_t run_id, const std::vector<CellResult>& cells) {
-  Transaction transaction(database_, Mode::kWrite);
-  for (const CellResult& result : cells) store_accepted(run_id, result);
-  transaction.commit();
-}
-
 std::map<std::uint64_t, std::int64_t> Store::runs_by_fingerprint(
     const std::vector<std::uint64_t>& tests) {
   const Transaction snapshot(database_, Mode::kRead);
@@ -253,42 +232,6 @@ void Store::add_perftest_run(Run& run, const std::vector<std::uint64_t>& tests,
   transaction.commit();
 }
 
-std::int64_t Store::find(const std::string& reference) {
-  const std::string newest = " ORDER BY started DESC, id DESC LIMIT 1";
-  const auto latest = database_.scalar("SELECT id FROM runs" + newest);
-  if (!latest) throw InputError(fmt::format("{} holds no run yet", database_.path()));
-  if (same_name(reference, "latest")) return *latest;
-
-  const auto with_id = [&](std::string_view text) {
-    const auto id = whole_number(text);
-    return id ? database_.scalar("SELECT id FROM runs WHERE id = ?", {*id}) : std::nullopt;
-  };
-  const auto with_label = [&](const std::string& text) {
-    return database_.scalar("SELECT id FROM runs WHERE label = ?" + newest, {text});
-  };
-  const std::string after_colon = reference.substr(reference.find(':') + 1);
-  const auto by_id = with_id(reference.starts_with("id:") ? after_colon : reference);
-  auto by_label = with_label(reference);
-  if (!by_label && reference.starts_with("label:")) by_label = with_label(after_colon);
-  if (by_id && by_label && by_id != by_label) {
-    throw InputError(fmt::format(
-        "{0} is the id of one run and the label of another; say id:{0} or label:{0}", reference));
-  }
-  if (by_id) return *by_id;
-  if (by_label) return *by_label;
-  throw InputError(fmt::format("{} has no run \"{}\"; `rdmabench runs` lists them",
-                               database_.path(), printable(reference)));
-}
-
-std::vector<std::int64_t> Store::find_all(const std::vector<std::string>& references) {
-  std::vector<std::int64_t> ids;
-  for (const std::string& reference : references) {
-    if (const std::int64_t id = find(reference); std::ranges::count(ids, id) == 0)
-      ids.push_back(id);
-  }
-  return ids.empty() ? std::vector{find("latest")} : ids;
-}
-
 Run Store::load(std::int64_t id) { return history_reader().load(id); }
 
 Run Store::load_metadata(std::int64_t id) { return read_run(database_, id); }
@@ -301,26 +244,6 @@ std::vector<Cell> Store::cells_of(std::int64_t id) {
   return cells;
 }
 
-std::vector<std::int64_t> Store::run_ids() {
-  std::vector<std::int64_t> ids;
-  Cursor cursor = database_.query("SELECT id FROM runs ORDER BY started, id");
-  while (cursor.next_row()) ids.push_back(cursor.number());
-  return ids;
-}
-
-std::vector<std::int64_t> Store::runs_with_tags(const Facts& tags) {
-  std::string sql = "SELECT id FROM runs WHERE true";
-  std::vector<SqlValue> parameters;
-  for (const auto& [name, value] : tags) {
-    sql += " AND EXISTS (SELECT 1 FROM json_each(runs.tags) WHERE key = ? AND value = ?)";
-    parameters.insert(parameters.end(), {name, value});
-  }
-  std::vector<std::int64_t> ids;
-  Cursor cursor = database_.query(sql + " ORDER BY started, id", parameters);
-  while (cursor.next_row()) ids.push_back(cursor.number());
-  return ids;
-}
-
 void Store::save_gate(const std::string& testbed, const SavedGate& gate) {
   try {
     database_.execute("REPLACE INTO gate_states VALUES (?, ?, ?, ?)",
@@ -329,21 +252,6 @@ void Store::save_gate(const std::string& testbed, const SavedGate& gate) {
   } catch (const CannotRun&) {
     return;
   }
-}
-
-std::vector<RunListing> Store::list() {
-  const Transaction snapshot(database_, Mode::kRead);
-  std::vector<RunListing> listings;
-  for (const std::int64_t id : run_ids()) {
-    Cursor counts = database_.query(
-        "SELECT sum(status = 'ok'), sum(status = 'skipped'), sum(status = 'failed'), sum(pending) "
-        "FROM cells WHERE run_id = ?",
-        {id});
-    counts.next_row();
-    const auto count = [&] { return static_cast<std::size_t>(counts.number()); };
-    listings.push_back({read_run(database_, id), {count(), count(), count(), count()}});
-  }
-  return listings;
 }
 
 }  // namespace rdmabench

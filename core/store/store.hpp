@@ -6,6 +6,8 @@
 
 #include "model/result.hpp"
 #include "store/history_reader.hpp"
+#include "store/run_catalogue.hpp"
+#include "store/run_editor.hpp"
 
 namespace rdmabench {
 
@@ -25,8 +27,6 @@ class Store {
   void update_cell(std::int64_t run_id, std::size_t position, const CellResult& result,
                    bool measured);
   void finish(const Run& run);
-  /// Stores these cells' `accepted` notes.
-  void accept(std::int64_t run_id, const std::vector<CellResult>& cells);
 
   /// Adds these runs. A run that is stored already gains only the cells and repetitions that it
   /// lacks. Sets the runs' ids, and returns how many cells each one added. If a run contradicts the
@@ -42,21 +42,14 @@ class Store {
   void add_perftest_run(Run& run, const std::vector<std::uint64_t>& tests,
                         const SampleSource& source);
 
-  /// The id of the run that the user names: by id, by label (the newest run with it), or as
-  /// `latest`. `id:N` and `label:TEXT` resolve an ambiguity. Throws InputError.
-  std::int64_t find(const std::string& reference);
-  /// `find` for each, without repeats. With no references, it gives the latest run.
-  std::vector<std::int64_t> find_all(const std::vector<std::string>& references);
+  RunCatalogue runs() { return RunCatalogue(database_); }
   Run load(std::int64_t id);
   /// A run without its cells.
   Run load_metadata(std::int64_t id);
   /// The axes of the run's cells, without their results.
   std::vector<Cell> cells_of(std::int64_t id);
-  /// Oldest first.
-  std::vector<std::int64_t> run_ids();
-  std::vector<RunListing> list();
-  /// The runs that have all these tags, oldest first.
-  std::vector<std::int64_t> runs_with_tags(const Facts& tags);
+
+  RunEditor editor() { return RunEditor(database_); }
 
   /// The reader holds a transaction, so make no other call on this store while it exists.
   HistoryReader history_reader() { return HistoryReader(database_); }
@@ -70,7 +63,6 @@ class Store {
   /// Returns the cell's position in its run.
   std::size_t remove_cell(std::int64_t run_id, const Cell& cell);
   std::size_t next_position(std::int64_t run_id);
-  void store_accepted(std::int64_t run_id, const CellResult& result);
   std::size_t merge_into(std::int64_t id, const Run& incoming);
 
   Database database_;

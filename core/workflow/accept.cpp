@@ -30,7 +30,7 @@ bool differs_from_baseline(const Judgement& judgement) {
 }  // namespace
 
 AcceptResult accept_run(Store& store, const AcceptOptions& options) {
-  JudgedRun judged = judge_run(store, store.find(options.run));
+  JudgedRun judged = judge_run(store, store.runs().find(options.run));
 
   // A cell that agrees with its baseline keeps it: a long baseline detects smaller changes.
   std::vector<CellResult> cells = judged.run.cells;
@@ -46,7 +46,7 @@ AcceptResult accept_run(Store& store, const AcceptOptions& options) {
   result.unchanged_cells =
       std::erase_if(cells, [](const CellResult& cell) { return cell.accepted.empty(); });
   result.accepted_cells = cells.size();
-  store.accept(judged.run.id, cells);
+  store.editor().accept(judged.run.id, cells);
   update_gate_cache(store, {&judged.run, 1});
   result.expect_rules_fail =
       std::ranges::any_of(expectation_findings(judged.run, {}),

@@ -36,7 +36,7 @@ Assessment compare_twins(const Run& run, const std::optional<ComparedAxis>& by,
 }
 
 AssessedRuns compare(Store& store, const CompareOptions& options) {
-  const auto load = [&](const std::string& name) { return store.load(store.find(name)); };
+  const auto load = [&](const std::string& name) { return store.load(store.runs().find(name)); };
   AssessedRuns result;
   if (options.baseline_run) {
     const Run& before =

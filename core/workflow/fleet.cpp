@@ -32,7 +32,7 @@ std::vector<Run> load_without_repetitions(Store& store, const std::vector<std::i
 }
 
 std::vector<std::int64_t> run_ids_of_sweep(Store& store, std::string id) {
-  std::vector<RunListing> listings = store.list();
+  std::vector<RunListing> listings = store.runs().list();
   std::erase_if(listings, [](const RunListing& listing) { return !is_fleet_run(listing.run); });
   if (same_name(id, "latest") && !listings.empty()) id = fact(listings.back().run.tags, kFleetTag);
   std::vector<std::int64_t> ids;
@@ -53,7 +53,7 @@ std::string new_fleet_id() {
 std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& launcher,
                                const FleetHooks& hooks) {
   const std::string id = fact(fleet.settings.plan.tags, kFleetTag);
-  if (std::ranges::any_of(store.runs_with_tags({{kFleetTag, id}}),
+  if (std::ranges::any_of(store.runs().runs_with_tags({{kFleetTag, id}}),
                           [&](std::int64_t run) { return is_fleet_run(store.load_metadata(run)); }))
     throw InputError(fmt::format(R"(--id: the database already has a fleet sweep "{}")", id));
 
@@ -74,7 +74,7 @@ std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& 
 }
 
 std::vector<Run> load_fleet_pairs(Store& store, const std::string& id) {
-  return load_without_repetitions(store, store.runs_with_tags({{kFleetTag, id}}));
+  return load_without_repetitions(store, store.runs().runs_with_tags({{kFleetTag, id}}));
 }
 
 std::vector<Run> find_fleet_sweep(Store& store, const std::string& id) {

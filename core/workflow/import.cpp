@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <ranges>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "import/importer.hpp"
 #include "import/perftest/run_builder.hpp"
 #include "system/file.hpp"
+#include "workflow/import_logs.hpp"
 #include "workflow/judge.hpp"
 
 namespace rdmabench::workflow {
@@ -59,29 +59,6 @@ void read_file_or_folder(Importer& importer, const std::string& path) {
   }
 }
 
-/// Stores the tests that the database does not have yet. If some of the others were imported
-/// before, the new tests are added to that run, unless one of them is a cell that the run has
-/// already. In every other case they make a new run.
-ImportedRun store_logs(Store& store, PerftestRunBuilder& logs) {
-  const auto known = store.runs_by_fingerprint(logs.fingerprints());
-  logs.skip_imported(known);
-  Run run = logs.build(format_timestamp(std::chrono::system_clock::now()));
-  if (!known.empty()) {
-    const std::int64_t newest = std::ranges::max(known | std::views::values);
-    std::vector<Cell> stored = store.cells_of(newest);
-    std::ranges::sort(stored);
-    if (std::ranges::none_of(run.cells, [&](const CellResult& result) {
-          return std::ranges::binary_search(stored, result.cell);
-        })) {
-      run.id = newest;
-    }
-  }
-  store.add_perftest_run(
-      run, logs.fingerprints_with_copies(),
-      [&](std::size_t position, const SampleSink& sink) { logs.samples(position, sink); });
-  return {store.load_metadata(run.id), run.cells.size(), count_cells(run).failed};
-}
-
 }  // namespace
 
 ImportResult import_files(const std::string& database, const std::vector<std::string>& paths,
@@ -106,7 +83,8 @@ ImportResult import_files(const std::string& database, const std::vector<std::st
     runs[i].cells = std::vector<CellResult>();
     result.runs.push_back({runs[i], new_cells[i]});
   }
-  if (has_logs) runs.push_back(result.runs.emplace_back(store_logs(store, logs)).run);
+  for (ImportedRun& imported : has_logs ? store_logs(store, logs) : std::vector<ImportedRun>())
+    runs.push_back(result.runs.emplace_back(std::move(imported)).run);
   update_gate_cache(store, runs);
   result.notes = logged.notes;
   if (logged.omitted_notes > 0) {

@@ -30,7 +30,7 @@ Run plan_from_files(const std::vector<std::string>& paths, const PlanOptions& ad
 }
 
 Run load_run_to_resume(Store& store, const std::string& name) {
-  Run run = store.load(store.find(name));
+  Run run = store.load(store.runs().find(name));
   if (std::ranges::any_of(run.cells, [&](const CellResult& result) {
         return result.scenario >= run.scenarios.size();
       })) {

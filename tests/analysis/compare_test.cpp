@@ -2,6 +2,7 @@
 
 #include "analysis/expectations.hpp"
 #include "analysis/finding_summary.hpp"
+#include "analysis/reproduce.hpp"
 #include "base/text.hpp"
 #include "support/cells.hpp"
 #include "support/program.hpp"

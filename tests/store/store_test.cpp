@@ -145,20 +145,20 @@ TEST_F(Storing, AnIdentityNamesOnlyWhatIsNotTheDefault) {
 
 TEST_F(Storing, RunsAreFoundByIdLabelOrTime) {
   Store store = open();
-  EXPECT_THAT(error_of([&] { store.find("latest"); }), HasSubstr("no run yet"));
+  EXPECT_THAT(error_of([&] { store.runs().find("latest"); }), HasSubstr("no run yet"));
   for (const auto& [label, day] : {std::pair{"night", "03"}, {"night", "09"}, {"1", "05"}}) {
     auto run = sample_run();
     run.label = label;
     run.uid = run.started = std::string("2026-01-") + day;
     store.add(run);
   }
-  EXPECT_EQ(store.find("latest"), 2);
-  EXPECT_EQ(store.find("night"), 2);
-  EXPECT_EQ(store.find("3"), 3);
-  EXPECT_EQ(store.find("id:1"), 1);
-  EXPECT_EQ(store.find("label:1"), 3);
-  EXPECT_THAT(error_of([&] { store.find("1"); }), HasSubstr("say id:1 or label:1"));
-  EXPECT_THAT(error_of([&] { store.find("' OR 1=1 --"); }), HasSubstr("has no run"));
+  EXPECT_EQ(store.runs().find("latest"), 2);
+  EXPECT_EQ(store.runs().find("night"), 2);
+  EXPECT_EQ(store.runs().find("3"), 3);
+  EXPECT_EQ(store.runs().find("id:1"), 1);
+  EXPECT_EQ(store.runs().find("label:1"), 3);
+  EXPECT_THAT(error_of([&] { store.runs().find("1"); }), HasSubstr("say id:1 or label:1"));
+  EXPECT_THAT(error_of([&] { store.runs().find("' OR 1=1 --"); }), HasSubstr("has no run"));
 }
 
 TEST_F(Storing, TwoWritersCannotStoreOneRepetitionTwice) {
@@ -186,7 +186,7 @@ TEST_F(Storing, MergingAddsOnlyWhatIsNewAndRefusesContradictions) {
   clash[0].uid = "another";
   give_figures(clash[1].cells[0], {1});
   EXPECT_THAT(error_of([&] { store.merge(clash); }), HasSubstr("nothing was imported"));
-  EXPECT_EQ(store.run_ids().size(), 1U);
+  EXPECT_EQ(store.runs().run_ids().size(), 1U);
 }
 
 TEST_F(Storing, MigrationsApplyAllOrNothingAndKeepTheData) {

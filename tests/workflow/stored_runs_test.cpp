@@ -116,7 +116,7 @@ TEST_F(StoredRunWorkflows, AHistoryCanEndAtAnEarlierRun) {
   EXPECT_EQ(whole.testbeds[0].runs.size(), 28U);
   EXPECT_EQ(whole.testbeds[0].events().size(), 1U);
 
-  const rdmabench::Run last = store.load(store.find("day20"));
+  const rdmabench::Run last = store.load(store.runs().find("day20"));
   const workflow::Histories early = workflow::load_histories_ending_at(store, {&last}, 15);
   EXPECT_EQ(early.testbeds.at(0).runs.front().label, "day6");
   EXPECT_EQ(early.testbeds.at(0).runs.back().label, "day20");

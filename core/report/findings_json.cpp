@@ -1,0 +1,133 @@
+#include "report/findings_json.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "analysis/ceilings.hpp"
+#include "analysis/reproduce.hpp"
+#include "base/text.hpp"
+#include "report/json_fields.hpp"
+#include "report/verdicts.hpp"
+
+namespace rdmabench {
+namespace {
+
+Json changes_json(const auto& changes) {
+  Json list = Json::array();
+  for (const auto& change : changes) {
+    list.push_back({{"name", change.name},
+                    {"before", text_or_null(change.before)},
+                    {"after", text_or_null(change.after)}});
+  }
+  return list;
+}
+
+Json finding_fields(const Assessment& assessment, const RunCeilings& run_ceilings,
+                    const Finding& finding) {
+  const Run& run = *assessment.run;
+  Json row;
+  add_known_axes(row, *finding.subject);
+  add_newer_fields(row, *finding.subject);
+  add_imported_fields(row, finding.subject->cell.unknown_axes);
+  const auto interval = finding.interval_pct;
+  const Ceilings ceilings = run_ceilings.of(*finding.subject);
+  const auto gbps = [](const std::optional<Ceiling>& ceiling) {
+    return ceiling ? Json(ceiling->gbps) : Json();
+  };
+  row.update(
+      {{"metric", name_of(finding.metric)},
+       {"verdict", name_of(finding.verdict)},
+       {"value", number_or_null(finding.value)},
+       {"baseline", number_or_null(finding.baseline)},
+       {"change_pct", number_or_null(finding.change_pct)},
+       {"reason", text_or_null(finding.reason)},
+       {"fails", finding.fails},
+       {"interval_pct", interval ? Json::array({interval->min, interval->max}) : Json()},
+       {"p", number_or_null(finding.p)},
+       {"baseline_runs", finding.baseline_runs},
+       {"method_changes", changes_json(finding.method_changes)},
+       {"rule", text_or_null(finding.rule)},
+       {"wire_ceiling_gbps", gbps(ceilings.wire)},
+       {"pcie_ceiling_gbps", gbps(ceilings.pcie)},
+       {"ceiling_pct",
+        finding.value ? number_or_null(run_ceilings.percent_reached(*finding.subject)) : Json()},
+       {"run", run.name()},
+       {"testbed", text_or_null(run.testbed)},
+       {"reproduce", finding.verdict < Verdict::kNoHistory
+                         ? Json(reproduce_command(assessment, finding))
+                         : Json()}});
+  return row;
+}
+
+}  // namespace
+
+std::string findings_json(std::span<const Assessment> all) {
+  std::vector<std::string> rows;
+  std::vector<std::string> summaries;
+  std::vector<std::string> sentences;
+  std::vector<std::string> remarks;
+  std::set<std::string> notes;
+  for (const Assessment& one : all) {
+    const auto openings = gap_start_sizes(one);
+    const RunCeilings ceilings(*one.run);
+    for (const Finding& finding : one.findings) {
+      Json row = finding_fields(one, ceilings, finding);
+      row["gap_from_size"] = openings.contains(&finding) ? Json(openings.at(&finding)) : Json();
+      rows.push_back(json_text(row));
+    }
+    for (const FindingSummary& summary : summarise_findings(one)) {
+      summaries.push_back(json_text({{"run", one.run->name()},
+                                     {"verdict", name_of(summary.verdict)},
+                                     {"text", summary.text},
+                                     {"count", summary.count},
+                                     {"details", summary_details(one, summary)},
+                                     {"reproduce", reproduce_command(one, *summary.worst)}}));
+    }
+    sentences.push_back(one.sentence());
+    std::ranges::copy(assessment_notes(one), std::back_inserter(remarks));
+    for (const Run* run : {one.run, one.baseline_run}) {
+      if (run != nullptr) std::ranges::copy(caveats(*run), std::inserter(notes, notes.end()));
+    }
+  }
+  const Json head{{"run", all.size() == 1 ? Json(all[0].run->name()) : Json()},
+                  {"caveat", text_or_null(joined(std::vector(notes.begin(), notes.end()), " "))},
+                  {"sentence", joined(sentences, " ")},
+                  {"notes", remarks}};
+  std::string text = json_text(head);
+  text.pop_back();
+  return text + R"(,"summaries":)" + json_list(summaries) + R"(,"findings":)" + json_list(rows) +
+         "}\n";
+}
+
+std::string history_json(std::span<const History> all) {
+  std::vector<std::string> points;
+  std::vector<std::string> events;
+  for (const History& history : all) {
+    for (const ChangeEvent& event : history.events()) {
+      const Run& run = history.runs[event.run];
+      const Json changes = changes_json(event.changes);
+      for (const auto& [trend, shift] : event.change_points) {
+        Json row = trend->cell;
+        row.update(run_fields(run));
+        row.update({{"metric", name_of(trend->metric)},
+                    {"change_pct", shift->change_pct()},
+                    {"before", shift->before},
+                    {"after", shift->after},
+                    {"run_id", run.id},
+                    {"environment_changes", changes},
+                    {"method_changes", changes_json(trend->method_changes_at(*shift))}});
+        points.push_back(json_text(row));
+      }
+      Json row = run_fields(run);
+      row.update({{"run_id", run.id},
+                  {"caveat", text_or_null(joined(caveats(run), " "))},
+                  {"summaries", event.summaries},
+                  {"environment_changes", changes},
+                  {"method_changes", changes_json(event.method_changes)}});
+      events.push_back(json_text(row));
+    }
+  }
+  return R"({"change_points":)" + json_list(points) + R"(,"runs":)" + json_list(events) + "}\n";
+}
+
+}  // namespace rdmabench
