@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "model/future_date.hpp"
 #include "model/json.hpp"
 #include "report/json_fields.hpp"
 
@@ -137,7 +138,8 @@ std::string runs_json(const std::vector<RunListing>& listings) {
                 {"ok", counts.ok},
                 {"skipped", counts.skipped},
                 {"failed", counts.failed},
-                {"pending", counts.pending}});
+                {"pending", counts.pending},
+                {"future_dated", is_future_dated(run.started)}});
     rows.push_back(json_text(row));
   }
   return R"({"runs":)" + json_list(rows) + "}\n";

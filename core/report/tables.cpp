@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "doctor/relevant_findings.hpp"
 #include "model/counter_kinds.hpp"
+#include "model/future_date.hpp"
 #include "model/method.hpp"
 
 namespace rdmabench {
@@ -226,11 +227,12 @@ Table runs_table(const std::vector<RunListing>& listings) {
       if (name != "note") tags.push_back(fmt::format("{}={}", name, value));
     }
     const std::string kind = fact(run.client, "device_kind");
-    table.add_row({std::to_string(run.id), run.label, run.started, run.testbed,
-                   run.source_name() + (on_stand_in_device(run.client) ? " on " + kind : ""),
-                   std::to_string(counts.ok), std::to_string(counts.skipped),
-                   std::to_string(counts.failed),
-                   counts.pending == 0 ? "" : std::to_string(counts.pending), joined(tags, " ")});
+    table.add_row(
+        {std::to_string(run.id), run.label,
+         run.started + (is_future_dated(run.started) ? " (in the future)" : ""), run.testbed,
+         run.source_name() + (on_stand_in_device(run.client) ? " on " + kind : ""),
+         std::to_string(counts.ok), std::to_string(counts.skipped), std::to_string(counts.failed),
+         counts.pending == 0 ? "" : std::to_string(counts.pending), joined(tags, " ")});
   }
   return table;
 }

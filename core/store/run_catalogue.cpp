@@ -7,12 +7,18 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "model/fleet_tags.hpp"
+#include "model/future_date.hpp"
 #include "store/rows.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::string_view kNewestFirst = "started DESC, id DESC";
+constexpr std::string_view kFleetTagSql =
+    "iif(json_valid(tags), json_extract(tags, '$.fleet'), NULL)";
+/// A user's own run may have the tag too. A pair of a sweep also names its two nodes.
+constexpr std::string_view kNamesBothHostsSql =
+    "json_extract(client, '$.host') IS NOT NULL AND json_extract(server, '$.host') IS NOT NULL";
 
 std::optional<std::int64_t> whole_number(std::string_view text) {
   std::int64_t value = 0;
@@ -23,9 +29,32 @@ std::optional<std::int64_t> whole_number(std::string_view text) {
 
 }  // namespace
 
+std::optional<std::int64_t> RunCatalogue::newest_where(const std::string& condition,
+                                                       std::vector<SqlValue> parameters) {
+  parameters.emplace_back(latest_plausible_start());
+  // Two queries, because an index can order each of them.
+  const auto newest = [&](std::string_view comparison) {
+    return database_.scalar(
+        fmt::format(
+            "SELECT id FROM runs WHERE {} AND started {} ? ORDER BY started DESC, id DESC LIMIT 1",
+            condition, comparison),
+        parameters);
+  };
+  const auto plausible = newest("<=");
+  return plausible ? plausible : newest(">");
+}
+
+std::vector<std::int64_t> RunCatalogue::ids_where(const std::string& condition,
+                                                  const std::vector<SqlValue>& parameters) {
+  Cursor cursor = database_.query(
+      "SELECT id FROM runs WHERE " + condition + " ORDER BY started, id", parameters);
+  std::vector<std::int64_t> ids;
+  while (cursor.next_row()) ids.push_back(cursor.number());
+  return ids;
+}
+
 std::int64_t RunCatalogue::find(const std::string& reference) {
-  const std::string newest = fmt::format(" ORDER BY {} LIMIT 1", kNewestFirst);
-  const auto latest = database_.scalar("SELECT id FROM runs" + newest);
+  const auto latest = newest_where("true");
   if (!latest) throw InputError(fmt::format("{} holds no run yet", database_.path()));
   if (same_name(reference, "latest")) return *latest;
 
@@ -34,7 +63,7 @@ std::int64_t RunCatalogue::find(const std::string& reference) {
     return id ? database_.scalar("SELECT id FROM runs WHERE id = ?", {*id}) : std::nullopt;
   };
   const auto with_label = [&](const std::string& text) {
-    return database_.scalar("SELECT id FROM runs WHERE label = ?" + newest, {text});
+    return newest_where("label = ?", {text});
   };
   const std::string after_colon = reference.substr(reference.find(':') + 1);
   const auto by_id = with_id(reference.starts_with("id:") ? after_colon : reference);
@@ -59,30 +88,37 @@ std::vector<std::int64_t> RunCatalogue::find_all(const std::vector<std::string>&
   return ids.empty() ? std::vector{find("latest")} : ids;
 }
 
-std::vector<std::int64_t> RunCatalogue::run_ids() {
-  std::vector<std::int64_t> ids;
-  Cursor cursor = database_.query("SELECT id FROM runs ORDER BY started, id");
-  while (cursor.next_row()) ids.push_back(cursor.number());
-  return ids;
+std::vector<std::int64_t> RunCatalogue::run_ids(const RunFilter& filter) {
+  std::string condition = "true";
+  std::vector<SqlValue> parameters;
+  const auto require = [&](std::string_view sql, std::initializer_list<SqlValue> values) {
+    condition.append(" AND ").append(sql);
+    parameters.insert(parameters.end(), values);
+  };
+  if (filter.testbed) require("testbed IS nullif(?, '')", {*filter.testbed});
+  if (filter.since) require("started >= ?", {*filter.since});
+  if (filter.before) require("started < ?", {*filter.before});
+  for (const auto& [name, value] : filter.tags) {
+    if (name == kFleetTag) {
+      require(fmt::format("{} = ?", kFleetTagSql), {value});
+    } else {
+      require("EXISTS (SELECT 1 FROM json_each(runs.tags) WHERE key = ? AND value = ?)",
+              {name, value});
+    }
+  }
+  return ids_where(condition, parameters);
 }
 
 std::vector<std::int64_t> RunCatalogue::runs_with_tags(const Facts& tags) {
-  std::string sql = "SELECT id FROM runs WHERE true";
-  std::vector<SqlValue> parameters;
-  for (const auto& [name, value] : tags) {
-    sql += " AND EXISTS (SELECT 1 FROM json_each(runs.tags) WHERE key = ? AND value = ?)";
-    parameters.insert(parameters.end(), {name, value});
-  }
-  std::vector<std::int64_t> ids;
-  Cursor cursor = database_.query(sql + " ORDER BY started, id", parameters);
-  while (cursor.next_row()) ids.push_back(cursor.number());
-  return ids;
+  RunFilter filter;
+  filter.tags = tags;
+  return run_ids(filter);
 }
 
-std::vector<RunListing> RunCatalogue::list() {
+std::vector<RunListing> RunCatalogue::list(const RunFilter& filter) {
   const Transaction snapshot(database_, Transaction::Mode::kRead);
   std::vector<RunListing> listings;
-  for (const std::int64_t id : run_ids()) {
+  for (const std::int64_t id : run_ids(filter)) {
     Cursor counts = database_.query(
         "SELECT sum(status = 'ok'), sum(status = 'skipped'), sum(status = 'failed'), sum(pending) "
         "FROM cells WHERE run_id = ?",
@@ -95,13 +131,27 @@ std::vector<RunListing> RunCatalogue::list() {
 }
 
 std::vector<std::int64_t> RunCatalogue::newest_of_each_testbed() {
-  Cursor cursor = database_.query(
-      fmt::format("SELECT (SELECT id FROM runs WHERE testbed IS each.testbed ORDER BY {} LIMIT 1) "
-                  "FROM (SELECT DISTINCT testbed FROM runs) each ORDER BY each.testbed",
-                  kNewestFirst));
+  Cursor testbeds = database_.query("SELECT DISTINCT testbed FROM runs ORDER BY testbed");
   std::vector<std::int64_t> ids;
-  while (cursor.next_row()) ids.push_back(cursor.number());
+  while (testbeds.next_row()) {
+    if (const auto id = newest_where("testbed IS nullif(?, '')", {testbeds.text()}))
+      ids.push_back(*id);
+  }
   return ids;
+}
+
+std::vector<std::int64_t> RunCatalogue::future_dated() {
+  return ids_where("started > ?", {latest_plausible_start()});
+}
+
+std::optional<std::string> RunCatalogue::latest_fleet_sweep() {
+  const auto pair =
+      newest_where(fmt::format("{} IS NOT NULL AND {}", kFleetTagSql, kNamesBothHostsSql));
+  return pair ? std::optional(fact(read_run(database_, *pair).tags, kFleetTag)) : std::nullopt;
+}
+
+std::vector<std::int64_t> RunCatalogue::pairs_of_fleet_sweep(const std::string& sweep_id) {
+  return ids_where(fmt::format("{} = ? AND {}", kFleetTagSql, kNamesBothHostsSql), {sweep_id});
 }
 
 }  // namespace rdmabench

@@ -2,15 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "fleet/fleet_sweep.hpp"
 #include "model/fleet_tags.hpp"
 #include "model/method.hpp"
 #include "protocol/secrets.hpp"
-#include "report/fleet.hpp"
 
 namespace rdmabench::workflow {
 namespace {
@@ -31,17 +28,6 @@ std::vector<Run> load_without_repetitions(Store& store, const std::vector<std::i
   return runs;
 }
 
-std::vector<std::int64_t> run_ids_of_sweep(Store& store, std::string id) {
-  std::vector<RunListing> listings = store.runs().list();
-  std::erase_if(listings, [](const RunListing& listing) { return !is_fleet_run(listing.run); });
-  if (same_name(id, "latest") && !listings.empty()) id = fact(listings.back().run.tags, kFleetTag);
-  std::vector<std::int64_t> ids;
-  for (const RunListing& listing : listings) {
-    if (fact(listing.run.tags, kFleetTag) == id) ids.push_back(listing.run.id);
-  }
-  return ids;
-}
-
 }  // namespace
 
 std::string new_fleet_id() {
@@ -53,8 +39,7 @@ std::string new_fleet_id() {
 std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& launcher,
                                const FleetHooks& hooks) {
   const std::string id = fact(fleet.settings.plan.tags, kFleetTag);
-  if (std::ranges::any_of(store.runs().runs_with_tags({{kFleetTag, id}}),
-                          [&](std::int64_t run) { return is_fleet_run(store.load_metadata(run)); }))
+  if (!store.runs().pairs_of_fleet_sweep(id).empty())
     throw InputError(fmt::format(R"(--id: the database already has a fleet sweep "{}")", id));
 
   hooks.log(fmt::format("fleet {}: {}, {}", id, counted(fleet.plan.nodes.size(), "node"),
@@ -78,7 +63,9 @@ std::vector<Run> load_fleet_pairs(Store& store, const std::string& id) {
 }
 
 std::vector<Run> find_fleet_sweep(Store& store, const std::string& id) {
-  return load_without_repetitions(store, run_ids_of_sweep(store, id));
+  const auto sweep_id = same_name(id, "latest") ? store.runs().latest_fleet_sweep() : id;
+  if (!sweep_id) return {};
+  return load_without_repetitions(store, store.runs().pairs_of_fleet_sweep(*sweep_id));
 }
 
 }  // namespace rdmabench::workflow
