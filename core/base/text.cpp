@@ -1,46 +1,18 @@
 #include "base/text.hpp"
 
-#include <endian.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
 #include <cctype>
-#include <cstring>
-#include <iterator>
-#include <memory>
 #include <numeric>
+
+#include "base/text_decoder.hpp"
 
 namespace rdmabench {
 namespace {
 
 char normalised(char c) {
   return c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-}
-
-using boost::locale::conv::utf_to_utf;
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::u16string units(bytes.size() / 2, u'\0');
-  std::memcpy(units.data(), bytes.data(), 2 * units.size());
-  for (char16_t& unit : units) unit = big_endian ? be16toh(unit) : le16toh(unit);
-  return utf_to_utf<char>(units);
-}
-
-/// A byte that is not part of a UTF-8 character is read as Latin-1.
-std::string from_bytes(std::string_view bytes) {
-  using Utf8 = boost::locale::utf::utf_traits<char>;
-  std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const char* start = std::to_address(bytes.begin());
-    const char* next = start;
-    const auto code = Utf8::decode(next, start + bytes.size());
-    const bool valid = boost::locale::utf::is_valid_codepoint(code);
-    Utf8::encode(valid ? code : static_cast<unsigned char>(*start), std::back_inserter(text));
-    bytes.remove_prefix(valid ? static_cast<std::size_t>(next - start) : 1);
-  }
-  return text;
 }
 
 }  // namespace
@@ -122,12 +94,9 @@ std::string spelling_hint(std::string_view wrong, std::span<const std::string> v
 }
 
 std::string to_utf8(std::string_view bytes) {
-  const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
-  const bool utf16 = big_endian || bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1;
-  std::string text = utf16 ? from_utf16(bytes, big_endian) : from_bytes(bytes);
-  if (constexpr std::string_view kMark = "\uFEFF"; text.starts_with(kMark))
-    text.erase(0, kMark.size());
-  return text;
+  TextDecoder decoder;
+  std::string text = decoder.decode(bytes);
+  return text += decoder.finish();
 }
 
 std::size_t end_of_json_string(std::string_view text, std::size_t at) {
