@@ -29,12 +29,11 @@ std::vector<Run> stored_sweep(const Arguments& arguments) {
 
 std::vector<Run> measured_sweep(const Arguments& arguments) {
   const auto [fleet, launcher] = parse_fleet_request(arguments);
-  Store store(database_path(arguments), Store::Access::kWrite);
   raise_resource_limits();
   catch_stop_signals();
   std::size_t stored = 0;
   try {
-    return workflow::measure_fleet(store, fleet, *launcher,
+    return workflow::measure_fleet(database_path(arguments), fleet, *launcher,
                                    {print_note, [&](std::size_t pairs) { stored = pairs; }});
   } catch (const std::exception&) {
     if (stored > 0) {

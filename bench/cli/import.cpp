@@ -50,10 +50,9 @@ ExitStatus import_main(const Arguments& arguments) {
   if (arguments.operands().empty())
     throw InputError("name a file or a folder to import, or - for standard input");
   const ImportOptions options = import_options(arguments);
-  const workflow::ImportResult result =
-      workflow::import_files(database_path(arguments), arguments.operands(), options);
-  for (const workflow::ImportedRun& imported : result.runs) print_imported(imported);
-  for (const std::string& note : result.notes) print_note(note);
+  for (const std::string& note : workflow::import_files(
+           database_path(arguments), arguments.operands(), options, print_imported))
+    print_note(note);
   return ExitStatus::kOk;
 }
 

@@ -107,9 +107,7 @@ ExitStatus run_and_print_test(const PerftestCommand& command) {
   options.token = token_option(arguments);
   options.label = name_option(arguments, "label");
   options.testbed = name_option(arguments, "testbed");
-  std::optional<Store> store;
-  if (command.has("db"))
-    options.store = &store.emplace(database_path(arguments), Store::Access::kWrite);
+  if (command.has("db")) options.database = database_path(arguments);
 
   raise_resource_limits();
   catch_stop_signals();

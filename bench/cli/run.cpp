@@ -70,14 +70,13 @@ ClientOptions client_options(Arguments arguments, const Run& run) {
 
 void print_how_to_resume(const Run& run, const Arguments& arguments) {
   print_note(fmt::format(
-      "Every finished repetition is stored. To go on: rdmabench run --resume id:{} --db {}{}",
-      run.id, shell_quoted(database_path(arguments)),
+      "Every finished repetition is stored. To go on: rdmabench run --resume {} --db {}{}",
+      run.id == 0 ? "latest" : fmt::format("id:{}", run.id), shell_quoted(database_path(arguments)),
       arguments.has("token-file") ? " --token-file " + shell_quoted(arguments.text("token-file"))
                                   : ""));
 }
 
-void measure_with_progress(Store& store, Run& run, ClientOptions options,
-                           const Arguments& arguments) {
+Store measure_with_progress(Run& run, ClientOptions options, const Arguments& arguments) {
   raise_resource_limits();
   catch_stop_signals();
   std::unique_ptr<Progress> progress;
@@ -90,7 +89,7 @@ void measure_with_progress(Store& store, Run& run, ClientOptions options,
     progress->update(position, result);
   };
   try {
-    workflow::measure_run(store, run, std::move(options), hooks);
+    return workflow::measure_run(database_path(arguments), run, std::move(options), hooks);
   } catch (const std::exception&) {
     if (progress) {
       progress.reset();  // erases the bar
@@ -104,12 +103,11 @@ ExitStatus run_main(const Arguments& arguments) {
   const std::string format = format_option(arguments, {"text", "json", "jsonl", "csv"});
   Run run = arguments.has("resume") ? resumed_run(arguments) : new_run(arguments);
   ClientOptions options = client_options(arguments, run);
-  Store store(database_path(arguments), Store::Access::kWrite);
-  if (run.id == 0 || count_cells(run).pending > 0) {
-    measure_with_progress(store, run, std::move(options), arguments);
-  } else {
+  const bool complete = run.id != 0 && count_cells(run).pending == 0;
+  if (complete)
     print_note(fmt::format("Run {} is complete; there is nothing to resume.", run.name()));
-  }
+  Store store = complete ? Store(database_path(arguments), Store::Access::kRead)
+                         : measure_with_progress(run, std::move(options), arguments);
 
   if (format == "text") {
     print_result(run_text(run, false));

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "scenario/plan.hpp"
-#include "store/store.hpp"
+#include "store/recorder.hpp"
 
 namespace rdmabench {
 namespace {
@@ -34,14 +34,14 @@ void store_repetition(benchmark::State& state) {
   const auto path =
       std::filesystem::temp_directory_path() / ("rdmabench-micro-" + std::to_string(getpid()));
   {
-    Store store(path, Store::Access::kWrite);
+    Recorder recorder(path, [](const std::string& /*line*/) {});
     Run run = plan_of(2);
-    store.add(run);
+    recorder.add({&run, 1});
     std::size_t count = 0;
     for ([[maybe_unused]] auto iteration : state) {
       const std::size_t position = count++ % run.cells.size();
       run.cells[position].samples.emplace_back().figures[Metric::kBandwidth] = 1;
-      store.update_cell(run.id, position, run.cells[position], true);
+      recorder.update_cell(run, position, run.cells[position], true);
     }
   }
   std::filesystem::remove(path);

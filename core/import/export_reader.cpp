@@ -212,6 +212,7 @@ void complete_figures(CellResult& result) {
   const Figures given = result.figures;
   summarise(result);
   if (result.status != Status::kOk) return;
+  if (result.verified == false && given == Figures() && result.samples.empty()) return;
   Figures& figures = result.figures;
   for (const MetricInfo& row : kMetrics) {
     if (given[row.metric]) figures[row.metric] = given[row.metric];
@@ -236,6 +237,23 @@ void complete_figures(CellResult& result) {
   if (result.samples.empty()) result.samples.emplace_back().figures = figures;
   if (!result.typical) result.typical = figures[judged_metric(result)];
   if (!result.typical_p99) result.typical_p99 = figures[Metric::kLatP99];
+}
+
+/// Figures for data that did not arrive mean nothing, so they move to a field that is only kept.
+/// Migration 005 does the same to the rows that earlier releases stored.
+void fail_as_unverified(CellResult& result) {
+  Json figures = Json::object();
+  for (const MetricInfo& row : kMetrics) {
+    if (const auto value = result.figures[row.metric]) figures[std::string(row.field)] = *value;
+  }
+  if (!figures.empty()) result.extra.emplace("unverified_figures", json_text(figures));
+  std::string reason = R"(the data did not arrive intact: the imported row says "verified": false)";
+  if (!result.fault.text.empty()) reason += ". It adds: " + result.fault.text;
+  result.fault = fault_with(std::move(reason), FaultCode::kDataMismatch);
+  result.fault.phase = Phase::kVerification;
+  result.status = Status::kFailed;
+  result.pending = false;
+  summarise(result);
 }
 
 CellResult read_cell_fields(Fields& fields, const ImportOptions& options) {
@@ -265,40 +283,30 @@ CellResult read_cell_fields(Fields& fields, const ImportOptions& options) {
   return result;
 }
 
-/// The length of the JSON object or list that starts `text`. It may span several lines.
-std::size_t length_of_value(std::string_view text) {
-  int depth = 0;
-  for (std::size_t at = 0; at < text.size();
-       at = text[at] == '"' ? end_of_json_string(text, at) : at + 1) {
-    if (text[at] == '{' || text[at] == '[') ++depth;
-    if (text[at] == '}' || text[at] == ']') --depth;
-    if (depth <= 0) return at + 1;
-  }
-  return text.size();
-}
-
 }  // namespace
 
-void ExportReader::read_value(Json value, const std::string& place) {
-  if (value.is_object() && value.size() == 1 && value.contains("cells"))
-    value = Json(value["cells"]);
-  if (!value.is_array()) {
-    read_row(std::move(value), place);
-    return;
-  }
-  std::size_t number = 0;
-  for (Json& row : value) read_row(std::move(row), fmt::format("{} (row {})", place, ++number));
+void ExportReader::feed(std::string_view bytes) { splitter_.feed(decoder_.decode(bytes)); }
+
+void ExportReader::finish() {
+  splitter_.feed(decoder_.finish());
+  splitter_.finish();
+  if (rows_ == 0) throw InputError(fmt::format("{}: the file holds no rows", origin_));
 }
+
+ExportReader::ExportReader(const ImportOptions& options, std::string origin, ExportSink sink)
+    : options_(options),
+      origin_(std::move(origin)),
+      sink_(std::move(sink)),
+      splitter_([this](std::string_view row, const std::string& where) {
+        const std::string place = fmt::format("{}:{}", origin_, where);
+        try {
+          read_row(parse_untrusted_json(row), place);
+        } catch (const InputError& error) {
+          throw InputError(fmt::format("{}: {}", place, error.what()));
+        }
+      }) {}
 
 void ExportReader::read_row(Json object, const std::string& place) {
-  try {
-    add_row(std::move(object), place);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
-  }
-}
-
-void ExportReader::add_row(Json object, const std::string& place) {
   if (!object.is_object()) {
     throw InputError(
         "not a whole JSON object (is it cut short, or has it NaN, Infinity or a trailing comma?); "
@@ -308,58 +316,14 @@ void ExportReader::add_row(Json object, const std::string& place) {
   Fields fields(std::move(object));
   for (const char* name : {"run", "started", "op", "kind"}) fields.require(name);
   if (!fields.has("size")) fields.require("size");  // a failed test's size may be null
-  Run metadata = read_run_fields(fields, options_);
-  CellResult result = read_cell_fields(fields, options_);
-  for (const auto& [name, warning] : keep_unknown_fields(fields.take_rest(), result)) {
-    if (warned_about_.insert(name).second)
-      warnings_.push_back(fmt::format("{}: {}", place, warning));
+  ExportedRow row{read_run_fields(fields, options_), read_cell_fields(fields, options_), place, {}};
+  row.warnings = keep_unknown_fields(fields.take_rest(), row.result);
+  if (row.result.status == Status::kOk && row.result.verified == false) {
+    fail_as_unverified(row.result);
+    row.warnings["verified"] =
+        R"("verified" is false, so the row counts as failed, as does any other that says so)";
   }
-
-  const auto [known, is_new] = run_by_uid_.emplace(metadata.uid, runs_.size());
-  if (is_new) runs_.push_back(metadata);
-  Run& run = runs_[known->second];
-  run.client.merge(metadata.client);
-  run.server.merge(metadata.server);
-  run.tags.merge(metadata.tags);
-  if (run.scenarios.empty()) run.scenarios = std::move(metadata.scenarios);
-  run.finished = std::max(run.finished, metadata.finished);
-
-  const auto [earlier, first] =
-      seen_.emplace(std::pair(known->second, result.cell), std::pair(run.cells.size(), place));
-  if (first) {
-    run.cells.push_back(std::move(result));
-    return;
-  }
-  CellResult& kept = run.cells[earlier->second.first];
-  if (kept.accepted.empty()) kept.accepted = result.accepted;
-  result.accepted = kept.accepted;
-  if (kept == result || is_continuation(result, kept)) return;
-  if (!is_continuation(kept, result)) {
-    throw InputError(fmt::format(
-        R"({} has another result in the same run at {}. If both are repetitions, list them in )"
-        R"(one row's "samples"; if a field of your own tells them apart, name it in "axes")",
-        describe(result.cell), earlier->second.second));
-  }
-  kept = std::move(result);
-}
-
-void ExportReader::read(std::string_view bytes, const std::string& origin) {
-  const std::string text = to_utf8(bytes);
-  const char ending = text.find('\n') == std::string::npos ? '\r' : '\n';
-  const std::size_t rows_before = rows_;
-  std::ptrdiff_t line = 1;
-  for (std::string_view rest = text; !rest.empty();) {
-    std::size_t length = std::min(rest.find_first_not_of(" \t\r\n,"), rest.size());
-    if (rest.starts_with('#') || rest.starts_with("//")) {
-      length = std::min(rest.find(ending), rest.size());
-    } else if (length == 0) {
-      length = length_of_value(rest);
-      read_value(parse_untrusted_json(rest.substr(0, length)), fmt::format("{}:{}", origin, line));
-    }
-    line += std::ranges::count(rest.substr(0, length), ending);
-    rest.remove_prefix(length);
-  }
-  if (rows_ == rows_before) throw InputError(fmt::format("{}: the file holds no rows", origin));
+  sink_(std::move(row));
 }
 
 }  // namespace rdmabench

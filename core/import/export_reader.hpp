@@ -1,45 +1,49 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
+#include "base/text_decoder.hpp"
 #include "import/options.hpp"
+#include "import/row_splitter.hpp"
 #include "model/json.hpp"
 
 namespace rdmabench {
 
-/// Gathers the rows of our JSON Lines exports, from any number of files, into their runs.
+/// One row of an export: a cell, and what the row says about that cell's run.
+struct ExportedRow {
+  Run run;  ///< without cells
+  CellResult result;
+  std::string place;  ///< the file and the line
+  /// What the user should be told about the row's fields, by their names.
+  std::map<std::string, std::string> warnings;
+};
+
+using ExportSink = std::function<void(ExportedRow&& row)>;
+
+/// Reads one of our JSON or JSON Lines exports, in pieces of any size. It holds one row at a time.
+/// An InputError, the sink's too, is made to name `origin` and the line.
 class ExportReader {
  public:
-  explicit ExportReader(ImportOptions options) : options_(std::move(options)) {}
+  /// Keeps a reference to `options`.
+  ExportReader(const ImportOptions& options, std::string origin, ExportSink sink);
+  ExportReader(const ExportReader&) = delete;
+  ExportReader& operator=(const ExportReader&) = delete;
 
-  /// Throws an InputError that names `origin`, the line and the field.
-  void read(std::string_view bytes, const std::string& origin);
-
-  /// In the order of their first rows.
-  std::vector<Run> take() { return std::move(runs_); }
-
-  /// What the user should be told about unknown fields since the last call. Each field comes once.
-  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+  void feed(std::string_view bytes);
+  void finish();
 
  private:
-  /// Reads one row, or a list of rows as `--format json` writes it.
-  void read_value(Json value, const std::string& place);
   void read_row(Json object, const std::string& place);
-  void add_row(Json object, const std::string& place);
 
-  ImportOptions options_;
+  const ImportOptions& options_;
+  std::string origin_;
+  ExportSink sink_;
+  TextDecoder decoder_;
+  RowSplitter splitter_;
   std::size_t rows_ = 0;
-  std::vector<Run> runs_;
-  std::map<std::string, std::size_t> run_by_uid_;
-  /// For each cell of each run: its position there, and where it was read.
-  std::map<std::pair<std::size_t, Cell>, std::pair<std::size_t, std::string>> seen_;
-  std::set<std::string> warned_about_;
-  std::vector<std::string> warnings_;
 };
 
 }  // namespace rdmabench

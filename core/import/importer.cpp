@@ -55,7 +55,7 @@ struct IncomingFile {
   std::string_view head;
   bool named;
   const ImportOptions& options;
-  ExportReader& exports;
+  const ExportSink& rows;
   PerftestLogs& logs;
 };
 
@@ -92,12 +92,10 @@ std::optional<FileReader> open_csv_export(const IncomingFile& file) {
 
 std::optional<FileReader> open_export(const IncomingFile& file) {
   if (!looks_like_an_export(file.head, file.named)) return std::nullopt;
-  const auto bytes = std::make_shared<std::string>();
-  return FileReader{[bytes](std::string_view piece) { *bytes += piece; },
-                    [bytes, &name = file.name, &exports = file.exports, &logs = file.logs] {
-                      exports.read(*bytes, name);
-                      for (std::string& warning : exports.take_warnings())
-                        logs.note(std::move(warning));
+  const auto reader = std::make_shared<ExportReader>(file.options, file.name, file.rows);
+  return FileReader{[reader](std::string_view piece) { reader->feed(piece); },
+                    [reader] {
+                      reader->finish();
                       return std::string();
                     }};
 }
@@ -119,7 +117,7 @@ std::string Importer::read(const std::string& name, const Source& source, bool n
   std::optional<FileReader> reader;
   source([&](std::string_view piece) {
     for (const auto open : kImportFormats) {
-      if (!reader) reader = open({name, piece, named, options_, exports_, logs_});
+      if (!reader) reader = open({name, piece, named, options_, rows_, logs_});
     }
     if (reader) reader->feed(piece);
   });

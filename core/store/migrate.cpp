@@ -35,11 +35,13 @@ std::span<const std::string_view> migrations() {
   return kSteps;
 }
 
+std::size_t schema_version(Database& database, std::size_t newest) {
+  const Transaction reading(database, Transaction::Mode::kRead);
+  return version_of(database, newest);
+}
+
 void migrate(Database& database, std::span<const std::string_view> steps) {
-  {
-    const Transaction reading(database, Transaction::Mode::kRead);
-    if (version_of(database, steps.size()) == steps.size()) return;
-  }
+  if (schema_version(database, steps.size()) == steps.size()) return;
   Transaction writing(database, Transaction::Mode::kWrite);
   // Read the version again, because another process may have migrated the file meanwhile.
   for (const std::string_view step : steps.subspan(version_of(database, steps.size()))) {
@@ -48,6 +50,13 @@ void migrate(Database& database, std::span<const std::string_view> steps) {
   database.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
                                   kApplicationId, steps.size()));
   writing.commit();
+}
+
+void require_writable(Database& database) {
+  Transaction proof(database, Transaction::Mode::kWrite);
+  database.run_script(
+      fmt::format("PRAGMA user_version = {}", version_of(database, migrations().size())));
+  proof.commit();
 }
 
 }  // namespace rdmabench

@@ -108,15 +108,15 @@ std::string unknown_axes_text(const Cell& cell) {
   return axes.is_null() ? "" : json_text(axes);
 }
 
-void read_samples(Database& database, std::int64_t run_id,
+void read_samples(Database& database, std::int64_t run_id, PositionRange positions,
                   const std::map<std::int64_t, CellResult*>& cells) {
   Cursor cursor = database.query(
       "SELECT c.id, p.seconds, p.messages, p.lost, p.client_counters, p.server_counters, "
       "p.histogram" +
           figure_columns("p") +
-          " FROM cells c JOIN repetitions p ON p.cell_id = c.id WHERE c.run_id = ? ORDER BY "
-          "c.position, p.number",
-      {run_id});
+          " FROM cells c JOIN repetitions p ON p.cell_id = c.id WHERE c.run_id = ? "
+          "AND c.position BETWEEN ? AND ? ORDER BY c.position, p.number",
+      {run_id, positions.first, positions.last});
   while (cursor.next_row()) {
     Sample& sample = cells.at(cursor.number())->samples.emplace_back();
     sample.seconds = cursor.real();
@@ -207,6 +207,43 @@ SqlRow repetition_row(std::int64_t cell_id, std::size_t number, const Sample& sa
   return row;
 }
 
+std::int64_t insert_run(Database& database, const Run& run) {
+  const std::int64_t id = database.insert("runs", run_row(run));
+  insert_scenarios(database, id, run);
+  return id;
+}
+
+void insert_scenarios(Database& database, std::int64_t run_id, const Run& run) {
+  for (std::size_t position = 0; position < run.scenarios.size(); ++position)
+    database.insert("scenarios", scenario_row(run_id, position, run.scenarios[position]));
+}
+
+std::int64_t configuration_id(Database& database, const Cell& cell) {
+  const auto known = find_configuration(database, identity_of(cell));
+  return known ? *known : database.insert("configurations", configuration_row(cell));
+}
+
+std::int64_t insert_cell_row(Database& database, std::int64_t run_id, std::int64_t position,
+                             std::int64_t configuration, SqlRow row) {
+  row.emplace_back("run_id", run_id);
+  row.emplace_back("position", position);
+  row.emplace_back("configuration_id", configuration);
+  return database.insert("cells", row);
+}
+
+std::int64_t insert_cell(Database& database, std::int64_t run_id, std::int64_t position,
+                         const CellResult& result) {
+  const std::int64_t id = insert_cell_row(
+      database, run_id, position, configuration_id(database, result.cell), cell_row(result));
+  for (std::size_t i = 0; i < result.samples.size(); ++i)
+    database.insert("repetitions", repetition_row(id, i + 1, result.samples[i]));
+  return id;
+}
+
+void delete_cell(Database& database, std::int64_t run_id, std::int64_t position) {
+  database.execute("DELETE FROM cells WHERE run_id = ? AND position = ?", {run_id, position});
+}
+
 Run read_run(Database& database, std::int64_t id) {
   Run run;
   run.id = id;
@@ -234,8 +271,9 @@ Run read_run(Database& database, std::int64_t id) {
   return run;
 }
 
-std::vector<CellResult> read_cells(Database& database, std::int64_t run_id) {
-  const std::string columns = figure_columns("c") + axis_columns();
+std::vector<CellResult> read_cells(Database& database, std::int64_t run_id,
+                                   PositionRange positions) {
+  static const std::string columns = figure_columns("c") + axis_columns();
   Cursor cursor = database.query(
       "SELECT c.id, c.scenario, c.status, c.reason, c.fault_end, c.fault_phase, c.fault_code, "
       "c.fault_peer_code, c.pending, c.verified, c.settled, c.ci95_pct, "
@@ -243,8 +281,8 @@ std::vector<CellResult> read_cells(Database& database, std::int64_t run_id) {
       "c.mtu, c.mtu_confirmed, c.tos, c.tos_confirmed, c.sl, c.sl_confirmed" +
           columns +
           " FROM cells c JOIN configurations k ON k.id = c.configuration_id WHERE c.run_id = ? "
-          "ORDER BY c.position",
-      {run_id});
+          "AND c.position BETWEEN ? AND ? ORDER BY c.position",
+      {run_id, positions.first, positions.last});
   std::vector<CellResult> cells;
   std::vector<std::int64_t> ids;
   while (cursor.next_row()) {
@@ -272,8 +310,39 @@ std::vector<CellResult> read_cells(Database& database, std::int64_t run_id) {
   }
   std::map<std::int64_t, CellResult*> by_id;
   for (std::size_t i = 0; i < cells.size(); ++i) by_id[ids[i]] = &cells[i];
-  read_samples(database, run_id, by_id);
+  read_samples(database, run_id, positions, by_id);
   return cells;
+}
+
+CellResult read_cell(Database& database, std::int64_t run_id, std::int64_t position) {
+  return std::move(read_cells(database, run_id, {position, position}).at(0));
+}
+
+std::vector<PositionRange> parts_of_run(Database& database, std::int64_t run_id) {
+  constexpr std::int64_t kCellsInPart = 100;
+  std::vector<PositionRange> parts;
+  Cursor cursor =
+      database.query("SELECT position FROM cells WHERE run_id = ? ORDER BY position", {run_id});
+  for (std::int64_t count = 0; cursor.next_row(); ++count) {
+    const std::int64_t position = cursor.number();
+    if (count % kCellsInPart == 0) parts.push_back({position, position});
+    parts.back().last = position;
+  }
+  if (parts.empty()) parts.emplace_back();
+  return parts;
+}
+
+std::int64_t next_position(Database& database, std::int64_t run_id) {
+  return database.scalar("SELECT max(position) + 1 FROM cells WHERE run_id = ?", {run_id})
+      .value_or(0);
+}
+
+std::optional<std::int64_t> find_run_by_uid(Database& database, const std::string& uid) {
+  return database.scalar("SELECT id FROM runs WHERE uid = ?", {uid});
+}
+
+std::optional<std::int64_t> find_configuration(Database& database, const std::string& identity) {
+  return database.scalar("SELECT id FROM configurations WHERE identity = ?", {identity});
 }
 
 std::map<std::int64_t, Cell> read_configurations(Database& database, const std::string& condition,

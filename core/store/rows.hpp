@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "model/result.hpp"
@@ -12,7 +13,7 @@ namespace rdmabench {
 SqlRow run_row(const Run& run);
 SqlRow scenario_row(std::int64_t run_id, std::size_t position, const ScenarioRecord& scenario);
 SqlRow configuration_row(const Cell& cell);
-/// The caller adds `run_id`, `position` and `configuration_id`.
+/// Without `run_id`, `position` and `configuration_id`.
 SqlRow cell_row(const CellResult& result);
 SqlRow repetition_row(std::int64_t cell_id, std::size_t number, const Sample& sample);
 
@@ -20,9 +21,35 @@ SqlRow repetition_row(std::int64_t cell_id, std::size_t number, const Sample& sa
 /// axes that are not at their defaults, so adding an axis changes no existing identity.
 std::string identity_of(const Cell& cell);
 
+/// Inserts a run with its scenarios but without its cells, and returns its id.
+std::int64_t insert_run(Database& database, const Run& run);
+void insert_scenarios(Database& database, std::int64_t run_id, const Run& run);
+/// The id of the cell's configuration, which is inserted if it is new.
+std::int64_t configuration_id(Database& database, const Cell& cell);
+/// Inserts a `cell_row` without repetitions, and returns its id.
+std::int64_t insert_cell_row(Database& database, std::int64_t run_id, std::int64_t position,
+                             std::int64_t configuration, SqlRow row);
+/// Inserts a cell with its repetitions, and returns its id.
+std::int64_t insert_cell(Database& database, std::int64_t run_id, std::int64_t position,
+                         const CellResult& result);
+void delete_cell(Database& database, std::int64_t run_id, std::int64_t position);
+
 /// A run without its cells.
 Run read_run(Database& database, std::int64_t id);
-std::vector<CellResult> read_cells(Database& database, std::int64_t run_id);
+/// Positions in a run, from `first` to `last` inclusive.
+struct PositionRange {
+  std::int64_t first = 0;
+  std::int64_t last = std::numeric_limits<std::int64_t>::max();
+};
+std::vector<CellResult> read_cells(Database& database, std::int64_t run_id,
+                                   PositionRange positions = {});
+CellResult read_cell(Database& database, std::int64_t run_id, std::int64_t position);
+/// Cuts a run into parts that are small enough to hold in memory. There is at least one.
+std::vector<PositionRange> parts_of_run(Database& database, std::int64_t run_id);
+/// The position after the run's last cell. Cells that someone has deleted by hand leave gaps.
+std::int64_t next_position(Database& database, std::int64_t run_id);
+std::optional<std::int64_t> find_run_by_uid(Database& database, const std::string& uid);
+std::optional<std::int64_t> find_configuration(Database& database, const std::string& identity);
 /// The configurations that meet an SQL condition, by id.
 std::map<std::int64_t, Cell> read_configurations(Database& database, const std::string& condition,
                                                  const std::vector<SqlValue>& parameters);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,18 +11,36 @@
 #include <variant>
 #include <vector>
 
+#include "base/errors.hpp"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
 /// A thin layer over SQLite. Values always travel as parameters. Errors name the file. They are
-/// InputError if the file is not a sound database, and CannotRun otherwise.
+/// InputError if the file is not a sound database, and CannotRun otherwise. Running out of memory
+/// is std::bad_alloc, as anywhere else.
 namespace rdmabench {
 
 using SqlValue = std::variant<std::monostate, std::int64_t, double, std::string>;
 /// Column names with their values.
 using SqlRow = std::vector<std::pair<std::string_view, SqlValue>>;
 
+/// Another program held its lock for the whole lock timeout. Nothing was changed.
+struct DatabaseBusy : CannotRun {
+  using CannotRun::CannotRun;
+};
+
+using LockTimeout = std::chrono::milliseconds;
+inline constexpr LockTimeout kLockTimeout = std::chrono::seconds(60);
+/// For a write that can be done later: time for another rdmabench to end a transaction.
+inline constexpr LockTimeout kShortLockTimeout{500};
+
+/// Where the user is told that a database is locked. Call it before any database is opened.
+void set_database_log(std::function<void(const std::string& line)> log);
+void log_about_database(const std::string& line);
+
 class Database;
+class LockWait;
 
 /// The rows of a query, read column by column from the left.
 class Cursor {
@@ -50,9 +70,14 @@ class Cursor {
 /// For one thread at a time.
 class Database {
  public:
-  Database(std::string path, bool create);
+  Database(std::string path, bool create, LockTimeout timeout = kLockTimeout);
+  /// An empty private database in the temporary directory, which is deleted on closing.
+  static Database temporary() { return {}; }
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// How long to wait for another program's lock before throwing DatabaseBusy. Returns the timeout
+  /// that it replaces.
+  LockTimeout set_lock_timeout(LockTimeout timeout);
 
   /// Goes on with a private copy, which is deleted on closing. The file itself is not used again.
   void switch_to_temporary_copy();
@@ -78,15 +103,35 @@ class Database {
   friend class Transaction;
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
+  Database();
+  void open(const std::string& file, int flags);
+  void begin_writing();
   [[nodiscard]] Statement compile(const std::string& sql) const;
 
   std::string path_;
+  bool temporary_ = false;
+  std::shared_ptr<LockWait> lock_wait_;  ///< SQLite keeps its address
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
   std::map<std::string, Statement> compiled_;
   std::map<std::string, Statement, std::less<>> inserts_;  ///< by table
 };
 
-/// Rolls back unless it is committed.
+/// While it exists, the database waits only briefly for a lock.
+class ShortLockTimeout {
+ public:
+  explicit ShortLockTimeout(Database& database)
+      : database_(database), before_(database.set_lock_timeout(kShortLockTimeout)) {}
+  ShortLockTimeout(const ShortLockTimeout&) = delete;
+  ShortLockTimeout& operator=(const ShortLockTimeout&) = delete;
+  ~ShortLockTimeout() { database_.set_lock_timeout(before_); }
+
+ private:
+  Database& database_;
+  LockTimeout before_;
+};
+
+/// Rolls back unless it is committed. A writer gets the whole file to itself before it changes
+/// anything, so only the constructor can find the database busy.
 class Transaction {
  public:
   enum class Mode { kRead, kWrite };

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,6 +10,8 @@
 #include "store/history_reader.hpp"
 #include "store/run_catalogue.hpp"
 #include "store/run_editor.hpp"
+#include "store/run_merger.hpp"
+#include "store/staged_runs.hpp"
 
 namespace rdmabench {
 
@@ -15,23 +19,28 @@ namespace rdmabench {
 /// what a call has stored survives a crash.
 class Store {
  public:
-  enum class Access { kRead, kWrite };
+  enum class Access {
+    kRead,   ///< if the file cannot be brought up to date now, reads an up-to-date copy
+    kEdit,   ///< for a command that changes stored runs: waits until it can
+    kWrite,  ///< also creates a missing file, and fails at once if it cannot be written
+  };
 
-  /// Upgrades an older file. kWrite also creates a missing file, and fails at once if the file
-  /// cannot be written.
+  /// Brings the file up to date: upgrades it if it is older, and takes in its backlog.
   Store(const std::string& path, Access access);
+
+  /// False for a file that is missing or empty.
+  static bool exists(const std::string& path);
 
   /// Stores a run with its cells and repetitions, and sets its id.
   void add(Run& run);
-  /// Stores a cell's status and figures. With `measured`, it also adds the cell's last repetition.
-  void update_cell(std::int64_t run_id, std::size_t position, const CellResult& result,
-                   bool measured);
-  void finish(const Run& run);
 
   /// Adds these runs. A run that is stored already gains only the cells and repetitions that it
   /// lacks. Sets the runs' ids, and returns how many cells each one added. If a run contradicts the
   /// database, it stores nothing and throws InputError.
-  std::vector<std::size_t> merge(std::vector<Run>& runs);
+  std::vector<std::size_t> merge(std::span<Run> runs);
+  /// The same for staged runs, which also get the names that the user gave.
+  std::vector<MergedRun> merge(StagedRuns& staged, const RunNames& names);
+  void rename(std::int64_t id, const RunNames& names);
 
   /// Takes fingerprints of perftest tests. Returns the run's id for each one that is stored
   /// already.
@@ -44,6 +53,11 @@ class Store {
 
   RunCatalogue runs() { return RunCatalogue(database_); }
   Run load(std::int64_t id);
+  /// For a run of any size: gives `take` the run again and again, each time with its next few
+  /// cells. No lock is held while `take` runs.
+  void load_in_parts(std::int64_t id, const std::function<void(Run& part)>& take);
+  /// Throws InputError if no run has this uid.
+  std::int64_t id_of(const std::string& uid);
   /// A run without its cells.
   Run load_metadata(std::int64_t id);
   /// The axes of the run's cells, without their results.
@@ -53,17 +67,12 @@ class Store {
 
   /// The reader holds a transaction, so make no other call on this store while it exists.
   HistoryReader history_reader() { return HistoryReader(database_); }
-  /// Does nothing if the database cannot be written: this is only a cache.
+  /// Does nothing if the database is locked or cannot be written: this is only a cache.
   void save_gate(const std::string& testbed, const SavedGate& gate);
 
  private:
-  void insert_run(Run& run);
-  void insert_scenarios(const Run& run);
-  std::int64_t insert_cell(std::int64_t run_id, std::size_t position, const CellResult& result);
-  /// Returns the cell's position in its run.
-  std::size_t remove_cell(std::int64_t run_id, const Cell& cell);
-  std::size_t next_position(std::int64_t run_id);
-  std::size_t merge_into(std::int64_t id, const Run& incoming);
+  void open_for_reading();
+  void read_from_copy();
 
   Database database_;
 };

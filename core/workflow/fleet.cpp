@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "fleet/fleet_sweep.hpp"
 #include "model/fleet_tags.hpp"
 #include "model/method.hpp"
 #include "protocol/secrets.hpp"
+#include "store/recorder.hpp"
 
 namespace rdmabench::workflow {
 namespace {
@@ -36,11 +39,13 @@ std::string new_fleet_id() {
   return now + "-" + random_hex().substr(0, 4);
 }
 
-std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& launcher,
-                               const FleetHooks& hooks) {
+std::vector<Run> measure_fleet(const std::string& database, const FleetSweep& fleet,
+                               Launcher& launcher, const FleetHooks& hooks) {
   const std::string id = fact(fleet.settings.plan.tags, kFleetTag);
-  if (!store.runs().pairs_of_fleet_sweep(id).empty())
+  if (Store::exists(database) &&
+      !Store(database, Store::Access::kRead).runs().pairs_of_fleet_sweep(id).empty())
     throw InputError(fmt::format(R"(--id: the database already has a fleet sweep "{}")", id));
+  Recorder recorder(database, hooks.log);
 
   hooks.log(fmt::format("fleet {}: {}, {}", id, counted(fleet.plan.nodes.size(), "node"),
                         counted(fleet.plan.pair_count(), "pair")));
@@ -50,11 +55,16 @@ std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& 
   on_event.log = hooks.log;
   on_event.store_runs = [&](std::vector<Run>& ended) {
     for (Run& run : ended) run.uid = random_hex() + "@" + run.started;
-    store.merge(ended);
+    recorder.add(ended);
     for (Run& run : ended) runs.push_back(without_repetitions(std::move(run)));
     hooks.stored(runs.size());
   };
   run_fleet_sweep(fleet.plan, launcher, fleet.settings, fleet.max_parallel, on_event);
+  // Pairs that were recorded while the database was locked have no id yet.
+  if (std::ranges::count(runs, 0, &Run::id) != 0) {
+    Store store(database, Store::Access::kRead);
+    for (Run& run : runs) run.id = store.id_of(run.uid);
+  }
   return runs;
 }
 

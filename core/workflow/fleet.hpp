@@ -24,14 +24,14 @@ struct FleetSweep {
 
 struct FleetHooks {
   std::function<void(const std::string& line)> log = [](const std::string& /*line*/) {};
-  /// Told how many pairs are in the database so far.
+  /// Told how many pairs are recorded so far.
   std::function<void(std::size_t pairs)> stored = [](std::size_t /*pairs*/) {};
 };
 
 /// Measures each pair, and stores it as soon as it ends. Throws InputError if the sweep's id is
 /// taken, and CannotRun and Interrupted.
-std::vector<Run> measure_fleet(Store& store, const FleetSweep& fleet, Launcher& launcher,
-                               const FleetHooks& hooks = {});
+std::vector<Run> measure_fleet(const std::string& database, const FleetSweep& fleet,
+                               Launcher& launcher, const FleetHooks& hooks = {});
 
 /// The runs tagged with this sweep's id, oldest first. Empty if there are none.
 std::vector<Run> load_fleet_pairs(Store& store, const std::string& id);

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "import/importer.hpp"
 #include "import/perftest/run_builder.hpp"
+#include "model/future_date.hpp"
+#include "report/tables.hpp"
 #include "system/file.hpp"
 #include "workflow/import_logs.hpp"
 #include "workflow/judge.hpp"
@@ -59,17 +62,50 @@ void read_file_or_folder(Importer& importer, const std::string& path) {
   }
 }
 
+/// Names the first few runs that are dated in the future, and counts the rest.
+class FutureRunWarnings {
+ public:
+  void check(const Run& run) {
+    if (!is_future_dated(run.started) || ++count_ > kMostNamed) return;
+    lines_.push_back(fmt::format(
+        "Warning: {} is dated more than a day from now, so it does not count as `latest`. If the "
+        "date is wrong, `rdmabench delete id:{}` removes the run.",
+        run_heading(run), run.id));
+  }
+
+  void append_to(std::vector<std::string>& notes) const {
+    notes.insert(notes.end(), lines_.begin(), lines_.end());
+    if (count_ > kMostNamed)
+      notes.push_back(
+          fmt::format("... and {} like these", counted(count_ - kMostNamed, "more run")));
+  }
+
+ private:
+  static constexpr std::size_t kMostNamed = 10;
+  std::size_t count_ = 0;
+  std::vector<std::string> lines_;
+};
+
 }  // namespace
 
-ImportResult import_files(const std::string& database, const std::vector<std::string>& paths,
-                          const ImportOptions& options) {
-  Importer importer(options);
+std::vector<std::string> import_files(const std::string& database,
+                                      const std::vector<std::string>& paths,
+                                      const ImportOptions& options,
+                                      const std::function<void(const ImportedRun&)>& imported) {
+  StagedRuns staged;
+  std::set<std::string> fields_noted;
+  Importer importer(options, [&](ExportedRow&& row) {
+    for (const auto& [field, warning] : row.warnings) {
+      if (fields_noted.insert(field).second)
+        importer.logs().note(fmt::format("{}: {}", row.place, warning));
+    }
+    staged.add(row.run, std::move(row.result), row.place);
+  });
   for (const std::string& path : paths) read_file_or_folder(importer, path);
-  std::vector<Run> runs = importer.exports().take();
   PerftestLogs& logged = importer.logs();
   PerftestRunBuilder logs(logged, options);
   const bool has_logs = !logs.fingerprints().empty();
-  if (runs.empty() && !has_logs) {
+  if (staged.empty() && !has_logs) {
     const LoggedTest& test = logged.tests.at(0);
     throw InputError(fmt::format(
         "{}:{}: this is a server's log, which has no result; import the client's log with it",
@@ -77,21 +113,37 @@ ImportResult import_files(const std::string& database, const std::vector<std::st
   }
 
   Store store(database, Store::Access::kWrite);
-  ImportResult result;
-  const std::vector<std::size_t> new_cells = store.merge(runs);
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    runs[i].cells = std::vector<CellResult>();
-    result.runs.push_back({runs[i], new_cells[i]});
+  const RunNames names{options.label, options.testbed, options.tags};
+  const std::vector<MergedRun> merged = store.merge(staged, names);
+  std::vector<ImportedRun> from_logs;
+  if (has_logs) from_logs = store_logs(store, logs);
+  for (ImportedRun& logged_run : from_logs) {
+    // It may be a run that was imported before, and has been given another label since.
+    if (!names.label.empty() && logged_run.run.label != names.label) {
+      store.rename(logged_run.run.id, {names.label, "", {}});
+      logged_run.run.label = names.label;
+    }
   }
-  for (ImportedRun& imported : has_logs ? store_logs(store, logs) : std::vector<ImportedRun>())
-    runs.push_back(result.runs.emplace_back(std::move(imported)).run);
-  update_gate_cache(store, runs);
-  result.notes = logged.notes;
-  if (logged.omitted_notes > 0) {
-    result.notes.push_back(
+
+  // The runs are read back one at a time: there may be too many to hold.
+  FutureRunWarnings future_runs;
+  std::map<std::string, std::int64_t> a_run_of_testbed;
+  const auto report = [&](const ImportedRun& one) {
+    imported(one);
+    future_runs.check(one.run);
+    a_run_of_testbed[one.run.testbed] = one.run.id;
+  };
+  for (const auto& [id, new_cells] : merged) report({store.load_metadata(id), new_cells});
+  std::ranges::for_each(from_logs, report);
+  for (const auto& entry : a_run_of_testbed)
+    update_gate_cache(store, std::array{store.load_metadata(entry.second)});
+
+  std::vector<std::string> notes = logged.notes;
+  if (logged.omitted_notes > 0)
+    notes.push_back(
         fmt::format("... and {} like these", counted(logged.omitted_notes, "more note")));
-  }
-  return result;
+  future_runs.append_to(notes);
+  return notes;
 }
 
 }  // namespace rdmabench::workflow

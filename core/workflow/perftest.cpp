@@ -9,6 +9,7 @@
 #include "conductor/sweep.hpp"
 #include "import/export_reader.hpp"
 #include "report/exports.hpp"
+#include "store/recorder.hpp"
 #include "system/host.hpp"
 #include "workflow/perftest_plan.hpp"
 
@@ -67,12 +68,13 @@ void drop_sizes_above_mtu(Run& run) {
 }
 
 bool run_perftest_server(const PerftestCommand& command, const PerftestOptions& options,
-                         const PerftestHooks& hooks) {
+                         const PerftestHooks& hooks, Recorder* recorder) {
   require_device(options.node.device.name);
   const FileDescriptor listener = listen_on({"", options.port});
   hooks.listening();
 
   bool reached_last_size = false;
+  std::size_t position = 0;
   ServerHooks server_hooks;
   server_hooks.gpu = on_gpu(command.memory());
   server_hooks.extra_facts = command_as_facts(command);
@@ -81,12 +83,15 @@ bool run_perftest_server(const PerftestCommand& command, const PerftestOptions& 
     ImportOptions names;
     names.label = options.label;
     names.testbed = options.testbed;
-    ExportReader reader(names);
-    reader.read(row, "the client's result");
-    std::vector<Run> runs = reader.take();
-    for (const CellResult& result : runs.at(0).cells) hooks.result(runs[0], result);
-    if (options.store != nullptr) options.store->merge(runs);
-    reached_last_size = !runs[0].finished.empty();
+    ExportReader reader(names, "the client's result", [&](ExportedRow&& read) {
+      Run& run = read.run;
+      run.cells = {std::move(read.result)};
+      hooks.result(run, run.cells[0]);
+      if (recorder != nullptr) recorder->add({&run, 1}, position++);
+      reached_last_size = !run.finished.empty();
+    });
+    reader.feed(row);
+    reader.finish();
   };
   ServerOptions server;
   server.node = options.node;
@@ -99,7 +104,7 @@ bool run_perftest_server(const PerftestCommand& command, const PerftestOptions& 
 }
 
 bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& options,
-                         const PerftestHooks& hooks) {
+                         const PerftestHooks& hooks, Recorder* recorder) {
   ClientOptions connection;
   connection.node = options.node;
   connection.server = parse_host_port(command.operands[0], options.port);
@@ -118,8 +123,7 @@ bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& 
   client.begin_run(run);
   run.server = server_facts;
   if (run.cells[0].cell.datagram() && command.has("all")) drop_sizes_above_mtu(run);
-  Store* const store = options.store;
-  if (store != nullptr) store->add(run);
+  if (recorder != nullptr) recorder->add({&run, 1});
 
   // One sweep for each size, since perftest prints the sizes in order and stops at a failure.
   const std::vector<CellResult> cells = std::exchange(run.cells, {});
@@ -127,7 +131,7 @@ bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& 
   for (std::size_t position = 0; position < cells.size() && all_ok; ++position) {
     run.cells = {cells[position]};
     sweep(run, client, [&](std::size_t /*always 0*/, const CellResult& result, bool measured) {
-      if (store != nullptr) store->update_cell(run.id, position, result, measured);
+      if (recorder != nullptr) recorder->update_cell(run, position, result, measured);
       if (!std::exchange(all_ok, measured)) return;
       if (position + 1 == cells.size())
         run.finished = format_timestamp(std::chrono::system_clock::now());
@@ -135,7 +139,7 @@ bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& 
       client.send_result_text(export_rows(run).at(0));
     });
   }
-  if (store != nullptr && all_ok) store->finish(run);
+  if (recorder != nullptr && all_ok) recorder->finish(run);
   return all_ok;
 }
 
@@ -143,8 +147,10 @@ bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& 
 
 bool run_perftest(const PerftestCommand& command, const PerftestOptions& options,
                   const PerftestHooks& hooks) {
-  return command.end() == End::kServer ? run_perftest_server(command, options, hooks)
-                                       : run_perftest_client(command, options, hooks);
+  const auto recorder =
+      options.database.empty() ? nullptr : std::make_unique<Recorder>(options.database, hooks.warn);
+  return (command.end() == End::kServer ? run_perftest_server : run_perftest_client)(
+      command, options, hooks, recorder.get());
 }
 
 }  // namespace rdmabench::workflow

@@ -6,7 +6,6 @@
 
 #include "import/perftest/command_line.hpp"
 #include "node/server.hpp"
-#include "store/store.hpp"
 
 /// One test in perftest's manner: both ends are started with a perftest command line, and both show
 /// the results. The client's flags decide what is measured, except for the server's memory type.
@@ -18,7 +17,7 @@ struct PerftestOptions {
   std::string token;
   std::string label;
   std::string testbed;
-  Store* store = nullptr;  ///< null to store nothing
+  std::string database;  ///< empty to store nothing
 };
 
 struct PerftestHooks {

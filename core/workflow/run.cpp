@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "conductor/sweep.hpp"
+#include "store/recorder.hpp"
 #include "system/file.hpp"
 #include "workflow/judge.hpp"
 
@@ -46,25 +47,30 @@ bool same_plan(const Run& a, const Run& b) {
                             &ScenarioRecord::settings);
 }
 
-void measure_run(Store& store, Run& run, ClientOptions options, const RunHooks& hooks) {
+Store measure_run(const std::string& database, Run& run, ClientOptions options,
+                  const RunHooks& hooks) {
   options.gpu = any_cell_uses_gpu(run);
   {
+    Recorder recorder(database, options.log);
     Client client(std::move(options));
     if (run.id == 0) {
       client.begin_run(run);
-      store.add(run);
+      recorder.add({&run, 1});
     } else {
       require_same_testbed(run, client);
     }
     hooks.started();
     sweep(run, client, [&](std::size_t position, const CellResult& result, bool measured) {
-      store.update_cell(run.id, position, result, measured);
+      recorder.update_cell(run, position, result, measured);
       hooks.cell_changed(position, result);
     });
     run.finished = format_timestamp(std::chrono::system_clock::now());
-    store.finish(run);
+    recorder.finish(run);
   }  // The server is free for its next client from here on.
+  Store store(database, Store::Access::kRead);
+  run.id = store.id_of(run.uid);
   update_gate_cache(store, {&run, 1});
+  return store;
 }
 
 }  // namespace rdmabench::workflow

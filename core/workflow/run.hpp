@@ -22,16 +22,19 @@ Run load_run_to_resume(Store& store, const std::string& name);
 bool same_plan(const Run& a, const Run& b);
 
 struct RunHooks {
-  /// Both ends are connected, and the run is in the database with its id.
+  /// Both ends are connected, and the run is recorded. A new run has its id, unless the database is
+  /// locked.
   std::function<void()> started = [] {};
-  /// A cell has had a repetition, or was skipped, or failed; and that is stored.
+  /// A cell has had a repetition, or was skipped, or failed; and that is recorded.
   std::function<void(std::size_t position, const CellResult& result)> cell_changed =
       [](std::size_t /*position*/, const CellResult& /*result*/) {};
 };
 
 /// Connects to the server and measures the run's pending cells, storing each repetition as it ends.
 /// A run without an id is stored as a new one. One with an id is resumed, and both ends must be the
-/// same as before. Throws InputError, CannotRun and Interrupted.
-void measure_run(Store& store, Run& run, ClientOptions options, const RunHooks& hooks = {});
+/// same as before. Returns the database, open for reading the run. Throws InputError, CannotRun and
+/// Interrupted.
+Store measure_run(const std::string& database, Run& run, ClientOptions options,
+                  const RunHooks& hooks = {});
 
 }  // namespace rdmabench::workflow

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "fleet/simulation.hpp"
 #include "fleet/stand_in_ssh.hpp"
+#include "store/open_query.hpp"
 #include "store/store.hpp"
 #include "system/file.hpp"
 
@@ -60,6 +61,22 @@ class FleetCommand : public StandInSshTest {
 
   static constexpr const char* kNoVerdictOnSpeed = "--threshold=1000";
 };
+
+TEST_F(FleetCommand, AReaderOfTheDatabaseCostsNoPair) {
+  const Store created(database, Store::Access::kWrite);
+  const Words sweep = fleet({"--pairs", "a:b,c:d", "--id", "tonight", "--threshold", "99"});
+  {
+    const OpenQuery pager(database);
+    const CommandResult measured = execute(sweep);
+    EXPECT_THAT(measured.err, HasSubstr("Another program has locked"));
+    EXPECT_EQ(
+        measured.out,
+        rdmabench({"fleet", "--show", "latest", "--threshold", "99", "--format", "json"}).out);
+    EXPECT_THAT(execute(sweep).err, HasSubstr("already has a fleet sweep"));
+  }
+  EXPECT_EQ(rdmabench({"runs"}).status, 0);
+  EXPECT_EQ(sql("SELECT count(*) FROM results WHERE status = 'ok'"), "2");
+}
 
 TEST_F(FleetCommand, StoresEachPairAsARunAndNamesTheSlowSender) {
   const CommandResult done =

@@ -69,10 +69,12 @@ void fuzz_log(std::string_view bytes) {
   for (std::size_t position = 0; position < run.cells.size(); ++position)
     logs.samples(position,
                  [&](const Sample& sample) { run.cells[position].samples.push_back(sample); });
-  ExportReader again(options);
-  for (const std::string& row : export_rows(run)) again.read(row, "its export");
-  if (again.take().at(0).cells != run.cells)
-    throw std::logic_error("the export reads back otherwise");
+  std::vector<CellResult> cells;
+  ExportReader again(options, "its export",
+                     [&](ExportedRow&& row) { cells.push_back(std::move(row.result)); });
+  for (const std::string& row : export_rows(run)) again.feed(row);
+  again.finish();
+  if (cells != run.cells) throw std::logic_error("the export reads back otherwise");
 }
 
 void fuzz_scenario(std::string_view bytes) {

@@ -2,16 +2,31 @@
 
 #include "base/text.hpp"
 #include "report/exports.hpp"
+#include "store/migrate.hpp"
+#include "store/rows.hpp"
+#include "store/staged_runs.hpp"
 #include "support/program.hpp"
 #include "support/sample_run.hpp"
 
 namespace rdmabench::test {
 namespace {
 
+/// The runs that `import` would store, without their ids. The text is read a byte at a time.
 std::vector<Run> imported(const std::string& text, const ImportOptions& options = {}) {
-  ExportReader reader(options);
-  reader.read(text, "in.jsonl");
-  return reader.take();
+  StagedRuns staged;
+  ExportReader reader(options, "in.jsonl", [&](ExportedRow&& row) {
+    staged.add(row.run, std::move(row.result), row.place);
+  });
+  for (const char byte : text) reader.feed({&byte, 1});
+  reader.finish();
+  Database database = Database::temporary();
+  migrate(database);
+  std::vector<Run> runs;
+  for (const MergedRun& merged : staged.merge_into(database)) {
+    Run& run = runs.emplace_back(read_run(database, merged.id));
+    run.cells = read_cells(database, std::exchange(run.id, 0));
+  }
+  return runs;
 }
 
 std::string row_with(const std::string& fields) {
@@ -34,6 +49,65 @@ TEST(ExportRows, RowsMayBePrettyPrintedOrInAList) {
   for (const Json& row : Json::parse(list)) pretty += json_text(row, 2) + "\n";
   for (const std::string& text : {pretty, list, R"({"cells": )" + list + "}"})
     EXPECT_TRUE(imported(text) == runs);
+}
+
+TEST(ExportRows, AnyEncodingMayBeCutAnywhere) {
+  const std::string ascii = row_with(R"("bw_avg_gbps": 1, "testbed": "@")");
+  const auto testbed_in = [&](std::string_view mark, std::string_view name, const auto& widen) {
+    std::string bytes(mark);
+    for (const char c : ascii) bytes += c == '@' ? std::string(name) : widen(c);
+    return imported(bytes).at(0).testbed;
+  };
+  const auto narrow = [](char c) { return std::string(1, c); };
+  const auto little = [](char c) { return std::string{c, '\0'}; };
+  const auto big = [](char c) { return std::string{'\0', c}; };
+  const std::string name = "\u03BC\U0001F50C\uFEFF";
+  EXPECT_EQ(testbed_in("", name, narrow), name);
+  EXPECT_EQ(testbed_in("", "\xE9t\xE9", narrow), "\u00E9t\u00E9");
+  for (const bool mark : {false, true}) {
+    EXPECT_EQ(testbed_in(mark ? "\xFF\xFE" : "", "\xBC\x03\x3D\xD8\x0C\xDD\xFF\xFE", little), name);
+    EXPECT_EQ(testbed_in(mark ? "\xFE\xFF" : "", "\x03\xBC\xD8\x3D\xDD\x0C\xFE\xFF", big), name);
+  }
+}
+
+TEST(ExportRows, CommentsAndEmptyListsHoldNoRows) {
+  const std::string row = row_with(R"("bw_avg_gbps": 1, "cells": [{"a": "}\"]"}])");
+  const auto runs = imported("# {\r// [\n[]\n{\"cells\": [\n]}\n" + row + "# the end");
+  EXPECT_EQ(runs.at(0).cells.at(0).extra, (Facts{{"cells", R"([{"a":"}\"]"}])"}}));
+}
+
+TEST(ExportRows, AListThatIsCutShortIsRefusedAndABadRowInItIsNamed) {
+  const std::string row = row_with(R"("bw_avg_gbps": 1)");
+  for (const std::string& text :
+       {"[\n" + row, "{\"cells\":[\n" + row, "{\"cells\":[\n" + row + "]"})
+    EXPECT_THAT(error_of([&] { imported(text); }), HasSubstr("is it cut short"));
+  EXPECT_THAT(error_of([&] { imported("{\"cells\":[\n" + row + ",{}]}"); }),
+              HasSubstr(R"(in.jsonl:3 (row 2): "run" is missing)"));
+}
+
+TEST(ExportRows, ARowThatIsCutShortIsRefusedBeforeTheRestOfTheFileIsRead) {
+  const std::string row = row_with(R"("bw_avg_gbps": 1, "samples": [1], "tags": {"a": "b"})");
+  for (std::size_t length = 1; length + 1 < row.size(); ++length) {
+    const ImportOptions options;
+    ExportReader reader(options, "in.jsonl", [](ExportedRow&& /*row*/) {});
+    EXPECT_THAT(error_of([&] { reader.feed(row.substr(0, length) + "\n" + row + row); }),
+                HasSubstr("in.jsonl:1: not a whole JSON object"));
+  }
+}
+
+TEST(ExportRows, RowsOfRunsMayBeInterleavedAndEachMayAddToItsRun) {
+  auto first = sample_run();
+  auto second = sample_run();
+  second.uid = "other@" + second.started;
+  const std::vector<std::string> of_first = export_rows(first);
+  first.tags["late"] = "yes";
+  const std::vector<std::string> of_second = export_rows(second);
+  std::string text;
+  for (std::size_t i = 0; i < of_first.size(); ++i) text += of_first[i] + of_second[i];
+  give_figures(first.cells[6], {5});  // this cell was pending
+  first.cells[6].samples[0].figures[Metric::kMessageRate] = 1;
+  summarise(first.cells[6]);
+  EXPECT_TRUE(imported(text + export_rows(first)[6] + of_first[6]) == (std::vector{first, second}));
 }
 
 TEST(ExportRows, AMinimalRowGetsDefaultsAndUnknownMemory) {

@@ -23,10 +23,16 @@ struct ReadRow {
   std::string warnings;
 
   explicit ReadRow(const std::string& row) {
-    ExportReader reader({});
-    reader.read(row, "in.jsonl");
-    run = reader.take().at(0);
-    warnings = joined(reader.take_warnings(), "\n");
+    const ImportOptions options;
+    ExportReader reader(options, "in.jsonl", [&](ExportedRow&& read) {
+      run = std::move(read.run);
+      run.cells = {std::move(read.result)};
+      for (const auto& warning : read.warnings)
+        warnings +=
+            fmt::format("{}{}: {}", warnings.empty() ? "" : "\n", read.place, warning.second);
+    });
+    reader.feed(row);
+    reader.finish();
   }
   [[nodiscard]] std::string axes() const { return unknown_axes_label(run.cells.at(0).cell); }
 };

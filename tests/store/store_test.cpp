@@ -161,16 +161,6 @@ TEST_F(Storing, RunsAreFoundByIdLabelOrTime) {
   EXPECT_THAT(error_of([&] { store.runs().find("' OR 1=1 --"); }), HasSubstr("has no run"));
 }
 
-TEST_F(Storing, TwoWritersCannotStoreOneRepetitionTwice) {
-  auto run = sample_run();
-  Store store = open();
-  store.add(run);
-  give_figures(run.cells[6], {1});
-  store.update_cell(run.id, 6, run.cells[6], true);
-  EXPECT_THAT(error_of<CannotRun>([&] { open().update_cell(run.id, 6, run.cells[6], true); }),
-              HasSubstr("resumed twice"));
-}
-
 TEST_F(Storing, MergingAddsOnlyWhatIsNewAndRefusesContradictions) {
   Store store = open();
   std::vector early{sample_run()};

@@ -19,7 +19,7 @@ class StoredRunWorkflows : public testing::Test {
  protected:
   /// One run a day, labelled `day1` and so on and tagged with its week. Each has a host cell at
   /// 100 Gb/s and a dmabuf cell that falls from 100 to 50 Gb/s on day 21.
-  workflow::ImportResult import_days(int first, int last) {
+  std::vector<workflow::ImportedRun> import_days(int first, int last) {
     std::string rows;
     for (int day = first; day <= last; ++day) {
       for (const bool gpu : {false, true}) {
@@ -31,7 +31,10 @@ class StoredRunWorkflows : public testing::Test {
             day, gpu ? "dmabuf" : "host", (gpu && day > 20 ? 50 : 100) + day % 3 * 0.1, day / 7);
       }
     }
-    return workflow::import_files(database, {scratch.write("days.jsonl", rows)}, {});
+    std::vector<workflow::ImportedRun> runs;
+    workflow::import_files(database, {scratch.write("days.jsonl", rows)}, {},
+                           [&](const workflow::ImportedRun& run) { runs.push_back(run); });
+    return runs;
   }
 
   [[nodiscard]] Store open_store() const { return {database, Store::Access::kRead}; }
@@ -42,12 +45,12 @@ class StoredRunWorkflows : public testing::Test {
 
 TEST_F(StoredRunWorkflows, ImportCountsOnlyTheCellsThatAreNew) {
   import_days(1, 1);
-  const workflow::ImportResult result = import_days(1, 2);
-  ASSERT_EQ(result.runs.size(), 2U);
-  EXPECT_EQ(result.runs[0].new_cells, 0U);
-  EXPECT_EQ(result.runs[1].new_cells, 2U);
-  EXPECT_EQ(result.runs[1].run.label, "day2");
-  EXPECT_EQ(result.runs[1].run.id, 2);
+  const auto runs = import_days(1, 2);
+  ASSERT_EQ(runs.size(), 2U);
+  EXPECT_EQ(runs[0].new_cells, 0U);
+  EXPECT_EQ(runs[1].new_cells, 2U);
+  EXPECT_EQ(runs[1].run.label, "day2");
+  EXPECT_EQ(runs[1].run.id, 2);
 }
 
 TEST_F(StoredRunWorkflows, ImportOfABadFileCreatesNoDatabase) {

@@ -1,0 +1,114 @@
+#include "store/recorder.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "store/migrate.hpp"
+#include "store/rows.hpp"
+#include "store/run_merger.hpp"
+#include "store/store.hpp"
+#include "system/file.hpp"
+
+namespace rdmabench {
+namespace {
+
+/// How long a sweep spends on its backlog between two repetitions.
+constexpr Nanoseconds kCatchUpTime = std::chrono::milliseconds(200);
+
+void require_creatable(const std::string& path) {
+  const auto directory = std::filesystem::path(path).replace_filename(".");
+  if (access(directory.c_str(), W_OK) == 0 && (access(path.c_str(), W_OK) == 0 || errno == ENOENT))
+    return;
+  throw CannotRun(fmt::format(
+      "database {}: {}; the file and its directory must be writable, or choose another with --db",
+      path, errno_text(errno)));
+}
+
+void update_stored_cell(Database& database, const Run& run, std::size_t position,
+                        const CellResult& result, bool measured) {
+  Transaction transaction(database, Transaction::Mode::kWrite);
+  const auto id = database.scalar(
+      "SELECT id FROM cells WHERE run_id = (SELECT id FROM runs WHERE uid = ?) AND position = ?",
+      {run.uid, static_cast<std::int64_t>(position)});
+  if (!id) throw CannotRun(fmt::format("another process has deleted run {}", run.name()));
+  const auto expected = static_cast<std::int64_t>(result.samples.size()) - (measured ? 1 : 0);
+  if (database.scalar("SELECT count(*) FROM repetitions WHERE cell_id = ?", {*id}) != expected) {
+    throw CannotRun(
+        fmt::format("another process is changing run {}; is it being resumed twice?", run.name()));
+  }
+  database.update("cells", *id, cell_row(result));
+  if (measured) {
+    database.insert("repetitions",
+                    repetition_row(*id, result.samples.size(), result.samples.back()));
+  }
+  transaction.commit();
+}
+
+}  // namespace
+
+Recorder::Recorder(std::string path, std::function<void(const std::string& line)> log)
+    : path_(std::move(path)), log_(std::move(log)), backlog_(path_) {
+  if (Store::exists(path_)) {
+    try_database(require_writable);
+  } else {
+    require_creatable(path_);
+  }
+}
+
+bool Recorder::try_database(const std::function<void(Database&)>& write) {
+  // A lock that has outlasted one wait is not waited for again.
+  const LockTimeout timeout = locked_ ? LockTimeout() : kShortLockTimeout;
+  try {
+    if (!database_) database_.emplace(path_, true, timeout);
+    database_->set_lock_timeout(timeout);
+    if (!up_to_date_) migrate(*database_);
+    up_to_date_ = true;
+    const bool caught_up = backlog_.move_into(*database_, kCatchUpTime);
+    if (caught_up) write(*database_);
+    locked_ = false;
+    return caught_up;
+  } catch (const DatabaseBusy&) {
+    locked_ = true;
+    if (!std::exchange(told_, true)) {
+      log_(
+          fmt::format("Another program has locked {}; a query that is left open in a pager does "
+                      "that. The sweep "
+                      "goes on, and its results wait in {} until the database is free.",
+                      path_, backlog_.directory()));
+    }
+    return false;
+  }
+}
+
+void Recorder::add(std::span<Run> runs, std::size_t first_position) {
+  if (try_database([&](Database& database) { merge_runs(database, runs); })) return;
+  for (const Run& run : runs) {
+    backlog_.write(run, [&](BacklogFile& file) {
+      std::size_t position = first_position;
+      for (const CellResult& result : run.cells) file.add_cell(position++, result);
+    });
+  }
+}
+
+void Recorder::update_cell(const Run& run, std::size_t position, const CellResult& result,
+                           bool measured) {
+  if (try_database([&](Database& database) {
+        update_stored_cell(database, run, position, result, measured);
+      }))
+    return;
+  backlog_.write(run, [&](BacklogFile& file) { file.update_cell(position, result, measured); });
+}
+
+void Recorder::finish(const Run& run) {
+  if (try_database([&](Database& database) {
+        Transaction transaction(database, Transaction::Mode::kWrite);
+        database.execute("UPDATE runs SET finished = ? WHERE uid = ?", {run.finished, run.uid});
+        transaction.commit();
+      }))
+    return;
+  backlog_.write(run, [](BacklogFile& /*file*/) {});
+}
+
+}  // namespace rdmabench
