@@ -15,7 +15,7 @@ ExitStatus accept_main(const Arguments& arguments) {
   if (options.note.empty()) throw InputError("--note: say why the new figures are right");
   options.run = run_operand(arguments);
   options.where = arguments.all("where");
-  Store store(database_path(arguments), Store::Access::kRead);
+  Store store(database_path(arguments), Store::Access::kEdit);
   const workflow::AcceptResult result = workflow::accept_run(store, options);
 
   const std::size_t unchanged = result.unchanged_cells;

@@ -15,7 +15,8 @@ Command export_command() {
                                  ? store.runs().run_ids()
                                  : store.runs().find_all(arguments.operands());
             RunPrinter printer(format);
-            for (const std::int64_t id : ids) printer.print(store.load(id));
+            for (const std::int64_t id : ids)
+              store.load_in_parts(id, [&](const Run& part) { printer.print(part); });
             printer.finish();
             return ExitStatus::kOk;
           }};

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <exception>
+#include <new>
 
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "import/perftest/command_line.hpp"
+#include "store/sqlite.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
@@ -97,6 +100,29 @@ int report_error(const std::exception& error, int status) {
   return status;
 }
 
+/// It allocates nothing.
+int report_out_of_memory() {
+  print_progress(
+      "rdmabench: out of memory; raise this process's limit (`ulimit -v`, or the container's), or "
+      "give the command less to do at once\n");
+  return static_cast<int>(ExitStatus::kCannotRun);
+}
+
+/// nlohmann/json allocates in its destructor, so std::bad_alloc may end in std::terminate instead
+/// of reaching `main`. SQLite undoes an open transaction when the file is next opened.
+void report_out_of_memory_on_terminate() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      std::_Exit(report_out_of_memory());
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 }  // namespace
 }  // namespace rdmabench
 
@@ -109,6 +135,8 @@ int main(int argc, char** argv) {
   // hwloc's plugins only discover I/O devices, which we do not need. A release also links hwloc
   // statically, so the node's plugins would belong to another version of it.
   setenv("HWLOC_PLUGINS_PATH", "", 1);
+  report_out_of_memory_on_terminate();
+  set_database_log(print_note);
   try {
     std::vector<std::string> words(argv + 1, argv + argc);
     // Started through a link named `ib_write_bw`, we act as `rdmabench perftest ib_write_bw`.
@@ -121,6 +149,8 @@ int main(int argc, char** argv) {
   } catch (const Interrupted& error) {
     constexpr int kBySignal = 128;
     return report_error(error, kBySignal + stop_signal());
+  } catch (const std::bad_alloc&) {
+    return report_out_of_memory();
   } catch (const std::exception& error) {
     return report_error(error, static_cast<int>(ExitStatus::kCannotRun));
   }

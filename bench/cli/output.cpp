@@ -34,10 +34,11 @@ void RunPrinter::print(const Run& run) {
     print_result(csv_rows(run));
   } else {
     std::string text;
-    for (const std::string& row : export_rows(run)) {
+    for (const std::string& row : export_rows(run, run.uid != last_uid_)) {
       text +=
           format_ == "jsonl" ? row + "\n" : (std::exchange(first_row_, false) ? "\n" : ",\n") + row;
     }
+    if (!text.empty()) last_uid_ = run.uid;
     print_result(text);
   }
 }

@@ -19,6 +19,7 @@ void print_note(const std::string& line);
 class RunPrinter {
  public:
   explicit RunPrinter(std::string format);
+  /// Except as text, a run may come in several parts, one after another.
   void print(const Run& run);
   /// Call after the last run.
   void finish() const;
@@ -26,6 +27,7 @@ class RunPrinter {
  private:
   std::string format_;
   bool first_row_ = true;
+  std::string last_uid_;  ///< of the run whose rows were printed last
 };
 
 }  // namespace rdmabench

@@ -75,7 +75,7 @@ std::string csv_field(const Json& value) {
 
 }  // namespace
 
-std::vector<std::string> export_rows(const Run& run) {
+std::vector<std::string> export_rows(const Run& run, bool starts_run) {
   const std::string caveat = joined(caveats(run), " ");
   std::vector<std::string> rows;
   for (const CellResult& result : run.cells) {
@@ -88,7 +88,7 @@ std::vector<std::string> export_rows(const Run& run) {
     row["client"] = run.client;
     row["server"] = run.server;
     row["options"] = run.options;
-    if (rows.empty()) row["scenarios"] = run.scenarios;  // too long to repeat
+    if (starts_run && rows.empty()) row["scenarios"] = run.scenarios;  // too long to repeat
     add_format(row, result);
     add_imported_fields(row, result.cell.unknown_axes);
     add_imported_fields(row, result.extra);
