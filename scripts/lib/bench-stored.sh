@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The sections of scripts/bench that work on made-up logs and results, and need no device.
+# The sections of scripts/bench that work on logs and stored results.
 
 # timed NAME COMMAND...: a row with the median of three times, and the most memory.
 timed() {
@@ -75,4 +75,54 @@ section_scale() {
   done
   timed "history, 1000 nights" "$rdmabench" history
   timed "report, 1000 nights" "$rdmabench" report --out report
+}
+
+# many_rows ROWS CELLS [interleaved]: copies of the rows in real.jsonl, as runs of so many cells each.
+many_rows() {
+  awk -v rows="$1" -v cells="$2" -v interleaved="${3:-}" '{real[NR - 1] = $0} END {
+    for (i = 0; i < rows; ++i) {
+      run = interleaved ? i % (rows / cells) : int(i / cells)
+      cell = interleaved ? int(i / (rows / cells)) : i % cells
+      row = real[cell % NR]
+      sub(/"size":[0-9]+/, "\"size\":" (cell + 1), row)
+      sub(/"run_uid":"/, "&" run "-", row)
+      print row
+    }
+  }' real.jsonl
+}
+
+# timed_merge NAME COMMAND...: imports what the command prints into a new copy.db. Prints a row with
+# the time, and the most memory of the command and of the import.
+timed_merge() {
+  local name=$1
+  shift
+  rm -f copy.db
+  /usr/bin/time -q -o source.time -f %M "$@" |
+    /usr/bin/time -q -o import.time -f '%e %M' "$rdmabench" import - --db copy.db >/dev/null
+  awk -v name="$name" -v source="$(<source.time)" \
+    '{printf "| %s | %.1f | %.0f | %.0f |\n", name, $1, source / 1024, $2 / 1024}' import.time
+}
+
+section_merge() {
+  local rows cells format
+  # Real rows, with their environments, five repetitions each, and histograms in half of them.
+  echo '{"matrix": {"connect": "verbs", "op": ["write", "read"], "kind": ["bw", "lat"]},
+         "run": {"repetitions": 5, "warmup": "5ms", "duration": "20ms"}}' >real.json
+  nic='' on_emulator "$rdmabench" run real.json --db real.db --format jsonl >real.jsonl 2>run.log ||
+    { cat run.log >&2 && return 3; }
+  heading "export | import -" Rows Seconds "export (MB)" "import (MB)"
+  for rows in 10000 100000; do
+    many_rows "$rows" 1000 interleaved >interleaved.jsonl
+    timed_merge "$rows in runs of 1000, interleaved, from cat" cat interleaved.jsonl
+    rm interleaved.jsonl
+    mv copy.db source.db
+    for format in jsonl json; do
+      timed_merge "$rows in runs of 1000, as $format" "$rdmabench" export --db source.db --format "$format"
+    done
+    for cells in 1 "$rows"; do
+      rm source.db
+      many_rows "$rows" "$cells" | "$rdmabench" import - --db source.db >/dev/null
+      timed_merge "$rows in runs of $cells" "$rdmabench" export --db source.db
+    done
+  done
 }
