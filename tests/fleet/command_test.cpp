@@ -277,7 +277,7 @@ TEST_F(FleetCommand, BadUsageNamesTheCause) {
   const CommandResult done = execute(fleet({"--hosts", "a,b"}));
   EXPECT_EQ(done.status, 3);
   EXPECT_THAT(done.err, HasSubstr("ssh is not installed"));
-  EXPECT_EQ(sql("SELECT count(*) FROM runs"), "0");
+  EXPECT_FALSE(std::filesystem::exists(database));
 }
 
 TEST_F(FleetCommand, ServingRailsNeedsAPortForEachAndNoDevice) {

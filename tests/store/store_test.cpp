@@ -1,5 +1,7 @@
 #include "store/store.hpp"
 
+#include <sqlite3.h>
+
 #include <filesystem>
 
 #include "store/migrate.hpp"
@@ -193,6 +195,14 @@ TEST_F(Storing, MigrationsApplyAllOrNothingAndKeepTheData) {
   EXPECT_TRUE(read_cells(file, run.id) == run.cells);
   EXPECT_THAT(error_of([&] { open(); }),
               AllOf(HasSubstr("knows up to " + version), HasSubstr("upgrade")));
+}
+
+TEST_F(Storing, SqliteRunsOutOfMemoryAsAnyOtherCodeDoes) {
+  Database file = Database::temporary();
+  sqlite3_hard_heap_limit64(sqlite3_memory_used() + 1'000'000);
+  EXPECT_THROW(file.execute("SELECT hex(randomblob(2000000))"), std::bad_alloc);
+  sqlite3_hard_heap_limit64(0);
+  sqlite3_soft_heap_limit64(0);
 }
 
 TEST_F(Storing, OtherFilesAreRefusedAndLeftAlone) {
