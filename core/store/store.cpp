@@ -155,6 +155,10 @@ std::vector<Cell> Store::cells_of(std::int64_t id) {
   return cells;
 }
 
+std::int64_t Store::count_configurations() {
+  return database_.scalar("SELECT count(*) FROM configurations").value_or(0);
+}
+
 void Store::save_gate(const std::string& testbed, const SavedGate& gate) {
   try {
     const ShortLockTimeout brief(database_);

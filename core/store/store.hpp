@@ -63,6 +63,9 @@ class Store {
   /// The axes of the run's cells, without their results.
   std::vector<Cell> cells_of(std::int64_t id);
 
+  /// How many different cells the runs have between them.
+  std::int64_t count_configurations();
+
   RunEditor editor() { return RunEditor(database_); }
 
   /// The reader holds a transaction, so make no other call on this store while it exists.

@@ -19,6 +19,10 @@
 namespace rdmabench::workflow {
 namespace {
 
+/// The gate takes some kilobytes for each different cell. With more cells than this, an import
+/// leaves it to the next `check` to fill the gate's cache.
+constexpr std::int64_t kMostCellsForGateCache = 5000;
+
 /// Sorted by name, without hidden files and folders.
 std::vector<std::string> files_under(const std::string& folder) {
   namespace fs = std::filesystem;
@@ -135,8 +139,10 @@ std::vector<std::string> import_files(const std::string& database,
   };
   for (const auto& [id, new_cells] : merged) report({store.load_metadata(id), new_cells});
   std::ranges::for_each(from_logs, report);
-  for (const auto& entry : a_run_of_testbed)
-    update_gate_cache(store, std::array{store.load_metadata(entry.second)});
+  if (store.count_configurations() <= kMostCellsForGateCache) {
+    for (const auto& entry : a_run_of_testbed)
+      update_gate_cache(store, std::array{store.load_metadata(entry.second)});
+  }
 
   std::vector<std::string> notes = logged.notes;
   if (logged.omitted_notes > 0)

@@ -119,7 +119,7 @@ section_merge() {
     for format in jsonl json; do
       timed_merge "$rows in runs of 1000, as $format" "$rdmabench" export --db source.db --format "$format"
     done
-    for cells in 1 "$rows"; do
+    for cells in 1 $((rows / 2)) "$rows"; do
       rm source.db
       many_rows "$rows" "$cells" | "$rdmabench" import - --db source.db >/dev/null
       timed_merge "$rows in runs of $cells" "$rdmabench" export --db source.db
