@@ -13,9 +13,16 @@ ExitStatus accept_main(const Arguments& arguments) {
   workflow::AcceptOptions options;
   options.note = std::string(trimmed(to_utf8(arguments.text("note", options.note))));
   if (options.note.empty()) throw InputError("--note: say why the new figures are right");
-  options.run = run_operand(arguments);
+  if (!arguments.operands().empty()) options.run = run_operand(arguments);
+  if (arguments.has("testbed")) options.testbed = name_option(arguments, "testbed");
   options.where = arguments.all("where");
   Store store(database_path(arguments), Store::Access::kEdit);
+  if (arguments.has("undo")) {
+    const workflow::AcceptResult undone = workflow::undo_accept(store, options);
+    print_result(fmt::format("{}: the old baseline holds again for {}.\n", run_heading(undone.run),
+                             counted(undone.accepted_cells, "cell")));
+    return ExitStatus::kOk;
+  }
   const workflow::AcceptResult result = workflow::accept_run(store, options);
 
   const std::size_t unchanged = result.unchanged_cells;
@@ -37,7 +44,10 @@ Command accept_command() {
   return {"accept",
           "[RUN]",
           "Make a run's figures the new baseline for check",
-          {{"note", "TEXT", "Why the new figures are right", 'm'}, kWhereOption},
+          {{"note", "TEXT", "Why the new figures are right", 'm'},
+           {"testbed", "TEXT", "Take this testbed's latest run (default: the latest run of all)"},
+           kWhereOption,
+           {"undo", "", "Take back what was accepted at RUN (default: the testbed's last accept)"}},
           accept_main};
 }
 

@@ -3,258 +3,189 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
-#include "base/hash.hpp"
+#include "analysis/e_divisive.hpp"
+#include "analysis/level_fit.hpp"
+#include "analysis/noise.hpp"
 #include "model/statistics.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr double kMinChangePointPct = 3;
-constexpr int kMaxShuffles = 9999;
-constexpr std::size_t kShortSegment = 128;
-constexpr std::size_t kShortestWindow = 16;
+using ChangePoints = std::vector<ChangePoint>;
 
-/// A value, and its rank among the segment's values, the smallest first.
-struct Ranked {
-  double value;
-  std::uint32_t rank;
-};
+/// What one more change point must save of the sum of squares, in variances of the noise.
+constexpr double kPriceOfAPoint = 8;
 
-struct Split {
-  double energy = 0;
-  std::size_t at = 0;
-};
-
-/// The scaled energy statistic, from the sums of distances between and within two parts of m and n
-/// values.
-double energy_of(double between, double left, double right, double m, double n) {
-  return 2 * (between * (m - 1) * (n - 1) - left * n * (n - 1) - right * m * (m - 1)) /
-         ((m + n) * (m - 1) * (n - 1));
-}
-
-/// Finds the split of a segment with the greatest energy statistic. A dip in the middle does not
-/// show when the whole segment is cut in two, so the second part may end anywhere, as in
-/// E-divisive. Trying every end takes quadratic time, so a long segment is searched in overlapping
-/// windows.
-class Splitter {
- public:
-  explicit Splitter(std::size_t length)
-      : tree_(length + 1), to_earlier_(length), to_later_(length) {}
-
-  /// May stop early, at the first split whose energy reaches `target_energy`.
-  Split best(std::span<const Ranked> segment, double target_energy) {
-    if (segment.size() <= kShortSegment) return best_of_every_start(segment);
-    Split best;
-    for (std::size_t width = kShortestWindow; best.energy < target_energy; width *= 4) {
-      if (2 * width > segment.size()) width = segment.size();
-      for (std::size_t begin = 0; best.energy < target_energy; begin += width / 2) {
-        begin = std::min(begin, segment.size() - width);
-        if (const Split split = best_in(segment.subspan(begin, width)); split.energy > best.energy)
-          best = {split.energy, begin + split.at};
-        if (begin + width == segment.size()) break;
-      }
-      if (width == segment.size()) break;
-    }
-    return best;
-  }
-
- private:
-  struct Node {
-    double count = 0;
-    double sum = 0;
-  };
-
-  /// For each value, the sum of its distances to those that come before it in this order.
-  template <class Iterator, class Out>
-  void sum_distances(const Iterator& begin, const Iterator& end, Out out) {
-    // A Fenwick tree over the ranks gives the count and the sum of the smaller ones.
-    Node all;
-    for (Iterator at = begin; at != end; ++at, ++out) {
-      Node smaller;
-      for (std::size_t node = at->rank; node > 0; node &= node - 1)
-        smaller = {smaller.count + tree_[node].count, smaller.sum + tree_[node].sum};
-      *out = at->value * (2 * smaller.count - all.count) + all.sum - 2 * smaller.sum;
-      for (std::size_t node = at->rank + 1; node < tree_.size(); node += node & (~node + 1))
-        tree_[node] = {tree_[node].count + 1, tree_[node].sum + at->value};
-      all = {all.count + 1, all.sum + at->value};
-    }
-    std::ranges::fill(tree_, Node());
-  }
-
-  void sum_distances(std::span<const Ranked> window) {
-    constexpr std::size_t kMaxWithoutTree = 64;
-    if (window.size() > kMaxWithoutTree) {
-      sum_distances(window.begin(), window.end(), to_earlier_.begin());
-      sum_distances(window.rbegin(), window.rend(), to_later_.rend() - std::ssize(window));
-      return;
-    }
-    for (std::size_t i = 0; i < window.size(); ++i) {
-      double sum = 0;
-      for (std::size_t j = 0; j < i; ++j) {
-        const double distance = std::abs(window[i].value - window[j].value);
-        sum += distance;
-        to_later_[j] += distance;
-      }
-      to_earlier_[i] = sum;
-      to_later_[i] = 0;
-    }
-  }
-
-  static Split best_of_every_start(std::span<const Ranked> segment) {
-    // Sums of distances, indexed by where the split is: within the first part, and between the
-    // first part and the second as far as `end`.
-    std::array<double, kShortSegment + 1> left{};
-    std::array<double, kShortSegment + 1> between{};
-    Split best;
-    for (std::size_t end = 1; end <= segment.size(); ++end) {
-      double to_first_part = 0;
-      for (std::size_t at = 1; at < end; ++at) {
-        to_first_part += std::abs(segment[at - 1].value - segment[end - 1].value);
-        between[at] += to_first_part;
-      }
-      left[end] = left[end - 1] + to_first_part;
-      for (std::size_t at = kMinSegmentLength; at + kMinSegmentLength <= end; ++at) {
-        const double energy = energy_of(between[at], left[at], left[end] - left[at] - between[at],
-                                        static_cast<double>(at), static_cast<double>(end - at));
-        if (energy > best.energy) best = {energy, at};
-      }
-    }
-    return best;
-  }
-
-  Split best_in(std::span<const Ranked> window) {
-    sum_distances(window);
-    const double total =
-        std::accumulate(to_earlier_.begin(), to_earlier_.begin() + std::ssize(window), 0.0);
-    double left = 0;
-    double right = total;
-    Split best;
-    for (std::size_t at = 1; at + kMinSegmentLength <= window.size(); ++at) {
-      left += to_earlier_[at - 1];
-      right -= to_later_[at - 1];
-      if (at < kMinSegmentLength) continue;
-      const double energy = energy_of(total - left - right, left, right, static_cast<double>(at),
-                                      static_cast<double>(window.size() - at));
-      if (energy > best.energy) best = {energy, at};
-    }
-    return best;
-  }
-
-  std::vector<Node> tree_;
-  std::vector<double> to_earlier_;
-  std::vector<double> to_later_;
-};
-
-/// Whether at most one shuffle in a thousand has as good a split. That takes 999 shuffles if none
-/// has, and up to 9,999 if the result is close. A long segment passes early if its energy is
-/// several times the best of the first shuffles, since the shuffles' energies have an exponential
-/// tail.
-bool passes_permutation_test(Splitter& splitter, std::vector<Ranked> segment, double energy) {
-  constexpr std::size_t kMinLengthToStopEarly = 60;
-  constexpr double kSignificance = 0.001;
-  const double target_energy = energy * (1 - 1e-9);
-  std::uint64_t draws = 0;
-  double best = 0;
-  double as_good = 0;
-  for (int done = 1;; ++done) {
-    for (std::size_t i = segment.size(); i > 1; --i)
-      std::swap(segment[i - 1], segment[hash_combine(segment.size(), ++draws) % i]);
-    const double shuffled = splitter.best(segment, target_energy).energy;
-    best = std::max(best, shuffled);
-    as_good += shuffled >= target_energy ? 1 : 0;
-    const double expected = kSignificance * done;
-    if (as_good > expected + 2.5 * std::sqrt(expected) + 0.3) return false;
-    if ((as_good + 1) / (done + 1) <= kSignificance) return true;
-    if (done == kMaxShuffles) return false;
-    if (segment.size() >= kMinLengthToStopEarly &&
-        ((done >= 9 && energy > 8 * best) || (done >= 49 && energy > 3 * best)))
-      return true;
-  }
-}
-
-/// A spike, far above or far below both its neighbours, would hide the change points around it. It
-/// is replaced by the nearer neighbour's value.
-std::vector<double> logs_without_spikes(std::span<const double> values) {
-  constexpr double kSpikeInSteps = 6;
+/// A spike would hide the change points around it.
+std::vector<double> logs_to_search(std::span<const double> values) {
   std::vector<double> logs(values.size());
   std::ranges::transform(values, logs.begin(),
                          [&](double value) { return std::log(value / values[0]); });
-  std::vector<double> steps(logs.size() - 1);
-  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] = std::abs(logs[i + 1] - logs[i]);
-  const double far = kSpikeInSteps * median_in_place(steps);
-  std::vector<double> clamped = logs;
-  for (std::size_t i = 0; i < logs.size(); ++i) {
-    const auto [min, max] =
-        std::minmax(logs[i == 0 ? 2 : i - 1], logs[i + 1 == logs.size() ? i - 2 : i + 1]);
-    if (logs[i] < min - far || logs[i] > max + far) clamped[i] = std::clamp(logs[i], min, max);
-  }
-  return clamped;
+  return without_spikes(logs);
 }
 
-void split_recursively(std::span<const double> logs, std::size_t offset,
-                       std::vector<std::size_t>& cuts) {
-  if (logs.size() < 2 * kMinSegmentLength) return;
-  const auto [min, max] = std::ranges::minmax(logs);
-  if (100 * std::expm1(max - min) < kMinChangePointPct) return;
-  std::vector<std::uint32_t> order(logs.size());
-  std::iota(order.begin(), order.end(), 0U);
-  std::ranges::sort(order, {}, [&](std::uint32_t at) { return logs[at]; });
-  std::vector<Ranked> segment(logs.size());
-  for (std::uint32_t rank = 0; rank < order.size(); ++rank)
-    segment[order[rank]] = {logs[order[rank]], rank};
+double noise_variance(const LevelFit& fit) {
+  return std::max(fit.squares / static_cast<double>(fit.residuals.size()), kMinNoise * kMinNoise);
+}
 
-  Splitter splitter(segment.size());
-  const Split split = splitter.best(segment, INFINITY);
-  if (split.at == 0 || !passes_permutation_test(splitter, std::move(segment), split.energy)) return;
-  split_recursively(logs.first(split.at), offset, cuts);
-  cuts.push_back(offset + split.at);
-  split_recursively(logs.subspan(split.at), offset + split.at, cuts);
+/// The points with `count` of them, from `first` on, replaced.
+ChangePoints with_replaced(ChangePoints points, std::size_t first, std::size_t count,
+                           std::initializer_list<ChangePoint> replacement) {
+  const auto from = points.begin() + static_cast<std::ptrdiff_t>(first);
+  points.insert(points.erase(from, from + static_cast<std::ptrdiff_t>(count)), replacement);
+  return points;
+}
+
+/// A search for steps cuts a drift into a staircase. This replaces the steps in one direction that
+/// a drift fits best, and returns whether there were any.
+bool replace_a_staircase(std::span<const double> logs, ChangePoints& points) {
+  // A shorter or smaller change is more useful as a step, which names one run.
+  constexpr std::size_t kMinDriftRuns = 15;
+  constexpr double kMinDrift = 0.05;
+  const LevelFit steps = fit_levels(logs, points);
+  const double price = kPriceOfAPoint * noise_variance(steps);
+  const auto rises = [&](std::size_t i) { return steps.levels[i + 1] > steps.levels[i]; };
+  ChangePoints best;
+  double best_gain = 0;
+  for (std::size_t first = 0; first < points.size(); ++first) {
+    for (std::size_t last = first;
+         last < points.size() && !points[last].gradual() && rises(last) == rises(first); ++last) {
+      const ChangePoint drift =
+          fit_drift(logs, first == 0 ? 0 : points[first - 1].until,
+                    last + 1 == points.size() ? logs.size() : points[last + 1].at,
+                    {points[first].at, points[last].at}, price);
+      if (drift.until - drift.at < kMinDriftRuns) continue;
+      ChangePoints tried = with_replaced(points, first, last + 1 - first, {drift});
+      const LevelFit fit = fit_levels(logs, tried);
+      // A drift costs as much as one and a half steps.
+      const double gain =
+          steps.squares - fit.squares + price * (static_cast<double>(last - first) - 0.5);
+      if (gain <= best_gain || std::abs(fit.levels[first + 1] - fit.levels[first]) < kMinDrift)
+        continue;
+      best_gain = gain;
+      best = std::move(tried);
+    }
+  }
+  if (best_gain > 0) points = std::move(best);
+  return best_gain > 0;
+}
+
+/// Minus twice the log-likelihood of the fit, if each run's noise partly repeats that of the run
+/// before, by as much as suits the fit best.
+double misfit_in_correlated_noise(std::span<const double> logs, const ChangePoints& points) {
+  constexpr double kMaxCorrelation = 0.8;
+  const std::vector<double> residuals = fit_levels(logs, points).residuals;
+  const double r = std::clamp(lag_one_correlation(residuals), 0.0, kMaxCorrelation);
+  double squares = (1 - r * r) * residuals[0] * residuals[0];
+  for (std::size_t i = 1; i < residuals.size(); ++i)
+    squares += std::pow(residuals[i] - r * residuals[i - 1], 2);
+  const auto count = static_cast<double>(residuals.size());
+  return count * std::log(std::max(squares / count, 1e-12));
+}
+
+/// Noise that carries over from run to run wanders, and that looks like a change of level. This
+/// removes the point, or the two points around a bump, that such noise explains best. It returns
+/// false if it explains none.
+bool remove_a_wander(std::span<const double> logs, ChangePoints& points) {
+  constexpr std::array kMinLikelihoodRatio{16.0, 26.0};  // for one point, and for two
+  const double misfit = misfit_in_correlated_noise(logs, points);
+  ChangePoints best;
+  double weakest = 1;
+  for (std::size_t count = 1; count <= kMinLikelihoodRatio.size(); ++count) {
+    for (std::size_t first = 0; first + count <= points.size(); ++first) {
+      ChangePoints tried = with_replaced(points, first, count, {});
+      const double support =
+          (misfit_in_correlated_noise(logs, tried) - misfit) / kMinLikelihoodRatio[count - 1];
+      if (support >= weakest) continue;
+      weakest = support;
+      best = std::move(tried);
+    }
+  }
+  if (weakest < 1) points = std::move(best);
+  return weakest < 1;
+}
+
+/// A level between steps is its values' median. One beside a drift is from the fit.
+void set_levels(std::span<const double> values, std::span<const double> logs,
+                ChangePoints& points) {
+  const std::vector<double> fitted = fit_levels(logs, points).levels;
+  for (std::size_t i = 0; i <= points.size(); ++i) {
+    const bool first = i == 0;
+    const bool last = i == points.size();
+    const std::size_t begin = first ? 0 : points[i - 1].until;
+    const auto part = values.subspan(begin, (last ? values.size() : points[i].at) - begin);
+    const bool beside_drift = (!first && points[i - 1].gradual()) || (!last && points[i].gradual());
+    const double level =
+        beside_drift ? values[0] * std::exp(fitted[i]) : median({part.begin(), part.end()});
+    if (!first) points[i - 1].after = level;
+    if (!last) points[i].before = level;
+  }
+}
+
+/// Removes the smallest change if it is too small, and returns whether it was. They go one at a
+/// time, because merging two levels changes the size of the changes beside them.
+bool remove_a_small_change(std::span<const double> values, ChangePoints& points) {
+  const auto size = [&](const ChangePoint& point) {
+    const std::size_t begin = &point == &points.front() ? 0 : (&point - 1)->until;
+    const std::size_t end = &point == &points.back() ? values.size() : (&point + 1)->at;
+    const auto has_moved = [&](std::size_t at) {
+      return std::abs(values[at] - point.after) < std::abs(values[at] - point.before);
+    };
+    // Two outliers and the ordinary value beside them do not count as a level of three values.
+    const bool padded = (end - point.at == kMinSegmentLength && !has_moved(point.at)) ||
+                        (point.at - begin == kMinSegmentLength && has_moved(point.at - 1));
+    return padded && !point.gradual() ? 0 : std::abs(point.change_pct());
+  };
+  const auto smallest = std::ranges::min_element(points, {}, size);
+  if (smallest == points.end() || size(*smallest) >= kMinChangePointPct) return false;
+  points.erase(smallest);
+  return true;
 }
 
 }  // namespace
 
 std::vector<ChangePoint> find_change_points(std::span<const double> values) {
   if (values.size() < 2 * kMinSegmentLength) return {};
-  std::vector<std::size_t> cuts{0};
-  split_recursively(logs_without_spikes(values), 0, cuts);
-  cuts.push_back(values.size());
-  const auto level = [&](std::size_t segment) {
-    const auto part = values.subspan(cuts[segment], cuts[segment + 1] - cuts[segment]);
-    return median({part.begin(), part.end()});
-  };
-  // Changes that are too small are removed one at a time, the smallest first: merging two segments
-  // changes the size of the changes beside them.
-  for (;;) {
-    std::vector<ChangePoint> change_points;
-    for (std::size_t i = 1; i + 1 < cuts.size(); ++i)
-      change_points.push_back({cuts[i], level(i - 1), level(i)});
-    const auto size = [&](const ChangePoint& point) {
-      const auto cut = std::ranges::find(cuts, point.at);
-      const auto has_moved = [&](std::size_t at) {
-        return std::abs(values[at] - point.after) < std::abs(values[at] - point.before);
-      };
-      // Two outliers and the ordinary value beside them do not count as a level of three values.
-      const bool padded = (*(cut + 1) - *cut == kMinSegmentLength && !has_moved(*cut)) ||
-                          (*cut - *(cut - 1) == kMinSegmentLength && has_moved(*cut - 1));
-      return padded ? 0 : std::abs(point.change_pct());
-    };
-    const auto smallest = std::ranges::min_element(change_points, {}, size);
-    if (smallest == change_points.end() || size(*smallest) >= kMinChangePointPct)
-      return change_points;
-    std::erase(cuts, smallest->at);
-  }
+  const std::vector<double> logs = logs_to_search(values);
+  ChangePoints points;
+  for (const std::size_t cut : e_divisive_cuts(logs)) points.push_back({cut, cut});
+  if (points.empty()) return points;
+  while (replace_a_staircase(logs, points)) continue;
+  while (remove_a_wander(logs, points)) continue;
+  do {
+    set_levels(values, logs, points);
+  } while (remove_a_small_change(values, points));
+  return points;
+}
+
+void join_drift(std::span<const double> values, std::size_t at, std::size_t until, bool rises,
+                std::vector<ChangePoint>& points) {
+  const auto first = std::ranges::lower_bound(points, at, {}, &ChangePoint::until);
+  const auto end = std::ranges::upper_bound(points, until, {}, &ChangePoint::at);
+  if (first >= end || std::any_of(first, end, [&](const ChangePoint& point) {
+        return (point.after > point.before) != rises;
+      }))
+    return;
+  const std::vector<double> logs = logs_to_search(values);
+  ChangePoints joined = with_replaced(points, static_cast<std::size_t>(first - points.begin()),
+                                      static_cast<std::size_t>(end - first), {{at, until}});
+  const LevelFit own = fit_levels(logs, points);
+  // The points that it replaces were free to follow the noise, and the drift is not.
+  const double allowance =
+      kPriceOfAPoint * noise_variance(own) * static_cast<double>(end - first + 2);
+  if (fit_levels(logs, joined).squares > own.squares + allowance) return;
+  set_levels(values, logs, joined);
+  points = std::move(joined);
 }
 
 double cost_of_moving(std::span<const double> values, const ChangePoint& point, std::size_t to) {
   constexpr std::size_t kNearby = 30;
-  constexpr double kMedianStepInDeviations = 0.954;  // of normal noise
-  std::vector<double> steps;
-  for (std::size_t i = std::max(point.at, kNearby + 1) - kNearby;
+  std::vector<double> nearby;
+  for (std::size_t i = std::max(point.at, kNearby + 1) - kNearby - 1;
        i < std::min(values.size(), point.at + kNearby); ++i)
-    steps.push_back(std::abs(std::log(values[i] / values[i - 1])));
-  const double deviation = std::max(median_in_place(steps) / kMedianStepInDeviations, 1e-6);
+    nearby.push_back(std::log(values[i]));
+  const double deviation = std::max(noise_from_steps(nearby), 1e-6);
   double cost = 0;
   for (std::size_t i = std::min(to, point.at); i < std::max(to, point.at); ++i) {
     const double from_after = std::log(values[i] / point.after) / deviation;

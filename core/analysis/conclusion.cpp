@@ -29,8 +29,10 @@ const Finding* worst_of(const Assessment& assessment, std::initializer_list<Verd
 
 std::string worst_sentence(const Finding* worst) {
   if (worst == nullptr || !worst->change_pct) return "";
-  return fmt::format(" The worst is {}: {} {:+.1f}%.", describe(worst->subject->cell),
-                     name_of(worst->metric), *worst->change_pct);
+  const bool dated = worst->since && worst->fails;
+  return fmt::format(" The worst is {}: {} {:+.1f}%{}.", describe(worst->subject->cell),
+                     name_of(worst->metric), *worst->change_pct,
+                     dated ? ", " + worst->since->text() : "");
 }
 
 /// How a comparison's sentences name its two sides.
@@ -103,16 +105,19 @@ std::string check_outcome(const Assessment& gate) {
   };
   add(Verdict::kRegression, "regression");
   add(Verdict::kGap, "gap");
+  add(Verdict::kUnstable, "unstable cell");
   add(Verdict::kMissing, "missing result");
   if (!parts.empty()) {
-    return fmt::format("failed: {}.{}", joined(parts, ", "),
-                       worst_sentence(worst_of(gate, {Verdict::kRegression, Verdict::kGap})));
+    const std::string& testbed = gate.run->testbed;
+    return fmt::format(
+        "failed: {}{}.{}", joined(parts, ", "), testbed.empty() ? "" : " on " + testbed,
+        worst_sentence(worst_of(gate, {Verdict::kRegression, Verdict::kGap, Verdict::kUnstable})));
   }
   if (!gate.judged_any()) return "found nothing to judge: no cell of this run has a figure.";
 
   add(Verdict::kSuspect, "suspect figure");
   add(Verdict::kInconclusive, "inconclusive figure");
-  const bool warned = !parts.empty();
+  const bool warned = !parts.empty() || gate.cells_starting_afresh > 0;
   add(Verdict::kOk, "figure", " as expected");
   add(Verdict::kImproved, "improved figure");
   add(Verdict::kNoHistory, "figure", " with too little history to judge");
@@ -121,7 +126,38 @@ std::string check_outcome(const Assessment& gate) {
   if (const Finding* suspect = worst_of(gate, {Verdict::kSuspect}))
     text +=
         worst_sentence(suspect) + " A suspect figure is a regression if the next run confirms it.";
+  if (gate.cells_starting_afresh > 0)
+    text += " New cells have taken the place of earlier ones, and have no baseline yet.";
   return text;
+}
+
+std::string testbeds_text(std::span<const Run* const> runs) {
+  constexpr std::size_t kMaxNamed = 8;
+  std::vector<std::string> names;
+  for (const Run* run : runs) {
+    const std::string name = run->testbed.empty() ? "(no testbed)" : run->testbed;
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  const std::size_t named = std::min(names.size(), kMaxNamed);
+  return joined(std::span(names).first(named), ", ") +
+         (named == names.size() ? "" : fmt::format(" and {} more", names.size() - named));
+}
+
+std::string overall_check_sentence(std::span<const Assessment> all) {
+  if (all.size() < 2 || all[0].kind != Assessment::Kind::kGate) return "";
+  std::vector<const Run*> failing;
+  std::vector<const Run*> unjudged;
+  for (const Assessment& one : all) {
+    if (one.fails()) failing.push_back(one.run);
+    if (!one.judged_any()) unjudged.push_back(one.run);
+  }
+  if (!failing.empty())
+    return fmt::format("Failed: {} of {} runs, on {}.", failing.size(), all.size(),
+                       testbeds_text(failing));
+  if (!unjudged.empty())
+    return fmt::format("Found nothing to judge in {} of {} runs, on {}.", unjudged.size(),
+                       all.size(), testbeds_text(unjudged));
+  return fmt::format("Passed: each of {} runs.", all.size());
 }
 
 std::string Assessment::sentence() const {

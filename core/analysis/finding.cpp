@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/enums.hpp"
+#include "base/text.hpp"
 
 namespace rdmabench {
 
@@ -14,6 +15,8 @@ std::string name_of(Verdict verdict) {
       return "regression";
     case Verdict::kGap:
       return "gap";
+    case Verdict::kUnstable:
+      return "unstable";
     case Verdict::kMissing:
       return "missing";
     case Verdict::kSuspect:
@@ -28,6 +31,17 @@ std::string name_of(Verdict verdict) {
       return "ok";
   }
   no_such_enumerator();
+}
+
+std::string Since::text() const {
+  return fmt::format("{} run {} ({})", gradual ? "gradually since about" : "since", run, started);
+}
+
+std::string Since::changes_text() const {
+  const char* when = gradual ? "since then" : "at that run";
+  if (environment_changes.empty())
+    return fmt::format("Nothing in the recorded environment or the tags changed {}.", when);
+  return fmt::format("Changed {}: {}.", when, joined(change_lines(environment_changes), "; "));
 }
 
 void Finding::set_values(std::optional<double> figure, std::optional<double> against) {

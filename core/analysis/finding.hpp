@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "analysis/environment_changes.hpp"
 #include "model/method.hpp"
 
 namespace rdmabench {
@@ -13,6 +16,7 @@ namespace rdmabench {
 enum class Verdict {
   kRegression,
   kGap,
+  kUnstable,
   kMissing,
   kSuspect,
   kInconclusive,
@@ -26,6 +30,21 @@ std::string name_of(Verdict verdict);
 struct ConfidenceInterval {
   double min = 0;
   double max = 0;
+};
+
+/// The run at which a loss began. The findings that began together share one.
+struct Since {
+  std::int64_t run_id = 0;
+  std::string run;  ///< its name
+  std::string started;
+  bool gradual = false;  ///< the loss has grown from run to run, so its start is an estimate
+  /// Since the cell's run before that one. For a gradual loss, up to the run that is judged.
+  std::vector<FactChange> environment_changes;
+
+  /// `since run b40 (2026-02-10T02:00:00Z)`, or `gradually since about run ...`.
+  [[nodiscard]] std::string text() const;
+  /// A sentence about the changes to the environment.
+  [[nodiscard]] std::string changes_text() const;
 };
 
 /// One figure of one cell, compared with a twin cell, with its history, or with a limit. The
@@ -42,7 +61,8 @@ struct Finding {
   std::optional<double> p;                         ///< the p-value of the gate's t-test
   std::size_t baseline_runs = 0;                   ///< how many runs the gate's baseline holds
   std::vector<method::Change> method_changes;      ///< since the gate's baseline
-  std::string rule;    ///< the `expect` rule in words, if the finding is from one
+  std::shared_ptr<const Since> since;  ///< null if nothing is wrong, or the gate cannot tell
+  std::string rule;                    ///< the `expect` rule in words, if the finding is from one
   std::string reason;  ///< for people: why it is missing or inconclusive, or a caution
   bool fails = false;  ///< it makes the exit status 1
 
@@ -74,6 +94,8 @@ struct Assessment {
   double threshold_pct = kDefaultThresholdPct;
   std::vector<Finding> findings;
   std::vector<std::string> notes;
+  /// For kGate: cells without a baseline that stand in for cells which the run lacks.
+  std::size_t cells_starting_afresh = 0;
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] bool fails() const;
@@ -85,6 +107,12 @@ struct Assessment {
 
 /// The conclusion of a kGate assessment without its subject, to follow "The check": `failed: ...`.
 std::string check_outcome(const Assessment& gate);
+
+/// The verdict of a check of several runs. Empty for one run, and for comparisons.
+std::string overall_check_sentence(std::span<const Assessment> all);
+
+/// The testbeds of these runs, the first few by name: `a, b and 3 more`.
+std::string testbeds_text(std::span<const Run* const> runs);
 
 /// `it is skipped: REASON` or `it failed: REASON`, with `who` in place of "it".
 std::string did_not_run_text(std::string_view who, const CellResult& result);

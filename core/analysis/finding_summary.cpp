@@ -17,13 +17,15 @@ struct SummaryKey {
   Verdict verdict;
   std::string rule;
   std::string reason;  ///< only for kMissing
+  std::string since;   ///< when the loss began, so that two causes make two summaries
 
   std::strong_ordering operator<=>(const SummaryKey&) const = default;
 };
 
 SummaryKey summary_key_of(const Finding& finding) {
   const bool missing = finding.verdict == Verdict::kMissing;
-  return {finding.verdict, missing ? "" : finding.rule, missing ? finding.reason : ""};
+  return {finding.verdict, missing ? "" : finding.rule, missing ? finding.reason : "",
+          finding.since ? finding.since->started + finding.since->text() : ""};
 }
 
 GroupItem::Membership membership_of(const Finding& finding, const SummaryKey& key) {

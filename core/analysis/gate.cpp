@@ -1,72 +1,54 @@
 #include "analysis/gate.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "base/text.hpp"
+#include "analysis/baseline_check.hpp"
+#include "analysis/intermittent_loss.hpp"
 #include "model/statistics.hpp"
 
 namespace rdmabench {
 namespace {
 
-using Stage = Gate::Stage;
+using Stage = Series::Stage;
 
-constexpr std::size_t kBaselineRuns = Gate::kBaselineRuns;
-constexpr std::size_t kMinRuns = 8;  ///< with a shorter baseline, only a large loss is judged
-constexpr double kClipInMads = 4;    ///< outliers in a baseline are clipped to this distance
-constexpr double kMadToDeviation = 1.4826;
-constexpr double kMinSpread = 0.002;
-constexpr double kMaxWidening = 1.3;  ///< of a baseline's spread, towards the run's median spread
-constexpr double kMinChange = 0.03;   ///< smaller changes are not tested
-constexpr double kMinTailChange = 0.10;
-constexpr double kFalseDiscoveryRate = 0.05;
-constexpr double kConfirmP = 0.01;  ///< confirms a suspect, if the loss is at least half as large
-constexpr double kStrictP = 0.001;  ///< confirms a suspect, whatever the size of the loss
-constexpr double kImmediateLoss = 0.25;  ///< a larger loss needs no second run to confirm it
-/// A short baseline cannot estimate its own spread. It is pooled with this many imaginary runs,
-/// which have the default noise, or the other cells' if that is greater.
-constexpr double kBorrowedRuns = 4;
-constexpr double kDefaultNoise = 0.025;
-constexpr double kDefaultTailNoise = 0.20;
+/// The p-values that a lasting and an intermittent loss need, times the number of figures in the
+/// run.
+constexpr double kLastingLossP = 0.0005;
+constexpr double kIntermittentLossP = 0.002;
+/// Once a figure has failed anyway, a fit this good may say when its loss began.
+constexpr double kDescribingP = 0.001;
+constexpr std::uint32_t kMaxOnsetUncertainty = 12;
 /// After this many improved runs in a row, the baseline moves to their level.
 constexpr std::size_t kRunsToAdoptImprovement = 5;
 
-/// The test of one figure against its baseline.
-struct FigureTest {
-  Gate::Series* series = nullptr;
-  Judgement* judgement = nullptr;
-  const Observation* cell = nullptr;
-  double level = 0;      ///< the figure's logarithm, signed so that more is worse
-  double departure = 0;  ///< `level` less the baseline's mean
-  double loss = 0;       ///< as a share of the baseline; above 0 is worse
-  double spread = 0;     ///< the baseline's standard deviation
-  double p = 1;          ///< one-sided; 1 if the change is too small to test
-};
+/// Six decimals keep the saved state short.
+double level_of(double figure, const Cell& cell) {
+  return std::round(1e6 * std::log(figure)) / (cell.latency() ? 1e6 : -1e6);
+}
 
-void measure_against_baseline(FigureTest& test) {
-  const bool latency = test.cell->latency;
-  const std::vector<double>& baseline = test.series->baseline;
-  Judgement& judgement = *test.judgement;
-  judgement.baseline_runs = baseline.size();
-  if (baseline.empty()) return;
-  std::array<double, kBaselineRuns> storage{};
-  const std::span<double> values(storage.data(), baseline.size());
-  std::ranges::copy(baseline, values.begin());
-  const double middle = median_in_place(values);
-  for (double& value : values) value = std::abs(value - middle);
-  const double clip = kClipInMads * std::max(kMadToDeviation * median_in_place(values), kMinSpread);
-  std::ranges::transform(baseline, values.begin(), [&](double value) {
-    return std::clamp(value, middle - clip, middle + clip);
-  });
+bool loss_is_open(const Series& series) {
+  return series.stage == Stage::kRegressed || series.stage == Stage::kRecovering;
+}
 
-  const double centre = mean(values);
-  test.departure = test.level - centre;
-  test.loss = latency ? std::expm1(test.departure) : -std::expm1(-test.departure);
-  judgement.baseline = std::exp(latency ? centre : -centre);
-  if (values.size() > 1) test.spread = std::sqrt(variance(values));
+std::uint32_t step_uncertainty(double loss, double noise) {
+  return static_cast<std::uint32_t>(
+      std::min<double>(std::pow(6 * noise / loss, 2), kMaxOnsetUncertainty));
+}
+
+std::vector<method::Change> changes_since_baseline(const Series& series, const Observation& cell) {
+  std::vector<method::Change> changes;
+  if (series.replaced_cell) {
+    changes = axis_changes(*series.replaced_cell, *cell.cell);
+  } else if (series.mtu != cell.mtu && series.mtu != kUnset && cell.mtu != kUnset) {
+    changes.push_back({"MTU", std::to_string(series.mtu), std::to_string(cell.mtu),
+                       method::ChangeKind::kDataPath});
+  }
+  for (method::Change& change : method_changes(series.method, cell.method)) {
+    if (std::ranges::count(changes, change.name, &method::Change::name) == 0)
+      changes.push_back(std::move(change));
+  }
+  return changes;
 }
 
 /// A figure may fall because a new release drives the NIC in another way. That is no regression, so
@@ -79,264 +61,308 @@ void follow_upgrade(FigureTest& test) {
     return change.kind == method::ChangeKind::kUpgrade;
   };
   if (changes.empty() || !std::ranges::all_of(changes, from_upgrade) ||
-      test.series->stage != Stage::kNormal || test.loss < kMinChange ||
+      test.series->stage != Stage::kNormal || test.loss < kMainLimits.min_change ||
       test.loss > kImmediateLoss) {
     return;
   }
-  for (double& figure : test.series->baseline) figure += test.departure;
+  test.series->shift(test.departure, 0);
   test.departure = test.loss = 0;
   test.judgement->baseline_moved = true;
 }
 
-bool has_history(const FigureTest& test) { return test.series->baseline.size() >= kMinRuns; }
-
-/// Tests all the main figures, or all the p99s. Among hundreds of baselines, some have far too
-/// small a spread by luck, and those cause most false alarms. So a small spread is widened towards
-/// the median of the run's spreads.
-void compute_p_values(std::vector<FigureTest>& tests, bool tail) {
-  std::vector<double> spreads;
-  for (const FigureTest& test : tests) {
-    if (test.judgement->tail == tail && test.judgement->baseline_runs > 1)
-      spreads.push_back(test.spread);
-  }
-  const double median_spread = spreads.empty() ? 0 : median_in_place(spreads);
-  const double borrowed_noise =
-      std::max(tail ? kDefaultTailNoise : kDefaultNoise, kMaxWidening * median_spread);
-  for (FigureTest& test : tests) {
-    Judgement& judgement = *test.judgement;
-    if (judgement.tail != tail || std::abs(test.loss) < (tail ? kMinTailChange : kMinChange))
-      continue;
-    const auto runs = static_cast<double>(judgement.baseline_runs);
-    const double freedom = runs - 1 + (has_history(test) ? 0 : kBorrowedRuns);
-    const double spread =
-        has_history(test)
-            ? std::max(std::clamp(median_spread, test.spread, kMaxWidening * test.spread),
-                       kMinSpread)
-            : std::sqrt(((runs - 1) * test.spread * test.spread +
-                         kBorrowedRuns * borrowed_noise * borrowed_noise) /
-                        freedom);
-    judgement.p = test.p =
-        student_tail(std::abs(test.departure) / (spread * std::sqrt(1 + 1 / runs)), freedom);
-  }
+/// Fails the figure against these levels, since the loss has crept into the baseline.
+void fail_against(FigureTest& test, std::span<const double> baseline, double loss, double p) {
+  const auto kept = baseline.last(std::min(baseline.size(), Series::kBaselineRuns));
+  test.series->baseline.assign(kept.begin(), kept.end());
+  test.series->departure = loss;
+  test.measure_against_baseline();
+  test.judgement->p = p;
+  test.judgement->verdict = Verdict::kRegression;
 }
 
-/// The largest p-value that the Benjamini-Hochberg procedure accepts among the changes in one
-/// direction, or -1 if it accepts none.
-double max_significant_p(const std::vector<FigureTest>& tests, bool worse) {
-  std::vector<double> ps;
-  for (const FigureTest& test : tests) {
-    if (has_history(test) && test.p < 1 && (test.loss > 0) == worse) ps.push_back(test.p);
+void apply_lasting_loss(FigureTest& test, const TestbedNoise& noise, double max_p) {
+  constexpr double kOnFitInDeviations = 2.5;
+  Series& series = *test.series;
+  const auto fit = find_lasting_loss(series.record, noise, test.limits());
+  if (!fit || fit->p > kDescribingP) return;
+  const double worse_than_fit = test.level - (fit->level_before + fit->loss);
+  const double margin = std::max(kOnFitInDeviations * fit->noise, fit->loss / 4);
+  if (worse_than_fit < -margin) return;  // the loss has been mended
+  const bool significant = fit->p <= max_p && fit->loss >= test.limits().min_lasting_loss;
+  if (!significant && (test.judgement->verdict != Verdict::kRegression || worse_than_fit > margin))
+    return;
+
+  // A sudden loss is dated by its first bad run, unless the fit shows that it began earlier. An
+  // onset from a fit is fitted again while the runs around it are all in the record.
+  const std::size_t oldest_recent =
+      std::max(series.record.size(), Series::kRecentRuns) - Series::kRecentRuns;
+  const bool opens =
+      !loss_is_open(series) && (series.onset.run == 0 || fit->onset < series.onset.run);
+  if (!opens && !(series.onset_fitted && series.onset.run >= series.record[oldest_recent].run)) {
+    test.judgement->verdict = Verdict::kRegression;
+    return;
   }
-  std::ranges::sort(ps);
-  const auto count = static_cast<double>(std::ranges::count_if(tests, has_history));
-  for (std::size_t rank = ps.size(); rank > 0; --rank) {
-    if (ps[rank - 1] <= kFalseDiscoveryRate * static_cast<double>(rank) / count)
-      return ps[rank - 1];
-  }
-  return -1;
+  series.onset = series.onset_at(fit->onset);
+  series.onset.gradual = fit->gradual;
+  series.onset.uncertainty =
+      fit->gradual ? kMaxOnsetUncertainty : step_uncertainty(fit->loss, fit->noise);
+  series.onset_fitted = true;
+  fail_against(test, fit->baseline, fit->loss, fit->p);
 }
 
-Verdict verdict_of(const FigureTest& test, double max_p_worse, double max_p_better) {
-  const Gate::Series& series = *test.series;
-  const bool worse = test.loss > 0 && test.p < 1;
-  const bool similar_loss = test.departure >= series.departure / 2;
-  const bool confirms = worse && test.p <= kConfirmP;
-  const bool flagged = series.stage == Stage::kSuspect || series.stage == Stage::kRegressed;
-  // A regression lasts until the figure is nearer to the baseline than to the regressed level.
-  if (series.stage == Stage::kRegressed && worse && (similar_loss || confirms))
-    return Verdict::kRegression;
-  if (series.stage == Stage::kRecovering && worse && similar_loss) return Verdict::kRegression;
-  // A second loss confirms the first if it is of a similar size, or is very significant by itself.
-  // Otherwise one bad run followed by ordinary noise would fail the check.
-  if (flagged && confirms && (similar_loss || test.p <= kStrictP)) return Verdict::kRegression;
-  const double max_p_short_history = series.baseline.size() == 1 ? kConfirmP : kStrictP;
-  const bool significant =
-      worse && test.p <= (has_history(test) ? max_p_worse : max_p_short_history);
-  if (significant && test.loss > kImmediateLoss) return Verdict::kRegression;
-  if (!has_history(test)) return Verdict::kNoHistory;
-  if (significant || (flagged && confirms)) return Verdict::kSuspect;
-  return test.loss < 0 && test.p <= max_p_better ? Verdict::kImproved : Verdict::kOk;
+void apply_intermittent_loss(FigureTest& test, double max_p) {
+  Series& series = *test.series;
+  const auto levels = find_two_levels(series.record, test.limits());
+  if (!levels) return;
+  // The mark is handed on, so a level stays accepted for as long as it keeps coming back.
+  series.record.back().accepted = levels->accepted;
+  if (levels->accepted || levels->p > max_p) return;
+  if (levels->bad_runs < levels->runs) test.judgement->bad_runs = {levels->bad_runs, levels->runs};
+  if (loss_is_open(series) && test.judgement->verdict == Verdict::kRegression) return;
+  series.onset = series.onset_at(levels->onset);
+  series.onset_fitted = false;
+  fail_against(test, levels->good, test.level - mean(levels->good), levels->p);
 }
 
-void update_series(const FigureTest& test) {
-  Gate::Series& series = *test.series;
+/// The older figures are shifted to the new level and not dropped, so the spread stays known.
+void adopt_improvement(Series& series) {
+  const std::span<const double> baseline = series.baseline;
+  const auto older = baseline.first(baseline.size() - kRunsToAdoptImprovement);
+  series.shift(mean(baseline.last(kRunsToAdoptImprovement)) - median({older.begin(), older.end()}),
+               kRunsToAdoptImprovement);
+  series.improvements = 0;
+}
+
+void update_series(const FigureTest& test, RunNumber run) {
+  Series& series = *test.series;
   Verdict& verdict = test.judgement->verdict;
-  if (test.cell->accepted) {
+  if (!test.cell->accepted.empty()) {
     series = {};
+    series.add_to_record(test.level, run);
+    series.record.back().accepted = true;
     verdict = Verdict::kOk;
+    test.judgement->bad_runs.reset();
   }
-  series.path_group = test.cell->path_group;
+  series.missing_since = 0;
   if (verdict == Verdict::kRegression || verdict == Verdict::kSuspect) {
     const bool confirmed = verdict == Verdict::kRegression && series.departure > 0;
     series.departure += (test.departure - series.departure) * (confirmed ? 0.25 : 1);
     series.improvements = 0;
     series.stage = verdict == Verdict::kRegression ? Stage::kRegressed : Stage::kSuspect;
+    test.judgement->onset = series.onset;
     return;
   }
   if (series.stage == Stage::kRegressed) {
     series.stage = Stage::kRecovering;
     return;
   }
+  if (series.stage == Stage::kSuspect || series.stage == Stage::kRecovering) series.end_loss();
   series.stage = Stage::kNormal;
   series.departure = 0;
-  if (series.baseline.size() == kBaselineRuns) series.baseline.erase(series.baseline.begin());
+  if (series.baseline.size() == Series::kBaselineRuns)
+    series.baseline.erase(series.baseline.begin());
   series.baseline.push_back(test.level);
   series.method = test.cell->method;
+  series.replaced_cell = nullptr;
+  series.mtu = test.cell->mtu;
   series.improvements = verdict == Verdict::kImproved ? series.improvements + 1 : 0;
-  if (series.improvements < kRunsToAdoptImprovement) return;
-  // The older figures are shifted to the new level and not dropped, so the spread stays known.
-  const std::span<double> older =
-      std::span(series.baseline).first(series.baseline.size() - kRunsToAdoptImprovement);
-  const double step = mean(std::span(series.baseline).last(kRunsToAdoptImprovement)) -
-                      median({older.begin(), older.end()});
-  for (double& figure : older) figure += step;
-  series.improvements = 0;
+  if (series.improvements == kRunsToAdoptImprovement) adopt_improvement(series);
+}
+
+/// Judges repetitions that are far slower than their median, against how steady the cell and the
+/// testbed's median cell have been.
+void judge_steadiness(const FigureTest& test, double testbed_shortfall, RunNumber run) {
+  constexpr std::size_t kMinSteadyRuns = 3;
+  constexpr double kTimesUsual = 3;
+  constexpr double kFading = 0.95;
+  constexpr std::size_t kSlowRepetitionsToFail = 4;
+  Series& series = *test.series;
+  Judgement& judgement = *test.judgement;
+  const auto [shortfall, slow] = test.cell->steadiness;
+  const bool severe = slow >= 2 && shortfall > kImmediateLoss;
+  const double usual = std::max({series.usual_shortfall, testbed_shortfall, test.spread / 2});
+  const bool judged =
+      test.cell->accepted.empty() && judgement.baseline_runs >= kMinSteadyRuns &&
+      (severe || judgement.baseline_runs >= kMinBaselineRuns || series.unsteady_since != 0);
+  if (!judged || slow == 0 || shortfall < std::max(kMainLimits.min_change, kTimesUsual * usual)) {
+    series.usual_shortfall = std::max(kFading * series.usual_shortfall, std::abs(shortfall));
+    series.slow_repetitions = series.unsteady_since = 0;
+    return;
+  }
+  if (series.unsteady_since == 0) series.unsteady_since = run;
+  series.slow_repetitions += severe ? kSlowRepetitionsToFail : std::min<std::size_t>(slow, 2);
+  const Verdict verdict =
+      series.slow_repetitions >= kSlowRepetitionsToFail ? Verdict::kUnstable : Verdict::kSuspect;
+  // One slow repetition is common on a shared machine, and not worth a warning.
+  if (series.slow_repetitions < 2 || judgement.verdict <= verdict) return;
+  judgement.verdict = verdict;
+  judgement.unsteady = true;
+  judgement.onset = series.onset_at(series.unsteady_since);
+  judgement.p.reset();
+  if (judgement.value)
+    *judgement.value *= 1 + (test.cell->cell->latency() ? shortfall : -shortfall);
+}
+
+void judge_figures(std::vector<FigureTest>& tests, RunNumber run) {
+  std::array<TestbedNoise, 2> noise;
+  for (const bool tail : {false, true}) {
+    std::vector<FigureTest*> alike;
+    for (FigureTest& test : tests) {
+      if (test.judgement->tail == tail) alike.push_back(&test);
+    }
+    noise[tail ? 1 : 0] = testbed_noise(alike);
+    compute_p_values(alike, noise[tail ? 1 : 0].correlation);
+  }
+  decide_verdicts(tests);
+
+  std::vector<double> shortfalls;
+  for (const FigureTest& test : tests) {
+    if (!test.judgement->tail) shortfalls.push_back(test.series->usual_shortfall);
+  }
+  const double testbed_shortfall = shortfalls.empty() ? 0 : median_in_place(shortfalls);
+  // These two tests are repeated every run on much the same figures, and a false alarm lasts. So
+  // they are no more lenient with a few cells than with this many.
+  constexpr std::size_t kMinFigures = 30;
+  const auto figures = static_cast<double>(std::max(tests.size(), kMinFigures));
+  for (FigureTest& test : tests) {
+    Series& series = *test.series;
+    if (test.judgement->verdict <= Verdict::kSuspect && series.onset.run == 0) {
+      series.onset = series.onset_at(run);
+      series.onset.uncertainty = step_uncertainty(test.departure, test.spread);
+    }
+    apply_lasting_loss(test, noise[test.judgement->tail ? 1 : 0], kLastingLossP / figures);
+    apply_intermittent_loss(test, kIntermittentLossP / figures);
+    update_series(test, run);
+    if (!test.judgement->tail) judge_steadiness(test, testbed_shortfall, run);
+  }
 }
 
 /// Judges a cell that has no figure. One that has had figures is missing until it has one again, or
 /// the user accepts its absence.
-void judge_absence(const Observation& cell, bool path_group_lost, Gate::Series& series,
+void judge_absence(const Observation& cell, bool path_lost, RunNumber run, CellSeries& both,
                    Judgement& judgement) {
+  Series& series = both.main;
   judgement.baseline_runs = series.baseline.size();
-  if (cell.accepted) {
-    series = {};
+  if (!cell.accepted.empty()) {
+    series = both.tail = {};
     series.stage = Stage::kAcceptedMissing;
     judgement.verdict = Verdict::kOk;
     return;
   }
-  const bool expected = (cell.status == Status::kFailed || path_group_lost) &&
-                        series.stage != Stage::kAcceptedMissing;
-  if (cell.pending || expected || !series.baseline.empty()) judgement.verdict = Verdict::kMissing;
+  const bool expected =
+      (cell.status == Status::kFailed || path_lost) && series.stage != Stage::kAcceptedMissing;
+  if (cell.pending || expected || !series.baseline.empty()) {
+    if (series.missing_since == 0) series.missing_since = run;
+    judgement.verdict = Verdict::kMissing;
+    judgement.onset = series.onset_at(series.missing_since);
+  }
   if (!series.baseline.empty())
-    judgement.baseline = std::exp((cell.latency ? 1 : -1) * median(series.baseline));
-}
-
-std::string reason_for(const CellResult& result, const Judgement& judgement) {
-  if (!result.accepted.empty()) return "accepted: " + result.accepted;
-  if (result.status != Status::kOk) return did_not_run_text("it", result);
-  if (!judgement.method_changes.empty()) {
-    return fmt::format("the method has changed ({}){}",
-                       method::changes_text(judgement.method_changes),
-                       judgement.baseline_moved ? ", so the baseline moves to this figure"
-                                                : ", which can move this figure");
-  }
-  if (judgement.verdict == Verdict::kNoHistory)
-    return fmt::format("a baseline needs {} earlier runs, and this cell has {}", kMinRuns,
-                       judgement.baseline_runs);
-  return "";
-}
-
-/// A line for each change of method, whether or not it has moved a figure.
-std::vector<std::string> method_notes(const std::vector<Judgement>& judgements) {
-  std::map<std::string, std::set<std::size_t>> cells_by_change;
-  for (const Judgement& judgement : judgements) {
-    for (const method::Change& change : judgement.method_changes)
-      cells_by_change[change.text()].insert(judgement.position);
-  }
-  std::vector<std::string> notes;
-  notes.reserve(cells_by_change.size());
-  for (const auto& [change, cells] : cells_by_change)
-    notes.push_back(
-        fmt::format("Change of method in {}: {}.", counted(cells.size(), "cell"), change));
-  return notes;
+    judgement.baseline = std::exp((cell.cell->latency() ? 1 : -1) * median(series.baseline));
 }
 
 }  // namespace
 
-/// A cell's first series goes on from its predecessor's.
-Gate::Series& Gate::series_of(const Observation& cell, bool tail) {
-  const auto [place, is_new] = series_.try_emplace({cell.configuration, tail});
-  if (is_new && cell.predecessor != 0) {
-    if (const auto earlier = series_.find({cell.predecessor, tail}); earlier != series_.end())
-      place->second = earlier->second;
+void Gate::add_run(const Run& run) {
+  RunStamp stamp{run.id, run.name(), run.started, {}};
+  const std::array facts{&run.client, &run.server, &run.tags};
+  const auto last = runs_.find(run_);
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    const bool same = last != runs_.end() && *last->second.facts[i] == *facts[i];
+    stamp.facts[i] = same ? last->second.facts[i] : std::make_shared<const Facts>(*facts[i]);
   }
-  return place->second;
+  runs_.emplace(++run_, std::move(stamp));
 }
 
-/// The path groups of the cells that have a baseline but are not in this run. An imported cell that
-/// was skipped may lack the MTU or TOS that it has when it runs, and only its group then connects
-/// it with its history.
-std::set<std::int64_t> Gate::groups_of_absent_series(std::span<const Observation> run) const {
-  if (std::ranges::all_of(run, [](const Observation& cell) { return cell.status == Status::kOk; }))
-    return {};
-  std::set<std::int64_t> present;
-  for (const Observation& cell : run) present.insert(cell.configuration);
-  std::set<std::int64_t> groups;
-  for (const auto& [key, series] : series_) {
-    if (!series.baseline.empty() && !present.contains(key.first)) groups.insert(series.path_group);
+/// The cells that have a baseline but are not in this run, without their MTU, TOS and SL. An
+/// imported cell that was skipped may lack the values that it has when it runs, and only this then
+/// connects it with its history.
+std::set<Cell> Gate::paths_of_absent_cells(std::span<const Observation> cells) const {
+  std::set<Cell> paths;
+  if (std::ranges::all_of(cells,
+                          [](const Observation& cell) { return cell.status == Status::kOk; }))
+    return paths;
+  for (const auto& [cell, series] : series_) {
+    if (!series.main.baseline.empty() && series.last_run != run_)
+      paths.insert(cell.without(kPathAxes));
   }
-  return groups;
+  return paths;
 }
 
-std::vector<Judgement> Gate::judge(std::span<const Observation> run) {
+std::vector<Judgement> Gate::judge(const Run& run, std::span<const Observation> cells) {
+  add_run(run);
+  const std::vector<FoundSeries> found = find_series(series_, cells, run_);
+  const std::set<Cell> absent_paths = paths_of_absent_cells(cells);
   std::vector<Judgement> judgements;
-  judgements.reserve(2 * run.size());  // `tests` points into it
+  judgements.reserve(2 * cells.size());  // `tests` points into it
   std::vector<FigureTest> tests;
-  const std::set<std::int64_t> absent_groups = groups_of_absent_series(run);
-  for (std::size_t position = 0; position < run.size(); ++position) {
-    const Observation& cell = run[position];
-    const auto add = [&](bool tail, std::optional<double> value) -> Judgement& {
-      return judgements.emplace_back(
-          Judgement{position, tail, Verdict::kNoHistory, value, {}, {}, 0, {}});
+  for (std::size_t position = 0; position < cells.size(); ++position) {
+    const Observation& cell = cells[position];
+    const Cell& asked = *cell.cell;
+    const auto add = [&](bool tail) -> Judgement& {
+      Judgement& judgement = judgements.emplace_back();
+      judgement.position = position;
+      judgement.tail = tail;
+      judgement.value = cell.figure(tail);
+      if (const Cell* absent = found[position].nearest_absent)
+        judgement.changes_from_absent_cell = axis_changes(*absent, asked);
+      return judgement;
     };
     if (cell.status != Status::kOk) {
-      if (cell.accepted) series_[{cell.configuration, true}] = {};
-      judge_absence(cell, cell.path_unspecified && absent_groups.contains(cell.path_group),
-                    series_of(cell, false), add(false, {}));
+      const bool path_unset = asked[Axis::kMtu] == kUnset || asked[Axis::kTos] == kUnset;
+      judge_absence(cell, path_unset && absent_paths.contains(asked.without(kPathAxes)), run_,
+                    *found[position].series, add(false));
       continue;
     }
     for (const bool tail : {false, true}) {
       const auto value = cell.figure(tail);
       if (!value) continue;
-      const double level = std::log(*value) * (cell.latency ? 1 : -1);
-      Series& series = series_of(cell, tail);
-      FigureTest& test = tests.emplace_back(FigureTest{&series, &add(tail, value), &cell, level});
-      test.judgement->method_changes = method_changes(series.method, cell.method);
-      measure_against_baseline(test);
+      Series& series = found[position].series->of(tail);
+      FigureTest& test =
+          tests.emplace_back(FigureTest{&series, &add(tail), &cell, level_of(*value, asked)});
+      test.judgement->method_changes = changes_since_baseline(series, cell);
+      test.measure_against_baseline();
       follow_upgrade(test);
+      series.add_to_record(test.level, run_);
     }
   }
-  for (const bool tail : {false, true}) compute_p_values(tests, tail);
-  const double max_p_worse = max_significant_p(tests, true);
-  const double max_p_better = max_significant_p(tests, false);
-  for (const FigureTest& test : tests) {
-    test.judgement->verdict = verdict_of(test, max_p_worse, max_p_better);
-    update_series(test);
-  }
+  judge_figures(tests, run_);
   return judgements;
 }
 
-Assessment gate_assessment(const Run& run, const std::vector<Judgement>& judgements,
-                           const std::vector<Finding>& expectations) {
-  Assessment all;
-  all.kind = Assessment::Kind::kGate;
-  all.run = &run;
-  all.subject_name = "now";
-  all.baseline_name = "baseline";
-  all.notes = method_notes(judgements);
-  std::set<const CellResult*> missing;
-  for (const Finding& finding : expectations) {
-    // A cell without figures is missing once, however many rules cover it.
-    const bool absent = finding.subject->status != Status::kOk;
-    if (absent && (!finding.subject->accepted.empty() || !missing.insert(finding.subject).second))
-      continue;
-    all.findings.push_back(finding);
+Since Gate::since(const Onset& onset) const {
+  const RunStamp& first = runs_.at(onset.run);
+  Since since{first.id, first.name, first.started, onset.gradual, {}};
+  if (onset.run_before == 0) return since;
+  const auto environment = [&](RunNumber number) {
+    const auto& [client, server, tags] = runs_.at(number).facts;
+    Run run;
+    run.client = *client;
+    run.server = *server;
+    run.tags = *tags;
+    return run;
+  };
+  since.environment_changes = environment_changes(environment(onset.run_before),
+                                                  environment(onset.gradual ? run_ : onset.run));
+  return since;
+}
+
+std::optional<Onset> Gate::onset_beyond(const Cell& cell, bool tail, double figure) const {
+  const auto found = series_.find(cell);
+  if (found == series_.end() || figure <= 0) return std::nullopt;
+  const Series& series = found->second.of(tail);
+  const double limit = level_of(figure, cell);
+  const auto last_good = std::find_if(series.record.rbegin(), series.record.rend(),
+                                      [&](const PastFigure& past) { return past.level <= limit; });
+  if (last_good == series.record.rbegin()) return std::nullopt;
+  return series.onset_at(last_good.base()->run);
+}
+
+std::set<Cell> Gate::regressed_cells() const {
+  std::set<Cell> cells;
+  for (const auto& [cell, series] : series_) {
+    if (series.regressed()) cells.insert(cell);
   }
-  for (const Judgement& judgement : judgements) {
-    const CellResult& result = run.cells.at(judgement.position);
-    if (missing.contains(&result)) continue;
-    Finding& finding = all.findings.emplace_back();
-    finding.subject = &result;
-    finding.metric = judgement.tail ? Metric::kLatP99 : judged_metric(result);
-    finding.verdict = judgement.verdict;
-    finding.set_values(judgement.value, judgement.baseline);
-    finding.p = judgement.p;
-    finding.baseline_runs = judgement.baseline_runs;
-    finding.method_changes = judgement.method_changes;
-    finding.reason = reason_for(result, judgement);
-    finding.fails = finding.verdict == Verdict::kRegression || finding.verdict == Verdict::kMissing;
-  }
-  return all;
+  return cells;
 }
 
 }  // namespace rdmabench

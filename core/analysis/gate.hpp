@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/finding.hpp"
+#include "analysis/replacement.hpp"
 #include "model/history_entry.hpp"
 
 /// The regression gate behind `check`. docs/gate.md describes its method.
@@ -22,75 +23,62 @@ struct Judgement {
   std::optional<double> baseline;
   std::optional<double> p;  ///< the t-test's p-value; none if the change is too small to test
   std::size_t baseline_runs = 0;
-  /// How the cell's method differs from that of its baseline's latest figure.
+  /// How the cell's method and settings differ from those of its baseline's latest figure.
   std::vector<method::Change> method_changes;
   bool baseline_moved = false;  ///< to this figure, because of those changes
+  /// For a cell without a history: how it differs from the nearest cell that the run lacks.
+  std::vector<method::Change> changes_from_absent_cell;
+  std::optional<Onset> onset;  ///< unless the figure is in order
+  bool unsteady = false;       ///< the verdict is about its repetitions, and not their median
+  /// For a loss that comes and goes: how many of the runs since its onset were bad, out of how
+  /// many.
+  std::optional<std::pair<std::size_t, std::size_t>> bad_runs;
 };
 
 /// Compares each run of a testbed with the runs before it. Give it the runs oldest first.
 class Gate {
  public:
-  /// Raise this when the method changes: states that were saved under another are not used.
-  static constexpr std::uint64_t kMethod = 2;
-  /// A baseline holds the figures of at most this many runs.
-  static constexpr std::size_t kBaselineRuns = 20;
+  /// Raise this when the method changes: states that were cached under another are not used.
+  static constexpr std::uint64_t kMethod = 3;
 
-  /// Judges the next run, then adds its good figures to the baselines.
-  std::vector<Judgement> judge(std::span<const Observation> run);
+  /// Judges the next run, then adds its figures to the history. `run` needs no cells.
+  std::vector<Judgement> judge(const Run& run, std::span<const Observation> cells);
 
-  /// The whole state, as JSON.
+  /// Describes an onset of the last judgements.
+  [[nodiscard]] Since since(const Onset& onset) const;
+  /// The first of the latest runs in a row in which the figure was worse than this.
+  [[nodiscard]] std::optional<Onset> onset_beyond(const Cell& cell, bool tail, double figure) const;
+  /// The cells whose last figure was a regression, whichever run that was in.
+  [[nodiscard]] std::set<Cell> regressed_cells() const;
+
+  /// The whole state, as JSON. `prune` stores it in place of the runs, so every later release must
+  /// be able to read it.
   [[nodiscard]] std::string serialise() const;
-  /// Empty for anything that `serialise` did not write, such as release 0.1.0's state. The state is
-  /// only a cache, so the caller then judges the testbed's runs again.
+  /// Empty for anything that `serialise` did not write, such as release 0.1.0's state.
   static std::optional<Gate> deserialise(std::string_view text);
 
-  enum class Stage {
-    kNormal,
-    kSuspect,          ///< the last figure was worse; the next one confirms or clears it
-    kRegressed,        ///< the last figure was a regression
-    kRecovering,       ///< there has been one good figure since a regression, which may be luck
-    kAcceptedMissing,  ///< the user accepted that the cell does not run
-  };
-
-  /// What the gate remembers of one figure of one cell.
-  struct Series {
-    /// Logarithms of the figures, oldest first. Bandwidths are negated, so that more is worse.
-    std::vector<double> baseline;
-    Stage stage = Stage::kNormal;
-    double departure = 0;          ///< of the suspect or regressed figures from the baseline's mean
-    std::size_t improvements = 0;  ///< how many of the latest runs in a row were improvements
-    std::int64_t path_group = 0;   ///< the same for cells that differ only in MTU, TOS or SL
-    std::shared_ptr<const Facts> method;  ///< of the baseline's latest figure; null if not known
+  /// What is kept of a run, to say when a loss began and what changed then.
+  struct RunStamp {
+    std::int64_t id = 0;
+    std::string name;
+    std::string started;
+    /// The client's environment, the server's, and the tags. Runs share those that are equal.
+    std::array<std::shared_ptr<const Facts>, 3> facts;
   };
 
  private:
-  Series& series_of(const Observation& cell, bool tail);
-  [[nodiscard]] std::set<std::int64_t> groups_of_absent_series(
-      std::span<const Observation> run) const;
+  void add_run(const Run& run);
+  [[nodiscard]] std::set<Cell> paths_of_absent_cells(std::span<const Observation> cells) const;
 
-  /// By the cell's configuration id, and by whether the figure is the p99.
-  std::map<std::pair<std::int64_t, bool>, Series> series_;
+  RunNumber run_ = 0;  ///< the last one judged
+  std::map<RunNumber, RunStamp> runs_;
+  SeriesByCell series_;
 };
 
-/// As the saved state has it.
-constexpr std::string_view name_of(Gate::Stage stage) {
-  switch (stage) {
-    case Gate::Stage::kNormal:
-      return "normal";
-    case Gate::Stage::kSuspect:
-      return "suspect";
-    case Gate::Stage::kRegressed:
-      return "regressed";
-    case Gate::Stage::kRecovering:
-      return "recovering";
-    case Gate::Stage::kAcceptedMissing:
-      return "accepted_missing";
-  }
-  return {};
-}
-
-/// All that `check` reports for a run: the findings of its `expect` rules, then the gate's.
-Assessment gate_assessment(const Run& run, const std::vector<Judgement>& judgements,
+/// All that `check` reports for a run: the findings of its `expect` rules, then the gate's. `gate`
+/// has just given these judgements.
+Assessment gate_assessment(const Run& run, const Gate& gate,
+                           const std::vector<Judgement>& judgements,
                            const std::vector<Finding>& expectations);
 
 }  // namespace rdmabench

@@ -8,61 +8,11 @@
 #include <set>
 #include <thread>
 
+#include "analysis/alignment.hpp"
 #include "analysis/groups.hpp"
 
 namespace rdmabench {
 namespace {
-
-void add_changes(std::string_view whose, const Facts& before, const Facts& after,
-                 std::vector<FactChange>& changes) {
-  std::set<std::string> names;
-  for (const Facts* facts : {&before, &after}) {
-    for (const auto& entry : *facts) names.insert(entry.first);
-  }
-  for (const std::string& name : names) {
-    const bool detail = name.ends_with(".evidence") || name.ends_with(".remedy");
-    if (!detail && fact(before, name) != fact(after, name))
-      changes.push_back({fmt::format("{} {}", whose, name), fact(before, name), fact(after, name)});
-  }
-}
-
-double gain_of(const Trend& trend, const ChangePoint& point) {
-  return point.change_pct() * (lower_is_better(trend.metric, trend.cell.kind()) ? -1 : 1);
-}
-
-/// Noise moves a change point by a run or two, which would scatter one event over several runs. So
-/// a change point moves to a nearby run that has more of them, if its own figures fit nearly as
-/// well there.
-void align_change_points(std::vector<Trend>& trends, std::size_t runs) {
-  constexpr std::size_t kMaxMove = 8;
-  constexpr double kBonusForJoining = 2;
-  std::vector<double> counts(runs);
-  for (const Trend& trend : trends) {
-    for (const ChangePoint& point : trend.change_points) ++counts[trend.runs[point.at]];
-  }
-  for (Trend& trend : trends) {
-    for (std::size_t i = 0; i < trend.change_points.size(); ++i) {
-      ChangePoint& point = trend.change_points[i];
-      const std::size_t first =
-          std::max((i == 0 ? 0 : trend.change_points[i - 1].at) + kMinSegmentLength,
-                   std::max(point.at, kMaxMove) - kMaxMove);
-      const std::size_t last =
-          std::min((i + 1 == trend.change_points.size() ? trend.values.size()
-                                                        : trend.change_points[i + 1].at) -
-                       kMinSegmentLength,
-                   point.at + kMaxMove);
-      const double own = counts[trend.runs[point.at]];
-      std::pair<double, std::size_t> best{0, point.at};
-      for (std::size_t to = first; to <= last; ++to) {
-        if (const double others = counts[trend.runs[to]]; others > own)
-          best = std::max(best, {kBonusForJoining + std::log(others / own) -
-                                     cost_of_moving(trend.values, point, to),
-                                 to});
-      }
-      point.at = best.second;
-    }
-  }
-}
 
 std::vector<std::string> summaries_of(const ChangeEvent& event, const std::vector<Trend>& trends) {
   std::vector<std::string> lines;
@@ -76,7 +26,7 @@ std::vector<std::string> summaries_of(const ChangeEvent& event, const std::vecto
     }
     for (const auto& [trend, point] : event.change_points) {
       const auto i = static_cast<std::size_t>(trend - trends.data());
-      if ((gain_of(*trend, *point) < 0) == worse) items[i].membership = GroupItem::kMatches;
+      if ((trend->gain_pct(*point) < 0) == worse) items[i].membership = GroupItem::kMatches;
       changes[i] = point->change_pct();
       items[i].weight = std::abs(changes[i]);
     }
@@ -95,29 +45,25 @@ std::vector<std::string> summaries_of(const ChangeEvent& event, const std::vecto
 
 }  // namespace
 
+double Trend::gain_pct(const ChangePoint& point) const {
+  return point.change_pct() * (lower_is_better(metric, cell.kind()) ? -1 : 1);
+}
+
 double Trend::worst_or_best_change_pct() const {
   double min = 0;
   double max = 0;
   for (const ChangePoint& point : change_points) {
-    min = std::min(min, gain_of(*this, point));
-    max = std::max(max, gain_of(*this, point));
+    min = std::min(min, gain_pct(point));
+    max = std::max(max, gain_pct(point));
   }
   return min < 0 ? min : max;
-}
-
-std::vector<FactChange> environment_changes(const Run& before, const Run& after) {
-  std::vector<FactChange> changes;
-  add_changes("client", before.client, after.client, changes);
-  add_changes("server", before.server, after.server, changes);
-  add_changes("tag", before.tags, after.tags, changes);
-  return changes;
 }
 
 std::vector<method::Change> Trend::method_changes_at(const ChangePoint& point) const {
   constexpr std::size_t kMaxDistance = 2;
   std::vector<method::Change> near;
   for (const auto& [at, change] : method_changes) {
-    if (std::max(at, point.at) - std::min(at, point.at) <= kMaxDistance) near.push_back(change);
+    if (at + kMaxDistance >= point.at && at <= point.until + kMaxDistance) near.push_back(change);
   }
   return near;
 }
@@ -142,7 +88,10 @@ void History::add(Run metadata, const std::vector<Observation>& cells) {
   if (std::ranges::any_of(cells, [](const Observation& cell) { return cell.predecessor != 0; })) {
     for (const Observation& cell : cells) in_run.insert(cell.configuration);
   }
+  std::map<std::string, std::vector<Cell>> accepted;
   for (const Observation& cell : cells) {
+    if (!cell.accepted.empty())
+      accepted[cell.accepted].push_back(configurations_->at(cell.configuration));
     for (const bool tail : {false, true}) {
       const auto value = cell.figure(tail);
       if (!value) continue;
@@ -154,6 +103,8 @@ void History::add(Run metadata, const std::vector<Observation>& cells) {
       trend.values.push_back(*value);
     }
   }
+  for (auto& [note, theirs] : accepted)
+    acceptances.push_back({runs.size(), note, std::move(theirs)});
   metadata.scenarios.clear();
   runs.push_back(std::move(metadata));
 }
@@ -170,27 +121,28 @@ void History::analyse() {
   for (std::jthread& helper : threads) helper = std::jthread(work);
   work();
   threads.clear();
-  for (int round = 0; round < 3; ++round) align_change_points(trends, runs.size());
+  align_change_points(trends, runs.size());
 }
 
 std::vector<ChangeEvent> History::events() const {
-  std::map<std::size_t, ChangeEvent> by_run;
+  std::map<std::pair<std::size_t, bool>, ChangeEvent> by_run;
   for (const Trend& trend : trends) {
     for (const ChangePoint& point : trend.change_points)
-      by_run[trend.runs[point.at]].change_points.emplace_back(&trend, &point);
+      by_run[{trend.runs[point.at], point.gradual()}].change_points.emplace_back(&trend, &point);
   }
   std::vector<ChangeEvent> all;
-  for (auto& [run, event] : by_run) {
-    event.run = run;
+  for (auto& [key, event] : by_run) {
+    event.run = key.first;
     std::uint32_t before = 0;
     for (const auto& [trend, point] : event.change_points) {
       before = std::max(before, trend->runs[point->at - 1]);
+      event.until = std::max<std::size_t>(event.until, trend->runs[point->until]);
       for (method::Change& change : trend->method_changes_at(*point)) {
         if (std::ranges::count(event.method_changes, change) == 0)
           event.method_changes.push_back(std::move(change));
       }
     }
-    event.changes = environment_changes(runs[before], runs[run]);
+    event.changes = environment_changes(runs[before], runs[event.until]);
     event.summaries = summaries_of(event, trends);
     all.push_back(std::move(event));
   }

@@ -24,27 +24,29 @@ struct Trend {
 
   /// The changes of method at this change point, or so near it that noise may have moved it.
   [[nodiscard]] std::vector<method::Change> method_changes_at(const ChangePoint& point) const;
+  /// The change in percent, signed so that worse is negative whatever the metric.
+  [[nodiscard]] double gain_pct(const ChangePoint& point) const;
   /// The largest change for the worse, as a negative percentage. If there is none, the largest for
   /// the better, or 0.
   [[nodiscard]] double worst_or_best_change_pct() const;
 };
 
-struct FactChange {
-  std::string name;  ///< `client firmware`, `tag commit`
-  std::string before;
-  std::string after;
-};
-
-/// What differs between two runs in the client's environment, the server's, and the tags.
-std::vector<FactChange> environment_changes(const Run& before, const Run& after);
-
-/// All the change points that fall on one run.
+/// All the steps that fall on one run, or all the drifts that begin there.
 struct ChangeEvent {
-  std::size_t run = 0;  ///< an index in History::runs
+  std::size_t run = 0;    ///< an index in History::runs
+  std::size_t until = 0;  ///< the same, of the run at which the drifts end; `run`, for steps
   std::vector<std::pair<const Trend*, const ChangePoint*>> change_points;
-  std::vector<FactChange> changes;  ///< since the last run that measured any of these cells
+  std::vector<FactChange>
+      changes;  ///< from the last run before it that had any of these cells, to `until`
   std::vector<method::Change> method_changes;  ///< in any of these cells
   std::vector<std::string> summaries;          ///< a line for each group of cells that changed
+};
+
+/// The cells of one run that were accepted with one note.
+struct Acceptance {
+  std::size_t run = 0;  ///< an index in History::runs
+  std::string note;
+  std::vector<Cell> cells;
 };
 
 /// A testbed's runs, oldest first.
@@ -63,6 +65,7 @@ class History {
 
   std::vector<Run> runs;  ///< without cells and scenarios
   std::vector<Trend> trends;
+  std::vector<Acceptance> acceptances;  ///< oldest first
 
  private:
   Trend& trend_of(const Observation& cell, bool tail, const std::set<std::int64_t>& in_run);

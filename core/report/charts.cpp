@@ -301,7 +301,7 @@ Chart trend_chart(const History& history, const Trend& trend) {
     if (levels.points.empty()) add_level(trend.runs.front(), point.before);
     chart.marks.push_back(trend.runs[point.at] - 0.5);
     add_level(chart.marks.back(), point.before);
-    add_level(chart.marks.back(), point.after);
+    add_level(point.gradual() ? trend.runs[point.until] : chart.marks.back(), point.after);
   }
   chart.curves.push_back(std::move(figures));
   if (trend.change_points.empty()) return chart;

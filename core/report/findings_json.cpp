@@ -22,6 +22,16 @@ Json changes_json(const auto& changes) {
   return list;
 }
 
+void add_since(Json& row, const Finding& finding) {
+  const auto& since = finding.since;
+  row["since"] = since ? Json{{"run", since->run},
+                              {"run_id", since->run_id},
+                              {"started", since->started},
+                              {"gradual", since->gradual}}
+                       : Json();
+  row["environment_changes"] = since ? changes_json(since->environment_changes) : Json::array();
+}
+
 Json finding_fields(const Assessment& assessment, const RunCeilings& run_ceilings,
                     const Finding& finding) {
   const Run& run = *assessment.run;
@@ -56,6 +66,7 @@ Json finding_fields(const Assessment& assessment, const RunCeilings& run_ceiling
        {"reproduce", finding.verdict < Verdict::kNoHistory
                          ? Json(reproduce_command(assessment, finding))
                          : Json()}});
+  add_since(row, finding);
   return row;
 }
 
@@ -64,6 +75,7 @@ Json finding_fields(const Assessment& assessment, const RunCeilings& run_ceiling
 std::string findings_json(std::span<const Assessment> all) {
   std::vector<std::string> rows;
   std::vector<std::string> summaries;
+  std::vector<std::string> runs;
   std::vector<std::string> sentences;
   std::vector<std::string> remarks;
   std::set<std::string> notes;
@@ -76,13 +88,19 @@ std::string findings_json(std::span<const Assessment> all) {
       rows.push_back(json_text(row));
     }
     for (const FindingSummary& summary : summarise_findings(one)) {
-      summaries.push_back(json_text({{"run", one.run->name()},
-                                     {"verdict", name_of(summary.verdict)},
-                                     {"text", summary.text},
-                                     {"count", summary.count},
-                                     {"details", summary_details(one, summary)},
-                                     {"reproduce", reproduce_command(one, *summary.worst)}}));
+      Json row{{"run", one.run->name()},
+               {"verdict", name_of(summary.verdict)},
+               {"text", summary.text},
+               {"count", summary.count},
+               {"details", summary_details(one, summary)},
+               {"reproduce", reproduce_command(one, *summary.worst)},
+               {"testbed", text_or_null(one.run->testbed)}};
+      add_since(row, *summary.worst);
+      summaries.push_back(json_text(row));
     }
+    Json verdict = run_fields(*one.run);
+    verdict.update({{"run_id", one.run->id}, {"fails", one.fails()}, {"sentence", one.sentence()}});
+    runs.push_back(json_text(verdict));
     sentences.push_back(one.sentence());
     std::ranges::copy(assessment_notes(one), std::back_inserter(remarks));
     for (const Run* run : {one.run, one.baseline_run}) {
@@ -95,17 +113,23 @@ std::string findings_json(std::span<const Assessment> all) {
                   {"notes", remarks}};
   std::string text = json_text(head);
   text.pop_back();
-  return text + R"(,"summaries":)" + json_list(summaries) + R"(,"findings":)" + json_list(rows) +
-         "}\n";
+  return text + R"(,"runs":)" + json_list(runs) + R"(,"summaries":)" + json_list(summaries) +
+         R"(,"findings":)" + json_list(rows) + "}\n";
 }
 
 std::string history_json(std::span<const History> all) {
   std::vector<std::string> points;
   std::vector<std::string> events;
+  std::vector<std::string> accepted;
   for (const History& history : all) {
     for (const ChangeEvent& event : history.events()) {
       const Run& run = history.runs[event.run];
       const Json changes = changes_json(event.changes);
+      const Run& last = history.runs[event.until];
+      const Json until =
+          event.until == event.run
+              ? Json()
+              : Json{{"run", last.name()}, {"run_id", last.id}, {"started", last.started}};
       for (const auto& [trend, shift] : event.change_points) {
         Json row = trend->cell;
         row.update(run_fields(run));
@@ -115,7 +139,8 @@ std::string history_json(std::span<const History> all) {
                     {"after", shift->after},
                     {"run_id", run.id},
                     {"environment_changes", changes},
-                    {"method_changes", changes_json(trend->method_changes_at(*shift))}});
+                    {"method_changes", changes_json(trend->method_changes_at(*shift))},
+                    {"drifts_until", until}});
         points.push_back(json_text(row));
       }
       Json row = run_fields(run);
@@ -123,11 +148,18 @@ std::string history_json(std::span<const History> all) {
                   {"caveat", text_or_null(joined(caveats(run), " "))},
                   {"summaries", event.summaries},
                   {"environment_changes", changes},
-                  {"method_changes", changes_json(event.method_changes)}});
+                  {"method_changes", changes_json(event.method_changes)},
+                  {"drifts_until", until}});
       events.push_back(json_text(row));
     }
+    for (const auto& [run, note, cells] : history.acceptances) {
+      Json row = run_fields(history.runs[run]);
+      row.update({{"run_id", history.runs[run].id}, {"note", note}, {"cells", cells.size()}});
+      accepted.push_back(json_text(row));
+    }
   }
-  return R"({"change_points":)" + json_list(points) + R"(,"runs":)" + json_list(events) + "}\n";
+  return R"({"change_points":)" + json_list(points) + R"(,"runs":)" + json_list(events) +
+         R"(,"accepted":)" + json_list(accepted) + "}\n";
 }
 
 }  // namespace rdmabench

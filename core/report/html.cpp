@@ -163,10 +163,14 @@ std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
     const ChangeEvent& event = events[i - 1];
     html += "<div class=\"finding\">" + element("p", event_heading(history, event)) +
             bullets(event_lines(event)) +
-            element("p", "Environment at this run: " + joined(change_lines(event.changes), "; "),
+            element("p",
+                    (event.until == event.run ? "Environment at this run: "
+                                              : "Environment over these runs: ") +
+                        joined(change_lines(event.changes), "; "),
                     "quiet") +
             "</div>\n";
   }
+  html += bullets(acceptance_lines(history));
   return html + chart_writer.section("",
                                      fmt::format("The charts show {} of {}, starting with those "
                                                  "that changed. Dashed lines mark change points.",

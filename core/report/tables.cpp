@@ -11,6 +11,7 @@
 #include "model/counter_kinds.hpp"
 #include "model/future_date.hpp"
 #include "model/method.hpp"
+#include "model/steadiness.hpp"
 
 namespace rdmabench {
 namespace {
@@ -265,7 +266,8 @@ std::vector<ReasonGroup> reason_groups(const Run& run) {
 }
 
 std::vector<std::string> run_notes(const Run& run) {
-  std::vector<std::string> notes = method::notes(run);
+  std::vector<std::string> notes = unstable_cell_notes(run);
+  std::ranges::copy(method::notes(run), std::back_inserter(notes));
   std::ranges::copy(RunCeilings(run).notes(), std::back_inserter(notes));
   return notes;
 }

@@ -44,7 +44,8 @@ Table trends_table(const std::vector<const Trend*>& trends) {
     std::vector<std::string> changes;
     changes.reserve(trend->change_points.size());
     for (const ChangePoint& point : trend->change_points)
-      changes.push_back(fmt::format("{:+.1f}%", point.change_pct()));
+      changes.push_back(
+          fmt::format("{:+.1f}%{}", point.change_pct(), point.gradual() ? " (drift)" : ""));
     table.add_row({describe(trend->cell), name_of(trend->metric),
                    std::to_string(trend->values.size()), format_figure(median(trend->values)),
                    format_figure(trend->values.back()),
@@ -52,6 +53,11 @@ Table trends_table(const std::vector<const Trend*>& trends) {
                    joined(changes, " ")});
   }
   return table;
+}
+
+std::string heading_without_testbed(Run run) {
+  run.testbed.clear();
+  return run_heading(run);
 }
 
 }  // namespace
@@ -68,19 +74,20 @@ std::vector<const Trend*> trends_worst_first(const History& history) {
 }
 
 std::string event_heading(const History& history, const ChangeEvent& event) {
-  Run run = history.runs[event.run];
-  run.testbed.clear();
-  return run_heading(run);
+  std::string heading = heading_without_testbed(history.runs[event.run]);
+  if (event.until == event.run) return heading;
+  return fmt::format("{}, and gradually over the next {}", heading,
+                     counted(event.until - event.run, "run"));
 }
 
-std::vector<std::string> change_lines(const std::vector<FactChange>& changes) {
-  if (changes.empty()) return {"nothing changed in the recorded environment or the tags"};
-  const auto shown = [](const std::string& value) { return value.empty() ? "(none)" : value; };
+std::vector<std::string> acceptance_lines(const History& history) {
   std::vector<std::string> lines;
-  lines.reserve(changes.size());
-  for (const FactChange& change : changes)
-    lines.push_back(
-        fmt::format("{}: {} → {}", change.name, shown(change.before), shown(change.after)));
+  lines.reserve(history.acceptances.size());
+  for (const auto& [run, note, cells] : history.acceptances) {
+    lines.push_back(printable(
+        fmt::format("{}: accepted for {}: {}", heading_without_testbed(history.runs[run]),
+                    cells.size() == 1 ? describe(cells[0]) : counted(cells.size(), "cell"), note)));
+  }
   return lines;
 }
 
@@ -124,6 +131,7 @@ std::string history_text(const History& history, bool every_row) {
     text += history.runs.size() < kFewRuns ? "\nNo change point. Finding one takes about 14 runs: "
                                              "7 before the change and 7 after it.\n"
                                            : "\nNo change point.\n";
+  if (!history.acceptances.empty()) text += "\n" + joined(acceptance_lines(history), "\n") + "\n";
   return text;
 }
 

@@ -17,8 +17,8 @@ std::vector<const Trend*> trends_worst_first(const History& history);
 std::string event_heading(const History& history, const ChangeEvent& event);
 /// What changed at this run, and any change of method that may be the cause.
 std::vector<std::string> event_lines(const ChangeEvent& event);
-/// `client firmware: 28.39 → 28.40`, or a line saying that nothing stored has changed.
-std::vector<std::string> change_lines(const std::vector<FactChange>& changes);
+/// A line for each note of `accept`.
+std::vector<std::string> acceptance_lines(const History& history);
 
 std::string history_text(const History& history, bool every_row);
 

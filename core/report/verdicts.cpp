@@ -107,12 +107,23 @@ std::string xml_escaped(const std::string& text) {
   return html_escaped(valid);
 }
 
-std::string finding_message(const Finding& finding) {
+/// For whoever is on call: where and since when something is wrong, and what changed then.
+std::vector<std::string> since_lines(const Assessment& all, const Finding& finding) {
+  if (!finding.since) return {};
+  const std::string& testbed = all.run->testbed;
+  return {fmt::format("Seen{} {}.", testbed.empty() ? "" : " on " + testbed, finding.since->text()),
+          finding.since->changes_text()};
+}
+
+std::string finding_message(const Assessment& all, const Finding& finding) {
   std::string text = name_of(finding.verdict);
   if (finding.value) text += fmt::format(": {} {}", format_figure(*finding.value), finding.unit());
   if (finding.value && finding.baseline) text += " against " + format_figure(*finding.baseline);
   if (finding.change_pct) text += fmt::format(" ({:+.1f}%)", *finding.change_pct);
-  return finding.reason.empty() ? text : text + "; " + finding.reason;
+  if (!finding.reason.empty()) text += "; " + finding.reason;
+  if (finding.since) return text + ". " + joined(since_lines(all, finding), " ");
+  return finding.fails && !all.run->testbed.empty() ? text + ". Seen on " + all.run->testbed + "."
+                                                    : text;
 }
 
 bool left_unjudged(const Finding& finding) {
@@ -126,7 +137,7 @@ std::string one_suite(const Assessment& all) {
       xml_escaped(all.kind == Assessment::Kind::kGate ? "rdmabench.check" : "rdmabench.compare");
   std::string cases;
   for (const Finding& finding : all.findings) {
-    const std::string message = xml_escaped(finding_message(finding));
+    const std::string message = xml_escaped(finding_message(all, finding));
     cases +=
         fmt::format(R"(    <testcase classname="{}.{}" name="{}">)", name, name_of(finding.metric),
                     xml_escaped(describe(finding.subject->cell) +
@@ -167,13 +178,14 @@ std::vector<std::string> assessment_notes(const Assessment& assessment) {
 
 std::vector<std::string> summary_details(const Assessment& assessment,
                                          const FindingSummary& summary) {
-  std::vector<std::string> lines = summary.explanation;
   const Finding& worst = *summary.worst;
+  std::vector<std::string> lines = since_lines(assessment, worst);
+  lines.insert(lines.end(), summary.explanation.begin(), summary.explanation.end());
   if (worst.verdict != Verdict::kMissing && !worst.reason.empty())
     lines.push_back("Note: " + worst.reason + ".");
   const bool twin_did_not_run = worst.subject->status == Status::kOk && worst.twin != nullptr &&
                                 worst.twin->status != Status::kOk;
-  const bool slow = worst.verdict == Verdict::kGap || worst.verdict == Verdict::kRegression;
+  const bool slow = worst.verdict <= Verdict::kUnstable;
   if (std::string counters = cite_counters(*worst.subject);
       !counters.empty() && (slow || worst.verdict == Verdict::kSuspect)) {
     lines.push_back(std::move(counters));
@@ -198,11 +210,15 @@ std::vector<const Finding*> notable_findings(const Assessment& assessment) {
 }
 
 std::string assessments_text(std::span<const Assessment> all, bool every_row) {
-  return each_of(all, [&](const Assessment& one) { return one_text(one, every_row); });
+  const std::string overall = overall_check_sentence(all);
+  return each_of(all, [&](const Assessment& one) { return one_text(one, every_row); }) +
+         (overall.empty() ? "" : "\n" + printable(overall) + "\n");
 }
 
 std::string assessments_markdown(std::span<const Assessment> all, bool every_row) {
-  return each_of(all, [&](const Assessment& one) { return one_markdown(one, every_row); });
+  const std::string overall = overall_check_sentence(all);
+  return (overall.empty() ? "" : "# " + markdown_escaped(overall) + "\n\n") +
+         each_of(all, [&](const Assessment& one) { return one_markdown(one, every_row); });
 }
 
 std::string assessments_junit(std::span<const Assessment> all) {

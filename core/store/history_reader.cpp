@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/hash.hpp"
+#include "model/fleet_tags.hpp"
 #include "model/json.hpp"
 #include "model/method.hpp"
 #include "store/rows.hpp"
@@ -19,19 +19,26 @@ std::vector<std::string> HistoryReader::testbeds() {
 
 std::vector<HistoryEntry> HistoryReader::runs_of(const std::string& testbed) {
   Cursor cursor = database_.query(
-      "SELECT id, revision FROM runs WHERE testbed IS nullif(?, '') ORDER BY started, id",
+      "SELECT id, revision, started FROM runs WHERE testbed IS nullif(?, '') ORDER BY started, id",
       {testbed});
   std::vector<HistoryEntry> entries;
-  while (cursor.next_row()) entries.push_back({cursor.number(), cursor.number()});
+  while (cursor.next_row()) entries.push_back({cursor.number(), cursor.number(), cursor.text()});
   return entries;
 }
 
-std::int64_t HistoryReader::predecessor_of(const Cell& cell) {
-  Cell with_dmabuf = cell;
-  for (const End end : {End::kClient, End::kServer}) {
-    if (cell.memory(end) == Memory::kGpu)
-      with_dmabuf[memory_axis(end)] = static_cast<AxisValue>(Memory::kDmabuf);
+std::map<std::int64_t, std::string> HistoryReader::fleet_tags() {
+  Cursor cursor = database_.query(
+      "SELECT runs.id, value FROM runs, json_each(runs.tags) WHERE key = ?", {kFleetTag});
+  std::map<std::int64_t, std::string> tags;
+  while (cursor.next_row()) {
+    const std::int64_t id = cursor.number();
+    tags[id] = cursor.text();
   }
+  return tags;
+}
+
+std::int64_t HistoryReader::predecessor_of(const Cell& cell) {
+  const Cell with_dmabuf = with_dmabuf_for_gpu(cell);
   if (with_dmabuf == cell) return 0;
   return database_
       .scalar("SELECT id FROM configurations WHERE identity = ?", {identity_of(with_dmabuf)})
@@ -44,20 +51,27 @@ HistoryReader::Configuration& HistoryReader::configuration(std::int64_t id) {
     const Cell& cell = known->second.cell = read_configurations(database_, "id = ?", {id}).at(id);
     Observation& blank = known->second.blank;
     blank.configuration = id;
-    blank.latency = cell.latency();
-    // 48 bits, so that a double holds it exactly.
-    blank.path_group =
-        static_cast<std::int64_t>(hash_text(0, identity_of(cell.without(kPathAxes))) >> 16U);
-    blank.path_unspecified = cell[Axis::kMtu] == kUnset || cell[Axis::kTos] == kUnset;
+    blank.cell = &cell;
     blank.predecessor = predecessor_of(cell);
   }
   return known->second;
 }
 
-std::vector<Observation> HistoryReader::observations(std::int64_t run) {
+Steadiness HistoryReader::steadiness(std::int64_t cell_id, const Cell& cell) {
+  Cursor cursor = database_.query(
+      "SELECT iif(?, lat_avg_us, bw_avg_gbps) AS figure FROM repetitions "
+      "WHERE cell_id = ? AND figure IS NOT NULL",
+      {std::int64_t{cell.latency() ? 1 : 0}, cell_id});
+  std::vector<double> figures;
+  while (cursor.next_row()) figures.push_back(cursor.real().value_or(0));
+  return steadiness_of(std::move(figures), cell.latency());
+}
+
+std::vector<Observation> HistoryReader::observations(std::int64_t run, bool with_steadiness) {
   // The CPUs differ from night to night, and would make every method a new one.
   Cursor cursor = database_.query(
-      "SELECT configuration_id, status, pending, accepted IS NOT NULL, typical, typical_p99, "
+      "SELECT configuration_id, status, pending, accepted, typical, typical_p99, mtu, "
+      "iif(ci95_pct > 0, id, NULL), "
       "iif(method <> '{}' AND json_valid(method), "
       "json_remove(method, '$.client_cpus', '$.server_cpus'), '') "
       "FROM cells WHERE run_id = ? ORDER BY position",
@@ -68,9 +82,12 @@ std::vector<Observation> HistoryReader::observations(std::int64_t run) {
     Observation& cell = all.emplace_back(known.blank);
     cell.status = parse_status(cursor.text());
     cell.pending = cursor.number() != 0;
-    cell.accepted = cursor.number() != 0;
+    cell.accepted = cursor.text();
     cell.typical = cursor.real();
     cell.typical_p99 = cursor.real();
+    cell.mtu = cursor.integer().value_or(kUnset);
+    if (const auto repeated = cursor.integer(); repeated && with_steadiness)
+      cell.steadiness = steadiness(*repeated, known.cell);
     if (std::string text = cursor.text(); text != known.method_text) {
       Facts entries = text.empty() ? Facts()
                                    : method::affecting_figure(
@@ -101,6 +118,13 @@ std::optional<SavedGate> HistoryReader::saved_gate(const std::string& testbed) {
   if (!cursor.next_row()) return std::nullopt;
   return SavedGate{static_cast<std::size_t>(cursor.number()),
                    static_cast<std::uint64_t>(cursor.number()), cursor.text()};
+}
+
+std::optional<GateOrigin> HistoryReader::gate_origin(const std::string& testbed) {
+  Cursor cursor = database_.query(
+      "SELECT last_run_id, last_started, state FROM gate_origins WHERE testbed = ?", {testbed});
+  if (!cursor.next_row()) return std::nullopt;
+  return GateOrigin{{cursor.number(), 0, cursor.text()}, cursor.text()};
 }
 
 }  // namespace rdmabench

@@ -19,6 +19,13 @@ struct SavedGate {
   std::string state;
 };
 
+/// The gate's state after the runs that `prune` has removed from a testbed. It is all that is left
+/// of them, so it is no cache.
+struct GateOrigin {
+  HistoryEntry last;  ///< of those runs
+  std::string state;
+};
+
 /// Reads what the gate and `history` need without loading whole runs. All reads see one snapshot of
 /// the database.
 class HistoryReader {
@@ -30,13 +37,17 @@ class HistoryReader {
   std::vector<std::string> testbeds();
   /// The testbed's runs, oldest first.
   std::vector<HistoryEntry> runs_of(const std::string& testbed);
-  /// In the order of the run's cells.
-  std::vector<Observation> observations(std::int64_t run);
+  /// The id of each run that has the fleet tag, with the tag's value.
+  std::map<std::int64_t, std::string> fleet_tags();
+  /// In the order of the run's cells. They point into this reader. Their steadiness takes longer to
+  /// read than all the rest.
+  std::vector<Observation> observations(std::int64_t run, bool with_steadiness);
   std::map<std::int64_t, Cell> configurations();
   /// A run without its cells.
   Run load_metadata(std::int64_t run);
   Run load(std::int64_t run);
   std::optional<SavedGate> saved_gate(const std::string& testbed);
+  std::optional<GateOrigin> gate_origin(const std::string& testbed);
 
  private:
   struct Configuration {
@@ -49,6 +60,7 @@ class HistoryReader {
 
   Configuration& configuration(std::int64_t id);
   std::int64_t predecessor_of(const Cell& cell);
+  Steadiness steadiness(std::int64_t cell_id, const Cell& cell);
 
   Database& database_;
   Transaction snapshot_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,9 +9,10 @@
 namespace rdmabench::workflow {
 
 struct AcceptOptions {
-  std::string run = "latest";
-  std::string note = "no note";    ///< why the new figures are right; must not be empty
-  std::vector<std::string> where;  ///< `KEY=VALUE`; only cells that match them all are accepted
+  std::optional<std::string> run;
+  std::optional<std::string> testbed;  ///< its latest run, in place of the database's
+  std::string note = "no note";        ///< why the new figures are right; must not be empty
+  std::vector<std::string> where;      ///< `KEY=VALUE`; only cells that match them all are accepted
 };
 
 struct AcceptResult {
@@ -21,7 +23,11 @@ struct AcceptResult {
 };
 
 /// Starts a new baseline at this run for each cell that differs from its baseline. Throws
-/// InputError.
+/// InputError, also if there is no such cell.
 AcceptResult accept_run(Store& store, const AcceptOptions& options);
+
+/// Takes back what was accepted at the run, by default the latest at which anything was.
+/// `accepted_cells` says for how many cells. Throws InputError, also if there are none.
+AcceptResult undo_accept(Store& store, const AcceptOptions& options);
 
 }  // namespace rdmabench::workflow

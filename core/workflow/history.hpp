@@ -26,6 +26,9 @@ struct Histories {
   std::unique_ptr<const std::map<std::int64_t, Cell>> configurations;
 };
 
+/// Throws InputError if no run is on the testbed.
+void require_testbed(HistoryReader& reader, const std::string& testbed);
+
 /// Throws InputError if the testbed has no run, or `where` matches nothing.
 Histories load_histories(Store& store, const HistoryOptions& options);
 

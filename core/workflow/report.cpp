@@ -56,7 +56,7 @@ ReportResult report(Store& store, const ReportOptions& options) {
     const JudgedRun& judged = runs.emplace_back(judge_run(store, id));
     RunReport& section = sections.emplace_back();
     section.comparison = compare_twins(judged.run, std::nullopt, options.limits);
-    section.gate = gate_assessment(judged.run, judged.judgements,
+    section.gate = gate_assessment(judged.run, judged.gate, judged.judgements,
                                    expectation_findings(judged.run, options.limits.expect));
     section.previous = judged.previous;
   }

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "analysis/history.hpp"
+#include "micro/gate_simulation.hpp"
 #include "support/program.hpp"
 
 namespace rdmabench::test {
@@ -61,6 +62,32 @@ TEST(ChangePoints, AnOutlierHidesNoShift) {
               ElementsAre(15));
 }
 
+TEST(ChangePoints, NoiseThatCarriesOverFromRunToRunIsNoneAndHidesNoDrop) {
+  std::size_t spurious = 0;
+  for (std::uint64_t seed = 1; seed <= 30; ++seed)
+    spurious += find_change_points(NightlyNoise(seed, {.correlation = 0.6}, 1).series(60)).size();
+  EXPECT_LE(spurious, 1U);
+  std::vector<double> values = NightlyNoise(1, {.correlation = 0.6}, 1).series(60);
+  for (double& value : std::span(values).subspan(30)) value *= 0.85;
+  EXPECT_THAT(change_points_in(values), ElementsAre(30));
+}
+
+TEST(ChangePoints, ADriftIsOneChangeBesideTheStepThatMendsIt) {
+  for (const double noise : {0.0, 0.005}) {
+    std::vector<double> values = noisy_levels({{100, 80}}, noise);
+    for (std::size_t i = 20; i < 60; ++i) values[i] *= std::pow(0.997, i - 19);
+    const std::vector<ChangePoint> points = find_change_points(values);
+    ASSERT_EQ(points.size(), 2U) << noise;
+    EXPECT_NEAR(static_cast<double>(points[0].at), 20, 2);
+    EXPECT_EQ(points[0].until, 59U);
+    EXPECT_NEAR(points[0].change_pct(), -11.3, 0.6);
+    EXPECT_EQ(points[1].at, 60U);
+    EXPECT_FALSE(points[1].gradual());
+  }
+  EXPECT_THAT(change_points_in(noisy_levels({{100, 20}, {94, 20}, {88, 20}})), ElementsAre(20, 40))
+      << "two steps are no drift";
+}
+
 TEST(ChangePoints, OfManyCellsGatherAtOneRunUnlessTheyAreClearlyApart) {
   std::map<std::int64_t, Cell> cells;
   std::vector<std::vector<double>> series;
@@ -77,6 +104,7 @@ TEST(ChangePoints, OfManyCellsGatherAtOneRunUnlessTheyAreClearlyApart) {
     std::vector<Observation> seen(series.size());
     for (std::size_t cell = 0; cell < series.size(); ++cell) {
       seen[cell].configuration = static_cast<std::int64_t>(cell);
+      seen[cell].cell = &cells[seen[cell].configuration];
       seen[cell].typical = series[cell][night];
     }
     history.add({}, seen);

@@ -11,6 +11,7 @@ rails: [eth0, rxe1]
 token: {secretName: my-token, key: word}
 mofed: {wait: true}
 server: {port: 19000, resources: {limits: {memory: 1Gi}}}
+results: {keepSweeps: 1}
 nightly: {enabled: true, timeZone: Etc/UTC}
 fleet:
   wait: 0

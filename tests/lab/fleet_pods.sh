@@ -77,6 +77,7 @@ holds "the report" node2 "$(<report/index.html)"
 ends_with 1 sweep nightly nightly-fghij --pairs node3:node1 --rails eth0
 holds "the CronJob's gate" '^\+ rdmabench check --tag fleet=nightly-fghij' "$said"
 holds "the CronJob's verdict" 'Fleet nightly-fghij, 3 nodes, 2 pairs: 1 unreachable node' "$said"
+same "the sweeps after pruning" nightly-fghij "$(sql rdmabench.db "SELECT DISTINCT tags ->> 'fleet' FROM runs")"
 
 # As on GKE, where the driver is in a directory that the dynamic linker does not search.
 # shellcheck disable=SC2016

@@ -78,3 +78,6 @@ results:
   size: 10Gi
   storageClass: ""
   accessMode: ReadWriteOnce
+  # After each sweep, `rdmabench prune` removes all but this many. The gate keeps what it needs of
+  # the others. 0 keeps them all.
+  keepSweeps: 0

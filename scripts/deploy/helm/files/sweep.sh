@@ -17,4 +17,5 @@ step rdmabench fleet --id "$SWEEP" "$@"
 [ "$worst" -le 1 ] || exit "$worst"
 step rdmabench report --out report
 [ "$CHECK" != true ] || step rdmabench check --tag "fleet=$SWEEP"
+[ "$KEEP" -eq 0 ] || step rdmabench prune --keep "$KEEP"
 exit "$worst"

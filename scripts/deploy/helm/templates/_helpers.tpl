@@ -92,6 +92,7 @@ template:
           - name: SWEEP
             valueFrom: {fieldRef: {fieldPath: metadata.name}}
           - {name: CHECK, value: {{ $check | quote }}}
+          - {name: KEEP, value: {{ int .Values.results.keepSweeps | quote }}}
           - {name: HOME, value: /tmp}
         resources: {{ toJson .Values.fleet.resources }}
         volumeMounts:
