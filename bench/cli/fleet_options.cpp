@@ -130,7 +130,7 @@ workflow::FleetPlanOptions fleet_plan_options(const Arguments& arguments) {
     refuse_options(arguments, {"hosts", "pattern", "cover", "seed"},
                    "and --pairs contradict each other");
   }
-  options.hosts = list_option(arguments, "hosts", expand_names);
+  options.hosts = list_option(arguments, "hosts", expand_hosts);
   options.pattern = choice_option<PairPattern>(arguments, "pattern",
                                                {{"sample", PairPattern::kSample},
                                                 {"ring", PairPattern::kRing},

@@ -65,6 +65,7 @@ std::vector<std::string> expand_item(std::string_view item) {
   // ssh would take a name that starts with - for an option, and srun one with a / for a file.
   if (item.starts_with('-')) refuse_name(item, "a name cannot start with -");
   if (item.find('/') != std::string_view::npos) refuse_name(item, "a name cannot contain a /");
+  if (item.find('=') != std::string_view::npos) refuse_name(item, "a name cannot contain a =");
   if (printable(item) != item) refuse_name(item, "a name cannot contain control characters");
   std::vector<std::string> names{""};
   for (std::string_view rest = item; !rest.empty();) {
@@ -89,12 +90,10 @@ std::vector<std::string> expand_item(std::string_view item) {
   return names;
 }
 
-}  // namespace
-
-std::vector<std::string> expand_names(std::string_view list) {
+std::vector<std::string> expand_items(const std::vector<std::string>& items) {
   std::vector<std::string> names;
   std::set<std::string> seen;
-  for (const std::string& item : items_of(list)) {
+  for (const std::string& item : items) {
     for (std::string& name : expand_item(item)) {
       if (seen.insert(name).second) names.push_back(std::move(name));
     }
@@ -102,6 +101,58 @@ std::vector<std::string> expand_names(std::string_view list) {
   }
   if (names.empty()) throw InputError("the list is empty");
   return names;
+}
+
+/// Open MPI allows spaces around the `=` of a setting.
+std::string without_spaces_around_equals(std::string_view list) {
+  std::string text;
+  for (const char c : list) {
+    if (c == '=') text.erase(text.find_last_not_of(" \t") + 1);
+    if (!text.ends_with('=') || (c != ' ' && c != '\t')) text += c;
+  }
+  return text;
+}
+
+/// Whether this is a hostfile's `KEY=VALUE`. Throws for one that says how to log in, since leaving
+/// that out would reach another account or another server.
+bool is_hostfile_setting(std::string_view item) {
+  const std::size_t equals = item.find('=');
+  if (equals == std::string_view::npos) return false;
+  const std::string key = lowered(item.substr(0, equals));
+  if (key == "user" || key == "username") refuse_name(item, "write the user as USER@HOST");
+  if (key == "port") refuse_name(item, "set a node's SSH port in ~/.ssh/config");
+  if (key.find_first_not_of(kDigits) == std::string::npos)
+    refuse_name(item, "expected a node's name; a rankfile cannot be used as a hostfile");
+  return true;
+}
+
+/// MPICH and Intel MPI write `node1:8`. An IPv6 address has more than one colon.
+std::string without_process_count(const std::string& item) {
+  const std::size_t colon = item.find(':');
+  const bool has_count = colon != std::string::npos && colon > 0 && colon + 1 < item.size() &&
+                         item.find_first_not_of(kDigits, colon + 1) == std::string::npos;
+  return has_count ? item.substr(0, colon) : item;
+}
+
+}  // namespace
+
+std::vector<std::string> expand_names(std::string_view list) {
+  return expand_items(items_of(list));
+}
+
+std::vector<std::string> expand_hosts(std::string_view list) {
+  std::vector<std::string> hosts;
+  bool after_setting = false;
+  for (const std::string& item : items_of(without_spaces_around_equals(to_utf8(list)))) {
+    if (item.starts_with('^'))
+      refuse_name(item, "a node cannot be excluded; remove it from the list");
+    // A setting's value may be a list, as in `binding=user:0,2,4`.
+    const bool more_values =
+        after_setting && item.find_first_not_of("0123456789-") == std::string::npos;
+    after_setting = more_values || (is_hostfile_setting(item) && !hosts.empty());
+    if (!after_setting) hosts.push_back(without_process_count(item));
+  }
+  return expand_items(hosts);
 }
 
 std::vector<std::pair<std::string, std::string>> expand_pairs(std::string_view list) {

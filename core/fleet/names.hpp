@@ -12,6 +12,10 @@ namespace rdmabench {
 /// Commas and white space separate the names, and a `#` starts a comment.
 std::vector<std::string> expand_names(std::string_view list);
 
+/// As `expand_names`, and also reads MPI's hostfiles. Their process counts and other settings, as
+/// in `node1 slots=8` and `node1:8`, are left out.
+std::vector<std::string> expand_hosts(std::string_view list);
+
 /// Expands a list such as `a:b,node[1-4]:node[5-8]` into pairs of client and server. The first name
 /// on the left goes with the first on the right, and so on. A single name on one side pairs with
 /// every name on the other.

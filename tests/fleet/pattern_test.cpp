@@ -35,6 +35,25 @@ TEST(FleetNames, BadListsAreRefusedWithTheCause) {
   }
 }
 
+TEST(FleetNames, AnMpiHostfileGivesOnlyItsNodes) {
+  for (const char* hostfile :
+       {"a slots=8\nb slots=8 max_slots=16\n",
+        "# two nodes\r\na slots = 8 # GPUs\r\nb\tmax-slots =4\r\n", "a:8\nb:8\n",
+        "a:4 binding=user:0,2,4-6\nb ifhn=b-ib\n", "a\na\nb\nb\n", "a:2,b:2"}) {
+    EXPECT_EQ(expand_hosts(hostfile), (Words{"a", "b"})) << hostfile;
+  }
+  EXPECT_EQ(expand_hosts("n[1-2]:8 root@c slots=1 fd00::8"),
+            (Words{"n1", "n2", "root@c", "fd00::8"}));
+  EXPECT_EQ(expand_names("mlx4_0:2"), (Words{"mlx4_0:2"})) << "a rail keeps its port";
+  for (const auto& bad : std::vector<Words>{{"a port=2222", "SSH port"},
+                                            {"a username=ops", "USER@HOST"},
+                                            {"rank 0=a slot=1", "rankfile"},
+                                            {"a\n^b", "cannot be excluded"},
+                                            {"slots=8", "cannot contain a ="}}) {
+    EXPECT_THAT(error_of([&] { expand_hosts(bad[0]); }), HasSubstr(bad[1])) << bad[0];
+  }
+}
+
 TEST(FleetNames, PairsGoFirstWithFirstOrOneWithAll) {
   EXPECT_EQ(expand_pairs("a[1-2]:b[3-4], c:d[1,5]"),
             (std::vector<std::pair<std::string, std::string>>{
