@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
@@ -117,6 +118,35 @@ std::string file_stem(const std::string& path) {
   return name.substr(0, name.rfind('.'));
 }
 
+/// Whether the first line that is not a comment starts as YAML does, or the file is named so.
+bool looks_like_yaml(std::string_view text, std::string_view origin) {
+  text = trimmed(text);
+  while (text.starts_with('#'))
+    text = trimmed(text.substr(std::min(text.find_first_of("\r\n"), text.size())));
+  const std::size_t key =
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_$");
+  const bool mapping =
+      key != 0 && key != std::string_view::npos && trimmed(text.substr(key)).starts_with(':');
+  // JSON is YAML too, so a file of either name may hold it. JSON's own errors are then more use.
+  const bool json =
+      text.empty() || (text.starts_with('{') && trimmed(text.substr(1)).starts_with('"'));
+  const bool named = origin.ends_with(".yaml") || origin.ends_with(".yml");
+  return mapping || (named && !json) || text.starts_with("---") || text.starts_with("- ") ||
+         text.starts_with("%YAML");
+}
+
+JsonNode parse_scenario_document(const std::string& text, const std::string& origin) {
+  try {
+    return parse_document(text, origin);
+  } catch (const InputError&) {
+    if (!looks_like_yaml(text, origin)) throw;
+    throw InputError(fmt::format(
+        R"({}: this is YAML, and a scenario must be JSON, such as {{"matrix": {{"size": ["4K", "64K"]}}}}. )"
+        "The keys are the same, so a converter such as yq will do",
+        origin));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> expectation_metrics() {
@@ -134,7 +164,7 @@ Scenario parse_scenario(std::string_view bytes, const std::string& origin) {
   Scenario scenario;
   scenario.origin = origin;
   scenario.record.text = to_utf8(bytes);
-  const JsonNode root = parse_document(scenario.record.text, origin);
+  const JsonNode root = parse_scenario_document(scenario.record.text, origin);
   root.reject_unknown_keys(
       {"name", "description", "run", "matrix", "exclude", "include", "expect", "$schema"});
 
