@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/places.hpp"
 #include "analysis/twins.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -24,14 +25,16 @@ class Comparison {
 
   Finding& add(const CellResult& subject, const Matrix::AxisValues& baseline_values,
                Verdict verdict_if_beyond = Verdict::kGap) {
-    const CellResult* twin = twins_.find(subject, baseline_values);
+    Finding& finding = add_pair(subject, twins_.find(subject, baseline_values), verdict_if_beyond);
+    if (finding.twin != nullptr) note_other_place(subject, *finding.twin);
+    return finding;
+  }
+
+  Finding& add_pair(const CellResult& subject, const CellResult* twin, Verdict verdict_if_beyond) {
     // If either of two latency cells has only a median, the medians are compared.
     const Metric metric =
         std::max(judged_metric(subject), judged_metric(twin != nullptr ? *twin : subject));
-    const double margin = all.threshold_pct / 100;
-    const RatioLimits limits = lower_is_better(metric, subject.cell.kind())
-                                   ? RatioLimits{0, 1 + margin}
-                                   : RatioLimits{1 - margin, INFINITY};
+    const RatioLimits limits = limits_of_loss(metric, subject.cell.kind(), all.threshold_pct);
     Finding& finding = all.findings.emplace_back(
         compare_with_twin(subject, twin, metric, limits, paired_, verdict_if_beyond));
     // An improvement needs an interval that excludes 0, or no interval at all.
@@ -51,6 +54,17 @@ class Comparison {
   Assessment all;
 
  private:
+  /// The difference between two cells may then be the NICs' or the hosts'.
+  void note_other_place(const CellResult& subject, const CellResult& twin) {
+    constexpr std::size_t kMaxNotes = 8;
+    if (all.notes.size() >= kMaxNotes) return;
+    const Place ours = differences(place_of(subject), place_of(twin));
+    if (ours.empty()) return;
+    std::string note = fmt::format("Cells with {} are compared with cells that have {}.",
+                                   place_text(ours), place_text(differences(place_of(twin), ours)));
+    if (std::ranges::count(all.notes, note) == 0) all.notes.push_back(std::move(note));
+  }
+
   TwinFinder twins_;
   bool paired_;
 };
@@ -175,6 +189,28 @@ Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseli
   for (const CellResult& result : run.cells) {
     if (result.cell[axis] != base) comparison.add(result, {{axis, base}});
   }
+  return comparison.all;
+}
+
+Assessment compare_places(const Run& run, double threshold_pct) {
+  if (!has_places(run)) {
+    throw InputError(fmt::format(
+        "--by place: no test of run {} ran on more than one NIC, host or GPU", run.name()));
+  }
+  Comparison comparison(Assessment::Kind::kAxis, run, run, threshold_pct);
+  std::set<std::string> subjects;
+  std::set<std::string> baselines;
+  for (const auto& [subject, fastest] : pair_with_fastest_places(run)) {
+    comparison.add_pair(*subject, fastest, Verdict::kGap);
+    if (fastest == nullptr) continue;
+    subjects.insert(place_text(labels_of(subject->cell)));
+    baselines.insert(place_text(labels_of(fastest->cell)));
+  }
+  const auto only_one = [](const std::set<std::string>& names, const char* otherwise) {
+    return names.size() == 1 && !names.begin()->empty() ? *names.begin() : otherwise;
+  };
+  comparison.all.subject_name = only_one(subjects, "another NIC, host or GPU");
+  comparison.all.baseline_name = only_one(baselines, "the best figure");
   return comparison.all;
 }
 

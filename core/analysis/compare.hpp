@@ -19,6 +19,10 @@ Assessment compare_memory(const Run& run, double threshold_pct, Memory baseline 
 Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseline,
                       double threshold_pct);
 
+/// Each cell's twin is the same test on the NIC, host or GPU where it was fastest. Throws
+/// InputError if the run has only one place.
+Assessment compare_places(const Run& run, double threshold_pct);
+
 /// Compares each cell of `after` with the same cell of `before`. If an axis has a single value in
 /// `before` and never has it in `after`, twins may differ in that axis, and a note says so.
 Assessment compare_runs(const Run& before, const Run& after, double threshold_pct);

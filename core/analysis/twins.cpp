@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "model/statistics.hpp"
 
@@ -40,9 +41,9 @@ std::optional<int> axis_mismatch_cost(Axis axis, AxisValue ours, AxisValue their
 /// must match exactly.
 std::optional<int> twin_mismatch_cost(const CellResult& candidate, const CellResult& subject,
                                       const Matrix::AxisValues& changes) {
-  if (candidate.cell.unknown_axes != subject.cell.unknown_axes) return std::nullopt;
-  const Cell wanted = with_values(as_run(subject), changes);
-  const Cell ran = as_run(candidate);
+  const Cell wanted = without_labels(with_values(as_run(subject), changes));
+  const Cell ran = without_labels(as_run(candidate));
+  if (ran.unknown_axes != wanted.unknown_axes) return std::nullopt;
   const Cell chosen = with_choices_made(candidate);
   if (std::ranges::all_of(kMemoryAxes, [&](Axis axis) { return wanted[axis] != ran[axis]; }))
     return std::nullopt;
@@ -58,6 +59,40 @@ std::optional<int> twin_mismatch_cost(const CellResult& candidate, const CellRes
     total_cost += *cost;
   }
   return total_cost;
+}
+
+/// A host cell has no GPU, so it lacks those labels of its twin.
+Place labels_of_ports(const Cell& cell) {
+  Place labels = labels_of(cell);
+  std::erase_if(labels, [](const auto& label) { return is_gpu_field(label.first); });
+  return labels;
+}
+
+/// Whether a label of either cell is not true of the other.
+bool labels_contradict(const CellResult& a, const CellResult& b) {
+  const auto untrue = [](const CellResult& labelled, const CellResult& result) {
+    const Place labels = labels_of(labelled.cell);
+    return !labels.empty() && !differences(labels, place_of(result)).empty();
+  };
+  return untrue(a, b) || untrue(b, a);
+}
+
+const CellResult* closest_twin(const std::vector<const CellResult*>& candidates,
+                               const CellResult& subject, const Matrix::AxisValues& changes) {
+  const CellResult* best = nullptr;
+  std::pair best_cost{true, INT32_MAX};  // whether it ran elsewhere, and its settings' cost
+  std::set<Place> other_places;
+  for (const CellResult* candidate : candidates) {
+    const auto cost =
+        candidate == &subject ? std::nullopt : twin_mismatch_cost(*candidate, subject, changes);
+    if (!cost) continue;
+    const bool elsewhere = labels_contradict(*candidate, subject);
+    if (elsewhere) other_places.insert(labels_of(candidate->cell));
+    if (std::pair(elsewhere, *cost) >= best_cost) continue;
+    best = candidate;
+    best_cost = {elsewhere, *cost};
+  }
+  return best_cost.first && other_places.size() > 1 ? nullptr : best;
 }
 
 std::vector<double> logs_of(const CellResult& result, Metric metric) {
@@ -103,8 +138,10 @@ std::string why_missing(const CellResult& subject, const CellResult* twin, Metri
 TwinFinder::TwinFinder(const Run& run) {
   for (const CellResult& result : run.cells) {
     exact_.emplace(result.cell, &result);
-    similar_[{result.cell[Axis::kOp], result.cell[Axis::kKind], result.cell[Axis::kSize]}]
-        .push_back(&result);
+    for (const Place& place : std::set{labels_of_ports(result.cell), Place()}) {
+      similar_[{result.cell[Axis::kOp], result.cell[Axis::kKind], result.cell[Axis::kSize], place}]
+          .push_back(&result);
+    }
   }
 }
 
@@ -120,18 +157,22 @@ const CellResult* TwinFinder::find(const CellResult& subject,
     if (const auto found = exact_.find(cell); found != exact_.end() && found->second != &subject)
       return found->second;
   }
-  const auto similar = similar_.find({wanted[Axis::kOp], wanted[Axis::kKind], wanted[Axis::kSize]});
-  if (similar == similar_.end()) return nullptr;
-  const CellResult* best = nullptr;
-  int best_cost = INT32_MAX;
-  for (const CellResult* candidate : similar->second) {
-    const auto total_cost =
-        candidate == &subject ? std::nullopt : twin_mismatch_cost(*candidate, subject, changes);
-    if (!total_cost || *total_cost >= best_cost) continue;
-    best = candidate;
-    best_cost = *total_cost;
+  // The first search only saves time, in a run of many places.
+  const Place labels = labels_of_ports(subject.cell);
+  for (const Place& place : {labels, Place()}) {
+    const auto similar =
+        similar_.find({wanted[Axis::kOp], wanted[Axis::kKind], wanted[Axis::kSize], place});
+    const CellResult* twin =
+        similar == similar_.end() ? nullptr : closest_twin(similar->second, subject, changes);
+    if (twin != nullptr || place.empty()) return twin;
   }
-  return best;
+  return nullptr;
+}
+
+RatioLimits limits_of_loss(Metric metric, Kind kind, double threshold_pct) {
+  const double margin = threshold_pct / 100;
+  return lower_is_better(metric, kind) ? RatioLimits{0, 1 + margin}
+                                       : RatioLimits{1 - margin, INFINITY};
 }
 
 Finding compare_with_twin(const CellResult& subject, const CellResult* twin, Metric metric,

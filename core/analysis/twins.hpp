@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/finding.hpp"
+#include "model/place.hpp"
 #include "scenario/matrix.hpp"
 
 namespace rdmabench {
@@ -19,11 +20,14 @@ class TwinFinder {
   /// The cell that is `subject` with `changes` applied, along with the defaults that follow from
   /// them. If there is none, the closest cell that could be it, since an imported cell can lack a
   /// setting or one end's memory. Null if no cell could.
+  ///
+  /// A twin has the subject's NIC, hosts and GPU, unless all candidates are from one other place.
   [[nodiscard]] const CellResult* find(const CellResult& subject,
                                        const Matrix::AxisValues& changes) const;
 
  private:
-  using SimilarityKey = std::tuple<AxisValue, AxisValue, AxisValue>;  ///< verb, kind and size
+  /// Verb, kind and size, then any labels of NICs and hosts.
+  using SimilarityKey = std::tuple<AxisValue, AxisValue, AxisValue, Place>;
 
   std::map<Cell, const CellResult*> exact_;
   std::map<SimilarityKey, std::vector<const CellResult*>> similar_;
@@ -34,6 +38,9 @@ struct RatioLimits {
   double min = 0;
   double max = INFINITY;
 };
+
+/// The limits that let a figure be worse than its twin's by this much.
+RatioLimits limits_of_loss(Metric metric, Kind kind, double threshold_pct);
 
 /// Compares a figure with its twin's. `paired` means that the two cells' repetitions ran in the
 /// same rounds.

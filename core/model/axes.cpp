@@ -51,7 +51,7 @@ constexpr std::array kAxes{
     choice_axis(Axis::kClientMemory, "client_memory", kMemories, "The client's buffer", 2),
     choice_axis(Axis::kServerMemory, "server_memory", kMemories, "The server's buffer", 2),
     choice_axis(Axis::kConnect, "connect", kConnects, "How QPs are paired"),
-    choice_axis(Axis::kTransport, "transport", kTransports, "QP type"),
+    choice_axis(Axis::kTransport, "transport", kTransports, "QP type", 3),
     flag_axis(Axis::kBidirectional, "bidirectional", false, "Both ends send"),
     count_axis(Axis::kTxDepth, "tx_depth", 1, 32768, 128, "Most messages in flight on a QP"),
     count_axis(Axis::kPostList, "post_list", 1, 1024, 1, "Work requests for each doorbell"),
@@ -80,11 +80,17 @@ static_assert(std::ranges::all_of(kAxes, [](const AxisInfo& row) {
 }));
 
 AxisValue parse_choice(const AxisInfo& axis, std::string_view text, std::size_t valid) {
+  const auto found = std::ranges::find_if(
+      axis.choices, [&](std::string_view choice) { return same_name(choice, trimmed(text)); });
   const auto choices = axis.choices.first(valid);
-  for (std::size_t i = 0; i < choices.size(); ++i) {
-    if (same_name(choices[i], trimmed(text))) return static_cast<AxisValue>(i);
-  }
+  if (const AxisValue value = found - axis.choices.begin(); value < std::ssize(choices))
+    return value;
   const std::vector<std::string> names(choices.begin(), choices.end());
+  if (found != axis.choices.end()) {
+    throw InputError(
+        fmt::format("{}={} is only for imported results, and cannot be run; choose from {}",
+                    axis.name, *found, joined(names, ", ")));
+  }
   throw InputError(fmt::format("\"{}\" is not a value of {}; {}", printable(text), axis.name,
                                spelling_hint(text, names)));
 }
@@ -157,6 +163,12 @@ AxisValue parse_stored_value(Axis axis, std::string_view text) {
   if (row.type == AxisType::kChoice) return parse_choice(row, text, row.choices.size());
   return parse_value(axis, text);
 }
+
+AxisValue parse_selected_value(Axis axis, std::string_view text) {
+  return same_name(trimmed(text), "auto") ? kUnset : parse_stored_value(axis, text);
+}
+
+bool is_import_only(Axis axis, AxisValue value) { return value > info(axis).max; }
 
 std::string value_text(Axis axis, AxisValue value) {
   const AxisInfo& row = info(axis);

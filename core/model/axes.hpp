@@ -82,8 +82,13 @@ AxisValue parse_bound(Axis axis, std::string_view text);
 
 /// A value that a scenario may ask for; "auto" gives kUnset. Throws InputError.
 AxisValue parse_value(Axis axis, std::string_view text);
-/// Also accepts the memories `other` and `unknown`, which only imported results have.
+/// Also accepts the values that only imported results have: the memories `other` and `unknown`, and
+/// the transports `dc`, `xrc` and `srd`.
 AxisValue parse_stored_value(Axis axis, std::string_view text);
+/// A value by which to choose among results: a stored one, or "auto".
+AxisValue parse_selected_value(Axis axis, std::string_view text);
+/// Whether only imported results have this value, so that no cell with it can run.
+bool is_import_only(Axis axis, AxisValue value);
 
 /// As in files and on the command line: `65536`, `dmabuf`, `true`, `auto`.
 std::string value_text(Axis axis, AxisValue value);

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/place.hpp"
 
 namespace rdmabench {
 namespace {
@@ -31,6 +32,8 @@ AxisValue default_inline(const Cell& cell, bool gpu) {
 std::optional<std::string> transport_skip_reason(const Cell& cell) {
   const std::string_view op = name_of(cell.op());
   const std::string_view transport = traits_of(cell.transport()).label;
+  if (is_import_only(Axis::kTransport, cell[Axis::kTransport]))
+    return fmt::format("rdmabench imports results of {}, but cannot run it", transport);
   if (cell.datagram() && cell.op() != Op::kSend) {
     return fmt::format("{} carries only send; {} needs another transport", transport, op);
   }
@@ -117,11 +120,13 @@ Cell with_defaults(const Cell& asked, bool beside_gpu) {
 }
 
 std::optional<Unsupported> skip_reason(const Cell& cell) {
-  if (!cell.unknown_axes.empty()) {
+  const auto unknown = std::ranges::find_if(
+      cell.unknown_axes, [](const auto& axis) { return !is_place_field(axis.first); });
+  if (unknown != cell.unknown_axes.end()) {
     return Unsupported(
         FaultCode::kUpgradeNeeded,
         fmt::format("this release does not know the axis {}; upgrade rdmabench to run this cell",
-                    printable(cell.unknown_axes.begin()->first)));
+                    printable(unknown->first)));
   }
   const AxisValue mtu = cell[Axis::kMtu] == kUnset ? kMtus.back() : cell[Axis::kMtu];
   if (cell.datagram() && cell.op() == Op::kSend && cell[Axis::kSize] > mtu) {
@@ -150,10 +155,12 @@ std::string memory_label(const Cell& cell) {
 }
 
 std::string unknown_axes_label(const Cell& cell) {
-  std::string label;
-  for (const auto& [name, value] : cell.unknown_axes)
-    label += fmt::format("{}{}={}", label.empty() ? "" : " ", name, value);
-  return printable(label);
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : cell.unknown_axes) {
+    if (!is_place_field(name)) parts.push_back(fmt::format("{}={}", name, value));
+  }
+  if (parts.size() < cell.unknown_axes.size()) parts.push_back(place_text(labels_of(cell)));
+  return printable(joined(parts, " "));
 }
 
 std::string describe(const Cell& cell) {

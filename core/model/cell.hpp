@@ -81,7 +81,8 @@ class Cell {
   [[nodiscard]] Cell without(std::span<const Axis> axes) const;
 
   /// Axes of an imported row that this release does not know, with their values as JSON text. They
-  /// are part of the cell's identity, so it is never compared with a cell that lacks them.
+  /// are part of the cell's identity, so it is never compared with a cell that lacks them. The
+  /// labels of model/place.hpp are kept here too.
   std::map<std::string, std::string> unknown_axes;
 
  private:
@@ -107,7 +108,7 @@ bool departs_from_default(const Cell& cell, Axis axis);
 /// `dmabuf`, or `host:dmabuf` for client and server.
 std::string memory_label(const Cell& cell);
 
-/// `odp=true`, or an empty string if the cell has no unknown axes.
+/// `odp=true client_nic=mlx5_4`, or an empty string if the cell has no unknown axes and no labels.
 std::string unknown_axes_label(const Cell& cell);
 
 /// `write bw 64 KiB`, then `axis=value` for each axis that is not at its default.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "model/cell.hpp"
+#include "model/place.hpp"
 
 namespace rdmabench {
 
@@ -21,15 +21,21 @@ struct Selector {
   using Clause = std::vector<Alternative>;
 
   std::vector<Clause> clauses;
+  /// The alternatives for each label that it names, such as `client_nic`.
+  std::map<std::string, std::vector<std::string>> labels;
 
   [[nodiscard]] bool matches(const Cell& cell) const {
     const auto within = [&](const Bounds& bounds) {
       return bounds.min <= cell[bounds.axis] && cell[bounds.axis] <= bounds.max;
     };
-    return std::ranges::all_of(clauses, [&](const Clause& clause) {
-      return std::ranges::any_of(
-          clause, [&](const Alternative& one) { return std::ranges::all_of(one, within); });
-    });
+    const auto has_label = [&](const auto& wanted) {
+      return std::ranges::count(wanted.second, fact(labels_of(cell), wanted.first)) != 0;
+    };
+    return std::ranges::all_of(labels, has_label) &&
+           std::ranges::all_of(clauses, [&](const Clause& clause) {
+             return std::ranges::any_of(
+                 clause, [&](const Alternative& one) { return std::ranges::all_of(one, within); });
+           });
   }
 };
 

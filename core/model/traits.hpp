@@ -38,7 +38,8 @@ constexpr OpTraits traits_of(Op op) {
   return {};
 }
 
-enum class Transport { kRc, kUc, kUd };
+/// kDc, kXrc and kSrd stay last. Only imported results have them; a scenario cannot ask for them.
+enum class Transport { kRc, kUc, kUd, kDc, kXrc, kSrd };
 
 struct TransportTraits {
   std::string_view name;
@@ -58,6 +59,12 @@ constexpr TransportTraits traits_of(Transport transport) {
       return {.name = "uc", .label = "UC"};
     case Transport::kUd:
       return {.name = "ud", .label = "UD", .datagram = true};
+    case Transport::kDc:
+      return {.name = "dc", .label = "DC", .reliable = true};
+    case Transport::kXrc:
+      return {.name = "xrc", .label = "XRC", .reliable = true};
+    case Transport::kSrd:
+      return {.name = "srd", .label = "SRD", .reliable = true};
   }
   return {};
 }

@@ -11,29 +11,27 @@
 namespace rdmabench {
 namespace {
 
-using ValueParser = AxisValue (*)(Axis, std::string_view);
-
 AxisValue read_with(ValueParser parser, Axis axis, const JsonNode& node) {
   return node.parsed([&](std::string_view text) { return parser(axis, text); });
 }
 
 /// `dmabuf`, `host:dmabuf` or `{"client": "host", "server": "dmabuf"}`.
-Matrix::AxisValues memory_values(const JsonNode& node) {
+Matrix::AxisValues memory_values(ValueParser parser, const JsonNode& node) {
   Matrix::AxisValues step;
   if (node.is_object()) {
     node.reject_unknown_keys({"client", "server"});
     if (node.children.empty()) node.fail(R"(name the memory of "client", "server" or both)");
     for (const JsonNode& end : node.children) {
       const Axis axis = same_name(end.key, "client") ? Axis::kClientMemory : Axis::kServerMemory;
-      step.emplace_back(axis, read_with(parse_value, axis, end));
+      step.emplace_back(axis, read_with(parser, axis, end));
     }
     return step;
   }
   return node.parsed([&](std::string_view text) {
     const auto colon = text.find(':');
     return Matrix::AxisValues{
-        {Axis::kClientMemory, parse_value(Axis::kClientMemory, text.substr(0, colon))},
-        {Axis::kServerMemory, parse_value(Axis::kServerMemory, text.substr(colon + 1))}};
+        {Axis::kClientMemory, parser(Axis::kClientMemory, text.substr(0, colon))},
+        {Axis::kServerMemory, parser(Axis::kServerMemory, text.substr(colon + 1))}};
   });
 }
 
@@ -149,18 +147,18 @@ std::vector<std::string> matrix_keys() {
   return keys;
 }
 
-Matrix::Matrix(const JsonNode& object) {
+Matrix::Matrix(const JsonNode& object, ValueParser parse) {
   object.reject_unknown_keys(matrix_keys());
   for (const JsonNode& member : object.children) {
     const auto axis = axis_of(object, member);
-    const ValueParser parser = is_dscp(member) ? dscp_parser : parse_value;
+    const ValueParser parser = is_dscp(member) ? dscp_parser : parse;
     if (axis && std::ranges::count(kMemoryAxes, *axis) != 0 && object.find("memory") != nullptr) {
       member.fail(R"("memory" already sets this end; keep one of the two)");
     }
     std::vector<AxisValues>& steps = dimensions_.emplace_back();
     for (const JsonNode* value : alternatives(member)) {
       if (!axis) {
-        steps.push_back(memory_values(*value));
+        steps.push_back(memory_values(parse, *value));
       } else if (value->is_object()) {
         append_range(*axis, parser, *value, steps);
       } else {
@@ -214,20 +212,29 @@ void Matrix::for_each(const std::function<void(const Cell&)>& visit) const {
 }
 
 Selector parse_selector(const JsonNode& object) {
-  object.reject_unknown_keys(matrix_keys());
+  std::vector<std::string> keys = matrix_keys();
+  keys.insert(keys.end(), kPlaceFields.begin(), kPlaceFields.end());
+  object.reject_unknown_keys(keys);
   Selector selector;
   for (const JsonNode& member : object.children) {
+    const auto* label = std::ranges::find_if(
+        kPlaceFields, [&](const char* name) { return same_name(name, member.key); });
+    if (label != kPlaceFields.end()) {
+      for (const JsonNode* value : alternatives(member))
+        selector.labels[*label].push_back(value->scalar());
+      continue;
+    }
     const auto axis = axis_of(object, member);
     Selector::Clause& clause = selector.clauses.emplace_back();
     for (const JsonNode* value : alternatives(member)) {
       if (!axis) {
-        clause.push_back(exactly(memory_values(*value)));
+        clause.push_back(exactly(memory_values(parse_selected_value, *value)));
       } else if (is_dscp(member)) {
         clause.push_back({tos_bounds_for_dscp(*value)});
       } else if (value->is_object()) {
         clause.push_back({read_bounds(*axis, *value)});
       } else {
-        clause.push_back(exactly({{*axis, read_with(parse_value, *axis, *value)}}));
+        clause.push_back(exactly({{*axis, read_with(parse_selected_value, *axis, *value)}}));
       }
     }
   }

@@ -12,6 +12,8 @@
 /// Reads matrices, which list the cells to run, and selectors, which pick some of those cells.
 namespace rdmabench {
 
+using ValueParser = AxisValue (*)(Axis, std::string_view);
+
 constexpr std::size_t kMaxCells = 100'000;
 
 /// The axis names, `memory`, which stands for both ends' memory, and `dscp`, which sets the TOS.
@@ -24,7 +26,7 @@ class Matrix {
   using AxisValues = std::vector<std::pair<Axis, AxisValue>>;
 
   Matrix() = default;
-  explicit Matrix(const JsonNode& object);
+  explicit Matrix(const JsonNode& object, ValueParser parse = parse_value);
 
   /// Replaces the values of each axis that `other` names, as --set does.
   void override_with(const Matrix& other);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/json.hpp"
+#include "model/place.hpp"
 #include "scenario/scenario.hpp"
 
 namespace rdmabench {
@@ -118,6 +119,8 @@ Json definitions() {
   all["bounds"] = object_of({{"min", quantity}, {"max", quantity}});
   all["matrix"] = axes_schema("range");
   all["selector"] = axes_schema("bounds");
+  for (const char* label : kPlaceFields)
+    all["selector"]["properties"][label] = one_or_list(quantity);
   all["expectation"] = object_of({{"where", reference("selector")},
                                   {"metric", {{"enum", metric_names_and_fields()}}},
                                   {"min", quantity},

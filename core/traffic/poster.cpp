@@ -356,6 +356,10 @@ ibv_qp_type qp_type_for(Transport transport) {
       return IBV_QPT_UC;
     case Transport::kUd:
       return IBV_QPT_UD;
+    case Transport::kDc:
+    case Transport::kXrc:
+    case Transport::kSrd:
+      break;  // skip_reason refuses these
   }
   no_such_enumerator();
 }

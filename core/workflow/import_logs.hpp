@@ -8,9 +8,12 @@
 
 namespace rdmabench::workflow {
 
-/// Stores the tests that the database does not have yet. If some of the others were imported
-/// before, the new tests are added to that run, unless one of them is a cell that the run has
-/// already. In every other case they make a new run.
+/// Stores the tests that the database does not have yet, and adds a note for each slow NIC, host or
+/// GPU. The tests make a new run, except in two cases in which they are added to a stored one that
+/// does not have them:
+///
+/// - The call also has tests that were imported before, into that run.
+/// - A script imports a node's NICs one by one, and that run has the ones before.
 std::vector<ImportedRun> store_logs(Store& store, PerftestRunBuilder& logs);
 
 }  // namespace rdmabench::workflow

@@ -57,13 +57,15 @@ void read_as_every_message(const Json& json) {
 void fuzz_log(std::string_view bytes) {
   const ImportOptions options;
   Importer importer(options);
+  std::optional<PerftestRunBuilder> builder;
   try {
     importer.read(
         "f", [&](const auto& take) { take(bytes); }, true);
+    builder.emplace(importer.logs(), options);
   } catch (const InputError&) {
     return;
   }
-  PerftestRunBuilder logs(importer.logs(), options);
+  PerftestRunBuilder& logs = *builder;
   Run run = logs.build("2026-01-05T02:00:00Z");
   if (run.cells.empty()) return;
   for (std::size_t position = 0; position < run.cells.size(); ++position)

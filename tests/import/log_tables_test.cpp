@@ -195,7 +195,10 @@ TEST(LogTables, WhatIsNotKnownIsAskedForAndWhatIsNotPerftestsIsRefused) {
   const std::string table = FakeLog().table;
   EXPECT_THAT(error_of([&] { cells_in("\n" + table); }),
               AllOf(HasSubstr("f.log:2:"), HasSubstr("--set op=")));
-  EXPECT_THAT(error_of([&] { cells_in(FakeLog().text() + "And with another verb:\n" + table); }),
+  EXPECT_THAT(error_of([&] {
+                cells_in(FakeLog().text() + "And with another verb:\n" + kGigabitHeader +
+                         gigabit_row(65536, 80));
+              }),
               HasSubstr("--set op="));
   EXPECT_EQ(cells_in("[ib_send_bw]\n" + table).at(0).cell.op(), Op::kSend);
   const std::string other =

@@ -79,8 +79,12 @@ inline ReadLogs read_logs(const std::vector<std::string>& files,
   return read;
 }
 
+/// Without the places in their methods, so that logs of different shapes give equal cells.
 inline std::vector<CellResult> cells_in(const std::string& log, const ImportOptions& options = {}) {
-  return read_logs({log}, options).run.cells;
+  std::vector<CellResult> cells = read_logs({log}, options).run.cells;
+  for (CellResult& result : cells)
+    std::erase_if(result.method, [](const auto& entry) { return is_place_field(entry.first); });
+  return cells;
 }
 
 }  // namespace rdmabench::test

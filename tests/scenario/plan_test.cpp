@@ -102,6 +102,33 @@ TEST(Plan, AFileAsPeopleSaveItGivesTheSameCells) {
   EXPECT_EQ(described(utf16), clean);
 }
 
+TEST(Plan, YamlIsToldThatItIsYaml) {
+  const auto error = [](const std::string& text, const std::string& name) {
+    return error_of([&] { parse_scenario(text, name); });
+  };
+  for (const char* yaml :
+       {"matrix:\n  size: [4K, 64K]\n", "# a sweep\r\n\r\nname: x\r\n", "---\nmatrix: {}\n",
+        "%YAML 1.2\n---\n", "- op: write\n", "\xEF\xBB\xBFrun : {}"}) {
+    EXPECT_THAT(error(yaml, "-"), HasSubstr("-: this is YAML, and a scenario must be JSON"))
+        << yaml;
+  }
+  EXPECT_THAT(error("{matrix: {size: 4K}}", "s.yml"), HasSubstr("this is YAML"));
+  EXPECT_THAT(error("{matrix: {size: 4K}}", "s.json"), HasSubstr("not valid JSON"));
+  EXPECT_THAT(error(R"({"matrix": {"size": 4K}})", "s.yaml"),
+              HasSubstr("s.yaml:1:22: not valid JSON"));
+  EXPECT_EQ(parse_scenario(R"({"matrix": {}})", "s.yaml").matrices.size(), 1U);
+}
+
+TEST(Plan, TransportsThatAreOnlyImportedCannotBeRun) {
+  for (const std::string name : {"dc", "xrc", "srd"}) {
+    EXPECT_THAT(error_of([&] { cell_with(R"("transport": ")" + name + "\""); }),
+                HasSubstr("transport=" + name + " is only for imported results"));
+    Cell cell = cell_with("");
+    cell[Axis::kTransport] = parse_stored_value(Axis::kTransport, name);
+    EXPECT_THAT(skip_reason(cell).value_or(Unsupported("")).what(), HasSubstr("cannot run it"));
+  }
+}
+
 TEST(Plan, AMistakeNamesTheFileThePlaceAndTheNearestSpelling) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"{\n  \"matrix\": {\n    \"szie\": 4}}",

@@ -71,6 +71,39 @@ constexpr std::array<std::pair<std::string_view, Axis>, 12> kValuedAxes{{
     {"outs", Axis::kOutstanding},
 }};
 
+constexpr std::string_view kFlagsWithoutAxis =
+    "events mcg rx-depth dualport use-null-mr reversed burst_size rate_limit latency_gap "
+    "flow_label "
+    "use_data_direct use_cuda_pcie_mapping gpu_touch odp mr_per_qp flows recv_post_list use_ooo "
+    "congest_type send_with_imm unsolicited_write connectionless tph_mem data_validation";
+
+/// Takes a flag's name, such as `cuda_device` or `use-hip`.
+bool names_an_accelerator(std::string name) {
+  constexpr std::array kStems{"gpu",     "cuda",   "nvidia",     "rocm",   "musa",
+                              "neuron",  "habana", "gaudi",      "opencl", "dmabuf",
+                              "dma_buf", "gdr",    "level_zero", "ascend"};
+  // These are too short to look for inside other words.
+  constexpr std::array kWords{"hip", "hsa", "ze",  "xpu",  "npu",  "mlu", "hpu",
+                              "tpu", "dcu", "hbm", "vram", "maca", "sycl"};
+  name = lowered(name);
+  std::ranges::replace(name, '-', '_');
+  const std::vector<std::string> words = split(name, '_');
+  return std::ranges::any_of(
+             kStems, [&](const char* stem) { return name.find(stem) != std::string::npos; }) ||
+         std::ranges::any_of(
+             kWords, [&](const char* word) { return std::ranges::count(words, word) != 0; });
+}
+
+/// `next` is the word after the flag. A number there is taken for its value.
+PerftestCommand::Flag unknown_flag(std::string_view word, const char* next) {
+  word.remove_prefix(2);
+  if (const auto equals = word.find('='); equals != std::string_view::npos)
+    return {std::string(word.substr(0, equals)), std::string(word.substr(equals + 1))};
+  const bool valued = next != nullptr && std::string_view(next).find_first_not_of("0123456789") ==
+                                             std::string_view::npos;
+  return {std::string(word), valued ? next : ""};
+}
+
 Op op_of(const PerftestCommand& command) {
   const std::string verb = split(command.program, '_').at(1);
   if (verb == "write") return command.has("write_with_imm") ? Op::kWriteImm : Op::kWrite;
@@ -152,8 +185,12 @@ PerftestCommand::PerftestCommand(std::string_view name, std::vector<std::string>
     if (code == 1) {
       operands.emplace_back(optarg);
     } else if (code == '?' || code == ':') {
-      errors.push_back(flag_error_text(tables.name_of(optopt), code == ':',
-                                       argv[static_cast<std::size_t>(optind - 1)]));
+      const std::string word = argv[static_cast<std::size_t>(optind - 1)];
+      errors.push_back(flag_error_text(tables.name_of(optopt), code == ':', word));
+      if (optopt != 0 || !word.starts_with("--")) continue;
+      const Flag& flag =
+          unknown_flags.emplace_back(unknown_flag(word, argv[static_cast<std::size_t>(optind)]));
+      if (!flag.value.empty() && word.find('=') == std::string::npos) ++optind;
     } else {
       flags[tables.name_of(code)] = optarg != nullptr ? optarg : "";
     }
@@ -171,6 +208,30 @@ Memory PerftestCommand::memory() const {
   return has("use_cuda_dmabuf") ? Memory::kDmabuf : Memory::kPeermem;
 }
 
+std::optional<PerftestCommand::Flag> PerftestCommand::foreign_gpu_flag() const {
+  if (memory() != Memory::kHost) return std::nullopt;
+  // A fork's `--gpu` or `--cuda` reads as short for one of perftest's own flags.
+  std::vector<Flag> all = unknown_flags;
+  for (const auto& [name, value] : flags) all.push_back({name, value});
+  const auto found = std::ranges::find_if(all, names_an_accelerator, &Flag::name);
+  return found == all.end() ? std::nullopt : std::optional(*found);
+}
+
+std::string PerftestCommand::port_suffix() const {
+  const std::string port = fact(flags, "ib-port");
+  return port.empty() || port == "1" || port.starts_with('$') ? "" : ":" + port;
+}
+
+std::string PerftestCommand::flags_without_axis() const {
+  static const std::vector<std::string> known = split(kFlagsWithoutAxis, ' ');
+  std::vector<std::string> found;
+  for (const std::string& name : known) {
+    if (has(name)) found.push_back("--" + name);
+  }
+  for (const Flag& flag : unknown_flags) found.push_back("--" + flag.name);
+  return joined(found, " ");
+}
+
 Cell PerftestCommand::axes(bool lenient) const {
   Cell cell;
   cell[Axis::kOp] = static_cast<AxisValue>(op_of(*this));
@@ -186,7 +247,7 @@ Cell PerftestCommand::axes(bool lenient) const {
     const auto given = flags.find(std::string(flag));
     if (given == flags.end()) continue;
     try {
-      cell[axis] = parse_value(axis, given->second);
+      cell[axis] = (lenient ? parse_stored_value : parse_value)(axis, given->second);
     } catch (const InputError& error) {
       if (!lenient)
         throw InputError(fmt::format("{}: {}", perftest_flag_name(given->first), error.what()));

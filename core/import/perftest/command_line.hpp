@@ -21,18 +21,30 @@ class PerftestCommand {
   PerftestCommand(std::string_view name, std::vector<std::string> words,
                   const std::vector<std::string>& more = {});
 
+  struct Flag {
+    std::string name;
+    std::string value;
+  };
+
   std::string program;
   Facts flags;  ///< by their long names, with their values
   std::vector<std::string> operands;
+  std::vector<Flag> unknown_flags;  ///< long ones, as from a vendor's fork
   std::vector<std::string> errors;  ///< a sentence for each word that perftest would refuse
 
   [[nodiscard]] bool has(const std::string& flag) const { return flags.contains(flag); }
   [[nodiscard]] End end() const { return operands.empty() ? End::kServer : End::kClient; }
   /// The memory of the end that ran this command.
   [[nodiscard]] Memory memory() const;
+  /// A flag that names a GPU or another accelerator, though not in a way that `memory` knows.
+  [[nodiscard]] std::optional<Flag> foreign_gpu_flag() const;
+  /// `:2` for `-i 2`, and empty for the first port.
+  [[nodiscard]] std::string port_suffix() const;
+  /// The flags that change what is measured, and for which there is no axis: `--odp --events`.
+  [[nodiscard]] std::string flags_without_axis() const;
 
   /// The axes that it sets, without memory. A value that is not valid throws InputError, or with
-  /// `lenient` is left unset.
+  /// `lenient` is left unset. `lenient` also takes the transports that cannot be run.
   [[nodiscard]] Cell axes(bool lenient) const;
 };
 

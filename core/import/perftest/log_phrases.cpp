@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "import/perftest/host_names.hpp"
 #include "import/perftest/log_table.hpp"
 
 namespace rdmabench {
@@ -23,9 +24,9 @@ constexpr std::string_view kBannerKeys =
     "Service level|Client memory|Server memory|Measured on";
 
 /// How each type of line starts. If two entries match at the same position, the first wins.
-constexpr std::array<LineOpenings, 20> kLineOpenings{{
+constexpr std::array<LineOpenings, 21> kLineOpenings{{
     {LineType::kIrrelevant,
-     "GID:|Conflicting CPU|Test integrity|#, usec|#, cycles|ibv_wr* API|GID index|"
+     "Conflicting CPU|Test integrity|#, usec|#, cycles|ibv_wr* API|GID index|"
      "Gid index|CQE Poll Batch|Please run the same"},
     {LineType::kWarning, "Warning|WARNING"},
     {LineType::kSeparator, "----------|**********"},
@@ -35,6 +36,7 @@ constexpr std::array<LineOpenings, 20> kLineOpenings{{
     {LineType::kBanner, kBannerKeys},
     {LineType::kLocalAddress, "local address|Local address"},
     {LineType::kRemoteAddress, "remote address|Remote address"},
+    {LineType::kGid, "GID:"},
     {LineType::kHeader, "#bytes|# bytes|bytes #iterations|bytes iterations"},
     {LineType::kOtherTable, "Local results|Remote results|#flows"},
     {LineType::kLegacyFigure,
@@ -43,7 +45,7 @@ constexpr std::array<LineOpenings, 20> kLineOpenings{{
     {LineType::kJson, R"(test_info|"results": {|"results":{)"},
     {LineType::kCuda,
      "initializing CUDA|Listing all CUDA devices|creating CUDA Ctx|cuMemAlloc() of|"
-     "allocated GPU buffer|device name = [|CUDA device integrated"},
+     "allocated GPU buffer|device name = [|CUDA device |Picking device No.|[pid = "},
     {LineType::kDmabuf,
      "using DMA-BUF for GPU buffer|Calling ibv_reg_dmabuf_mr|Calling mlx5dv_reg_dmabuf_mr"},
     {LineType::kOtherMemory,
@@ -100,9 +102,15 @@ std::string_view banner_value(std::string_view key, std::string_view text) {
   return key == "Measured on" ? text : text.substr(0, text.find_first_of(" [\",<"));
 }
 
-/// A title or a banner key must be followed by the rest of a title, or by a value.
+/// A title must be followed by the rest of a title, a banner key by a value, and an opening that is
+/// common in other text by the rest of its line.
 bool rest_fits_type(LineType type, std::string_view opening, std::string_view text) {
   if (type == LineType::kTitle) return read_title(text).has_value();
+  const auto says = [&](std::string_view words) {
+    return text.find(words) != std::string_view::npos;
+  };
+  if (opening == "CUDA device ") return says("device integrated") || says(": PCIe address is");
+  if (opening == "[pid = ") return says("] device name = [");
   return type != LineType::kBanner || !banner_value(opening, text).empty();
 }
 
@@ -154,6 +162,15 @@ std::vector<std::string> command_words(std::string_view text) {
   return words;
 }
 
+/// Takes what stands before the program on a command line.
+std::string visible_gpus_in(std::string_view before) {
+  constexpr std::string_view kEnding = "_VISIBLE_DEVICES=";
+  const std::size_t at = before.rfind(kEnding);
+  if (at == std::string_view::npos) return "";
+  const std::vector<std::string> words = command_words(before.substr(at + kEnding.size()));
+  return words.empty() ? "" : words[0];
+}
+
 }  // namespace
 
 ClassifiedLine classify(std::string_view line) {
@@ -170,6 +187,37 @@ ClassifiedLine classify(std::string_view line) {
     }
   }
   return {warned ? LineType::kWarning : LineType::kOther, {}, line};
+}
+
+bool is_quotation(const ClassifiedLine& classified, bool own_prefix) {
+  const auto [type, prefix, text] = classified;
+  if (prefix.ends_with('`') || prefix.ends_with('"')) {
+    // In JSON, a string is followed by the next key or by a bracket, and not by words.
+    const std::size_t closing = text.find(prefix.back());
+    const std::size_t next =
+        closing == std::string_view::npos ? closing : text.find_first_not_of("`\",. ", closing);
+    const bool more_words = next != std::string_view::npos && text[next - 1] == ' ' &&
+                            text[next] != '}' && text[next] != ']';
+    if (more_words ||
+        (prefix.ends_with('`') && closing != std::string_view::npos && !prefix.ends_with("``")))
+      return true;
+  }
+  if (own_prefix) return false;
+  // A sentence leads up to it: the last two words before it have only letters.
+  const std::vector<std::string> words =
+      split(prefix.substr(0, prefix.find_last_not_of(" \"'`*") + 1), ' ');
+  const auto plain = [](const std::string& word) {
+    return !word.empty() && std::ranges::all_of(word, is_letter) && !names_a_channel(word);
+  };
+  return words.size() > 1 && plain(words.back()) && plain(words[words.size() - 2]) &&
+         words.back() == lowered(words.back());
+}
+
+std::string_view word_following(std::string_view text, std::string_view key) {
+  const auto at = text.find(key);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(std::min(text.find_first_not_of(" :", at + key.size()), text.size()));
+  return text.substr(0, text.find_first_of(" ,\"]"));
 }
 
 std::vector<std::string_view> split_joined_lines(std::string_view line) {
@@ -284,8 +332,11 @@ std::vector<LoggedCommand> read_commands(std::string_view line) {
     if (heading && std::ranges::any_of(after, in_word)) continue;
     if (!is_perftest_program(name) || (at > 0 && in_word(line[at - 1]))) continue;
     const std::string_view before = line.substr(0, at);
-    LoggedCommand logged{PerftestCommand(name, command_words(heading ? "" : after)),
-                         stream_key(before), before.find(" do ") != std::string_view::npos};
+    LoggedCommand logged{.command = PerftestCommand(name, command_words(heading ? "" : after)),
+                         .key = stream_key(before),
+                         .looped = before.find(" do ") != std::string_view::npos,
+                         .host = host_of_command(before),
+                         .visible_gpus = visible_gpus_in(before)};
     const std::vector<std::string>& operands = logged.command.operands;
     const auto variables = std::ranges::count_if(
         operands, [](const std::string& word) { return word.starts_with('$'); });

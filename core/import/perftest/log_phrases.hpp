@@ -21,6 +21,7 @@ enum class LineType {
   kBanner,
   kLocalAddress,
   kRemoteAddress,
+  kGid,
   kHeader,
   kOtherTable,    ///< the halves of --report-both, or the flow-steering test
   kLegacyFigure,  ///< a figure of the old rdma_bw or rdma_lat
@@ -42,6 +43,13 @@ struct ClassifiedLine {
 /// The first phrase of perftest's in the line decides its type. What stands before it is the
 /// prefix.
 ClassifiedLine classify(std::string_view line);
+
+/// Whether a person has quoted the phrase, as in "If you get `Couldn't allocate MR`, load the
+/// module". `own_prefix` means that perftest's lines have had this prefix before.
+bool is_quotation(const ClassifiedLine& classified, bool own_prefix);
+
+/// The word that follows `key` and any spaces or colons.
+std::string_view word_following(std::string_view text, std::string_view key);
 
 /// A log pasted into a web page may lose its line ends. Returns the original lines, or nothing if
 /// this line is not a whole test.
@@ -67,6 +75,8 @@ struct LoggedCommand {
   bool looped = false;   ///< in a shell loop, so it may have run several tests
   bool complete = true;  ///< all its flags are known; none can be in a variable
   bool in_background = false;
+  std::string host;          ///< where it ran, if the prompt or a launcher says
+  std::string visible_gpus;  ///< the value of CUDA_VISIBLE_DEVICES or its like, if the line sets it
 };
 
 std::vector<LoggedCommand> read_commands(std::string_view line);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "import/perftest/host_names.hpp"
+
 namespace rdmabench {
 namespace {
 
@@ -13,6 +15,7 @@ bool continues_a_test(LineType type) {
     case LineType::kBanner:
     case LineType::kLocalAddress:
     case LineType::kRemoteAddress:
+    case LineType::kGid:
     case LineType::kHeader:
     case LineType::kOtherTable:
     case LineType::kLegacyFigure:
@@ -36,6 +39,12 @@ bool continues_a_test(LineType type) {
   no_such_enumerator();
 }
 
+/// Whether one such line, quoted in someone's notes, would change what is stored.
+bool changes_a_result(LineType type) {
+  return type == LineType::kFatalError || type == LineType::kPossibleError ||
+         type == LineType::kCuda || type == LineType::kDmabuf || type == LineType::kOtherMemory;
+}
+
 }  // namespace
 
 LogReader::LogReader(const ImportOptions& options, PerftestLogs& logs, std::string name)
@@ -48,8 +57,15 @@ LogReader::LogReader(const ImportOptions& options, PerftestLogs& logs, std::stri
         for (const std::string_view piece : pieces) read_line(piece);
       }) {}
 
-LogStream& LogReader::stream(const std::string& key) {
-  return streams_.try_emplace(key, file_, key).first->second;
+LogStream& LogReader::stream(const std::string& key, std::string_view prefix) {
+  if (const auto known = streams_.find(key); known != streams_.end()) return known->second;
+  return streams_.try_emplace(key, file_, key, host_in_prefix(prefix)).first->second;
+}
+
+bool LogReader::may_continue_latest(std::string_view prefix) const {
+  if (latest_ == nullptr) return false;
+  const std::string host = latest_->host().empty() ? "" : host_in_prefix(prefix);
+  return host.empty() || host == latest_->host();
 }
 
 void LogReader::read_line(std::string_view line) {
@@ -65,21 +81,24 @@ void LogReader::read_line(std::string_view line) {
     if (!read_other(line) && std::ranges::any_of(line, letter)) file_.last_prose_line = file_.line;
   } else if (classified.type == LineType::kWarning) {
     if (const NumberSequence run = find_numbers(line); run.numbers.size() > 2) read_numbers(run);
-  } else if (classified.type != LineType::kIrrelevant) {
-    read_classified(classified);
+  } else if (classified.type != LineType::kIrrelevant && !read_classified(classified)) {
+    file_.last_prose_line = file_.line;
   }
 }
 
-void LogReader::read_classified(const ClassifiedLine& classified) {
+bool LogReader::read_classified(const ClassifiedLine& classified) {
   const std::string key = stream_key(classified.prefix);
   const bool known = streams_.contains(key);
+  if (changes_a_result(classified.type) && is_quotation(classified, known)) return false;
   // Words such as "Unable to" in the middle of a person's sentence are not perftest's error.
   if (!known && classified.type == LineType::kPossibleError && !classified.prefix.ends_with(": ") &&
       std::ranges::none_of(classified.prefix, [](char c) { return c >= '0' && c <= '9'; })) {
-    return;
+    return true;
   }
   LogStream& target =
-      !known && latest_ != nullptr && continues_a_test(classified.type) ? *latest_ : stream(key);
+      !known && continues_a_test(classified.type) && may_continue_latest(classified.prefix)
+          ? *latest_
+          : stream(key, classified.prefix);
   if (!known && classified.type == LineType::kTitle) {
     // If a title has a new prefix, the prefix may change on every line. Each earlier line then got
     // a stream of its own, though it belongs to this test.
@@ -91,6 +110,7 @@ void LogReader::read_classified(const ClassifiedLine& classified) {
   target.read(classified);
   if (classified.type == LineType::kJson) in_json_ = &target;
   if (classified.type == LineType::kTitle || continues_a_test(classified.type)) latest_ = &target;
+  return true;
 }
 
 bool LogReader::read_other(std::string_view line) {
@@ -106,9 +126,10 @@ bool LogReader::read_numbers(const NumberSequence& run) {
   const std::string key = stream_key(run.prefix);
   if (const auto known = streams_.find(key); known != streams_.end())
     return known->second.read_numbers(run.numbers, true);
-  if (run.numbers.size() < 3) return key.empty() && stream(key).read_numbers(run.numbers, true);
-  if (latest_ != nullptr && latest_->read_numbers(run.numbers, false)) return true;
-  if (stream(key).read_numbers(run.numbers, true)) return true;
+  if (run.numbers.size() < 3)
+    return key.empty() && stream(key, run.prefix).read_numbers(run.numbers, true);
+  if (may_continue_latest(run.prefix) && latest_->read_numbers(run.numbers, false)) return true;
+  if (stream(key, run.prefix).read_numbers(run.numbers, true)) return true;
   streams_.erase(key);
   return false;
 }

@@ -22,11 +22,14 @@ class LogReader {
 
  private:
   void read_line(std::string_view line);
-  void read_classified(const ClassifiedLine& classified);
+  /// Returns false if the line only quotes perftest.
+  bool read_classified(const ClassifiedLine& classified);
   bool read_other(std::string_view line);
   bool read_numbers(const NumberSequence& run);
   bool read_command_line(std::string_view line);
-  LogStream& stream(const std::string& key);
+  LogStream& stream(const std::string& key, std::string_view prefix);
+  /// Whether a line with a new prefix may belong to the latest test: not if it names another host.
+  [[nodiscard]] bool may_continue_latest(std::string_view prefix) const;
 
   LogFile file_;
   std::size_t tests_before_;

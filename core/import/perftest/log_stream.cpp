@@ -11,14 +11,6 @@
 namespace rdmabench {
 namespace {
 
-/// The word that follows `key` and any spaces or colons.
-std::string_view word_following(std::string_view text, std::string_view key) {
-  const auto at = text.find(key);
-  if (at == std::string_view::npos) return {};
-  text.remove_prefix(std::min(text.find_first_not_of(" :", at + key.size()), text.size()));
-  return text.substr(0, text.find_first_of(" ,\""));
-}
-
 std::uint64_t queue_pair_in(std::string_view address) {
   const std::string_view number = word_following(address, "QPN");
   return number.empty() ? 0 : hash_text(hash_text(0, number), word_following(address, "PSN"));
@@ -29,25 +21,6 @@ bool are_different_tests(const Cell& a, const Cell& b) {
   return std::ranges::any_of(
       std::array{Axis::kOp, Axis::kKind, Axis::kQps, Axis::kMtu, Axis::kBidirectional},
       [&](Axis axis) { return a[axis] != kUnset && b[axis] != kUnset && a[axis] != b[axis]; });
-}
-
-/// Whether one perftest program, such as ib_write_bw, runs both.
-bool same_program(const Cell& a, const Cell& b) {
-  const auto verb = [](const Cell& cell) {
-    switch (cell.op()) {
-      case Op::kWrite:
-      case Op::kWriteImm:
-        return Op::kWrite;
-      case Op::kFetchAdd:
-      case Op::kCmpSwap:
-        return Op::kFetchAdd;
-      case Op::kRead:
-      case Op::kSend:
-        break;
-    }
-    return cell.op();
-  };
-  return verb(a) == verb(b) && a.latency() == b.latency();
 }
 
 }  // namespace
@@ -63,49 +36,9 @@ bool LogStream::begun() const {
 bool LogStream::adopt_stray_line(const LogStream& stray) {
   if (stray.lines_ != 1 || stray.begun() || stray.draft_.title || stray.json_) return false;
   draft_.memory_evidence.merge(stray.draft_.memory_evidence);
+  draft_.place_evidence.merge_gpu(stray.draft_.place_evidence);
   draft_.waited_for_client = draft_.waited_for_client || stray.draft_.waited_for_client;
   return true;
-}
-
-bool LogStream::fits(const LogFile::CandidateCommand& candidate) const {
-  const LoggedCommand& logged = candidate.logged;
-  const auto end = draft_.end_shown_by_output();
-  const Cell asked = logged.command.axes(true);
-  const bool spent = candidate.used_by.contains(key_) ||
-                     (!draft_.title && file_.commands_have_output && !logged.command.has("output"));
-  return (!spent || logged.looped) && (!end || *end == logged.command.end() || !logged.complete) &&
-         (!draft_.title || same_program(*draft_.title, asked)) &&
-         (!draft_.table || draft_.table->latency() == asked.latency());
-}
-
-/// Chooses the command line that produced this output. It prefers one with this stream's prefix,
-/// then a client's, then one that agrees with the output about using a GPU.
-void LogStream::choose_command() {
-  if (std::exchange(progress_.chose_command, true)) return;
-  const bool gpu_lines =
-      draft_.memory_evidence.cuda || draft_.memory_evidence.dmabuf || draft_.memory_evidence.other;
-  LogFile::CandidateCommand* best = nullptr;
-  std::array<bool, 3> best_rank{};
-  for (LogFile::CandidateCommand& candidate : file_.commands) {
-    const PerftestCommand& command = candidate.logged.command;
-    const std::array rank{candidate.logged.key.starts_with(key_), command.end() == End::kClient,
-                          gpu_lines == (command.memory() != Memory::kHost)};
-    if (!fits(candidate) || (best != nullptr && rank <= best_rank)) continue;
-    best = &candidate;
-    best_rank = rank;
-  }
-  file_.commands_have_output = true;
-  if (best == nullptr) return;
-  best->used_by.insert(key_);
-  draft_.command = best->logged;
-  for (const LogFile::CandidateCommand& candidate : file_.commands) {
-    const PerftestCommand& server = candidate.logged.command;
-    if (candidate.logged.in_background && server.end() == End::kServer &&
-        server.memory() != Memory::kHost && best->logged.command.end() == End::kClient &&
-        best->logged.command.memory() == Memory::kHost) {
-      draft_.server_memory = server.memory();
-    }
-  }
 }
 
 void LogStream::start_test(std::string_view title) {
@@ -154,6 +87,9 @@ void LogStream::read(const ClassifiedLine& classified) {
       if (auto& known = classified.type == LineType::kLocalAddress ? draft_.local : draft_.remote;
           known == 0)
         known = queue_pair_in(classified.text);
+      [[fallthrough]];
+    case LineType::kGid:
+      draft_.place_evidence.read(classified);
       break;
     case LineType::kHeader:
       read_header(classified.text);
@@ -175,6 +111,7 @@ void LogStream::read(const ClassifiedLine& classified) {
     case LineType::kOtherMemory:
       // Old releases set the GPU up after the banner, but all do before the addresses.
       if (ended || draft_.local != 0) close();
+      draft_.place_evidence.read(classified);
       [[fallthrough]];
     case LineType::kCudaFreed:
       if (classified.type != LineType::kCudaFreed || begun())
@@ -198,7 +135,14 @@ void LogStream::read_header(std::string_view text) {
   const bool remarks = !draft_.rows.empty() && file_.last_prose_line > progress_.last_row_line;
   if (progress_.other_table && !remarks) return;
   const auto latency = draft_.title ? draft_.title->latency() : draft_.latency;
-  if (remarks || (latency && layout.columns.size() > 2 && latency != layout.latency())) close();
+  const bool next_command =
+      !draft_.title && !draft_.rows.empty() &&
+      std::ranges::any_of(file_.commands, [&](const LogFile::CandidateCommand& candidate) {
+        return awaits_table(candidate, kUnset);
+      });
+  if (remarks || next_command ||
+      (latency && layout.columns.size() > 2 && latency != layout.latency()))
+    close();
   drop_partial();
   draft_.table = std::move(layout);
   progress_.table_ended = false;
@@ -311,15 +255,11 @@ void LogStream::close() {
 void LogStream::store_test() {
   if (!draft_.title && draft_.rows.empty() && draft_.error.empty()) return;
   choose_command();
+  draft_.host = host_;
   const LogSetup setup = draft_.setup(file_.options);
   test_without_table_.reset();
-  if (setup.cell[Axis::kOp] == kUnset || setup.cell[Axis::kKind] == kUnset) {
-    if (!draft_.rows.empty()) {
-      throw InputError(
-          file_.message_at(draft_.line,
-                           "these figures have neither a banner nor a command line; name "
-                           "their verb, as in --set op=write"));
-    }
+  // A table that lacks its verb may yet turn out to be a copy of another.
+  if (!setup.bare_table && (setup.cell[Axis::kOp] == kUnset || setup.cell[Axis::kKind] == kUnset)) {
     file_.orphan_output_error = file_.message_at(
         draft_.line, fmt::format("nothing says which test failed with \"{}\"; to store "
                                  "it, name it, as in --set op=write --set kind=bw",

@@ -28,13 +28,19 @@ struct LogFile {
   std::string orphan_output_error;    ///< about output that fits no test
 
   [[nodiscard]] std::string message_at(std::size_t number, std::string_view message) const;
+  /// The command of this client's server, or null if `commands` does not show which it is.
+  [[nodiscard]] const LoggedCommand* server_of(const LoggedCommand& client) const;
 };
 
 /// Reads the lines of one terminal, or of one of several interleaved processes, and adds each test
 /// that it finds to the file's logs.
 class LogStream {
  public:
-  LogStream(LogFile& file, std::string key) : file_(file), key_(std::move(key)) {}
+  LogStream(LogFile& file, std::string key, std::string host)
+      : file_(file), key_(std::move(key)), host_(std::move(host)) {}
+
+  /// The host that its prefix names, if any.
+  [[nodiscard]] const std::string& host() const { return host_; }
 
   /// `read` and each `read_*` throw an InputError that names the line, if it is ambiguous.
   void read(const ClassifiedLine& classified);
@@ -73,8 +79,10 @@ class LogStream {
   };
 
   [[nodiscard]] bool begun() const;
-  [[nodiscard]] bool fits(const LogFile::CandidateCommand& candidate) const;
-  void choose_command();
+  /// `size` is that of the first row, if it is known.
+  [[nodiscard]] bool fits(const LogFile::CandidateCommand& candidate, AxisValue size) const;
+  [[nodiscard]] bool awaits_table(const LogFile::CandidateCommand& candidate, AxisValue size) const;
+  void choose_command(AxisValue size = kUnset);
   void start_test(std::string_view title);
   void refuse_mixed_tests() const;
   ParsedRow parse_row(TableLayout& layout, std::vector<PrintedNumber> numbers, std::size_t line);
@@ -91,6 +99,7 @@ class LogStream {
 
   LogFile& file_;
   std::string key_;
+  std::string host_;
   std::size_t lines_ = 0;
   TestDraft draft_;
   Progress progress_;

@@ -162,7 +162,9 @@ ParsedRow LogStream::parse_row(TableLayout& layout, std::vector<PrintedNumber> n
 }
 
 bool LogStream::add_row(std::vector<PrintedNumber> numbers, bool own_prefix) {
-  choose_command();
+  const bool sized = draft_.table && draft_.table->has(Column::kSize) &&
+                     draft_.table->columns[0] == Column::kSize && !numbers.empty();
+  choose_command(sized ? static_cast<AxisValue>(std::min(numbers[0].value, 1e15)) : kUnset);
   if (!draft_.table) return false;
   TableLayout& layout = *draft_.table;
   const std::size_t line = draft_.json ? draft_.line : file_.line;

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "model/method.hpp"
 
 namespace rdmabench {
 namespace {
@@ -38,9 +39,9 @@ void apply_banner(const Facts& banner, LogSetup& setup) {
     const bool flag = info(axis).type == AxisType::kFlag;
     try {
       setup.cell[axis] =
-          flag ? (printed->second == "ON" ? 1 : 0) : parse_value(axis, printed->second);
+          flag ? (printed->second == "ON" ? 1 : 0) : parse_stored_value(axis, printed->second);
     } catch (const InputError&) {
-      // Such as the transports DC and SRD, or raw Ethernet's MTU.
+      // Such as raw Ethernet's transport and MTU.
       setup.cell[axis] = kUnset;
       setup.method[std::string(info(axis).name)] = printed->second;
     }
@@ -58,7 +59,7 @@ Facts environment_in(const TestDraft& draft) {
   const bool iwarp = fact(draft.banner, "Transport type") == "IW";
   const std::string device = fact(draft.banner, "Device");
   Facts facts{{"device", device},
-              {"gpu", draft.memory_evidence.gpu},
+              {"gpu", draft.server_memory ? "" : draft.place_evidence.gpu_model()},
               {"fabric", std::string(iwarp                ? name_of(Fabric::kIwarp)
                                      : link == "IB"       ? name_of(Fabric::kInfiniBand)
                                      : link == "Ethernet" ? name_of(Fabric::kRoce)
@@ -84,8 +85,49 @@ std::pair<Memory, bool> memory_in(const TestDraft& draft) {
   if (asked != Memory::kHost) return {asked, false};
   if (memory_evidence.cuda || memory_evidence.freed)
     return {Memory::kPeermem, !memory_evidence.cuda};
+  if (draft.command) {
+    const PerftestCommand& command = draft.command->command;
+    if (command.foreign_gpu_flag()) return {Memory::kOther, true};
+    // Every memory flag of perftest starts like this, so one that we do not know may be another.
+    const auto may_be_memory = [](const PerftestCommand::Flag& flag) {
+      return flag.name.starts_with("use");
+    };
+    if (std::ranges::any_of(command.unknown_flags, may_be_memory)) return {Memory::kUnknown, true};
+  }
   const bool whole_command = draft.command && draft.command->complete;
   return {draft.json && !whole_command ? Memory::kUnknown : Memory::kHost, !whole_command};
+}
+
+/// Takes the end that wrote the log.
+Place place_in(const TestDraft& draft, End end) {
+  Place place;
+  const bool own_command = draft.command && draft.command->command.end() == end;
+  if (own_command) place = place_of_command(*draft.command);
+  // The banner outranks the command, unless it is the one of a server in the same terminal.
+  const std::string nic = method::key(end, place::kNic);
+  const std::string device = fact(draft.banner, "Device");
+  const bool servers_banner =
+      place.contains(nic) && device == method::of(draft.server_place, End::kServer, place::kNic);
+  if (!device.empty() && !servers_banner)
+    place[nic] = device + (own_command ? draft.command->command.port_suffix() : "");
+  if (!draft.host.empty()) place[method::key(end, place::kHost)] = draft.host;
+  place.insert(draft.server_place.begin(), draft.server_place.end());
+  draft.place_evidence.add_addresses(end, place);
+  draft.place_evidence.add_gpu(draft.server_memory ? End::kServer : end, place);
+  return place;
+}
+
+/// Records what the command asks for that no axis can hold.
+void add_command_to_method(const PerftestCommand& command, LogSetup& setup) {
+  if (std::string flags = command.flags_without_axis(); !flags.empty())
+    setup.method["other_flags"] = std::move(flags);
+  if (command.has("connection") && setup.cell[Axis::kTransport] == kUnset)
+    setup.method.try_emplace("transport", fact(command.flags, "connection"));
+  for (const auto& [flag, name] :
+       {std::pair{"gid-index", "gid_index"}, {"pkey_index", "pkey_index"}}) {
+    if (command.has(flag) && !fact(command.flags, flag).starts_with('$'))
+      setup.method[name] = fact(command.flags, flag);
+  }
 }
 
 }  // namespace
@@ -110,15 +152,12 @@ void MemoryEvidence::read(const ClassifiedLine& classified) {
   // Managed, pinned and integrated memory are the host's, though CUDA allocates them.
   other = other || classified.type == LineType::kOtherMemory || says("integrated: 1") ||
           (says("CUDA_MEM_") && !says("CUDA_MEM_DEVICE"));
-  if (constexpr std::string_view kName = "device name = ["; text.starts_with(kName))
-    gpu = text.substr(kName.size(), text.find(']') - kName.size());
 }
 
 void MemoryEvidence::merge(const MemoryEvidence& more) {
   cuda = cuda || more.cuda;
   dmabuf = dmabuf || more.dmabuf;
   other = other || more.other;
-  if (gpu.empty()) gpu = more.gpu;
 }
 
 std::optional<End> TestDraft::end_shown_by_output() const {
@@ -147,6 +186,7 @@ LogSetup TestDraft::setup(const ImportOptions& options) const {
   LogSetup setup;
   Cell& cell = setup.cell;
   setup.json = json;
+  setup.bare_table = !title && !command && !rows.empty();
   setup.end = end_shown_by_output().value_or(command && command->complete ? command->command.end()
                                                                           : End::kClient);
   if (command) {
@@ -170,6 +210,7 @@ LogSetup TestDraft::setup(const ImportOptions& options) const {
   }
   cell[Axis::kSize] = kUnset;
   apply_banner(banner, setup);
+  if (command) add_command_to_method(command->command, setup);
   if (cell[memory_axis(setup.end)] == kUnset) {
     const auto [memory, presumed] = memory_in(*this);
     cell[memory_axis(setup.end)] = static_cast<AxisValue>(memory);
@@ -180,6 +221,7 @@ LogSetup TestDraft::setup(const ImportOptions& options) const {
   setup.mtu_unconfirmed = cell[Axis::kMtu] != kUnset && !banner.contains("Measured on") &&
                           (cell.connect() == Connect::kRdmaCm || !banner.contains("Mtu"));
   setup.environment = environment_in(*this);
+  setup.place = place_in(*this, setup.end);
   return setup;
 }
 

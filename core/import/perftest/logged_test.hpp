@@ -9,6 +9,7 @@
 
 #include "import/perftest/log_phrases.hpp"
 #include "import/perftest/log_table.hpp"
+#include "import/perftest/place_evidence.hpp"
 
 namespace rdmabench {
 
@@ -19,9 +20,11 @@ struct LogSetup {
   bool memory_presumed = false;  ///< only a guess, so --set overrides it
   bool mtu_unconfirmed = false;
   bool json = false;
+  bool bare_table = false;    ///< it has rows, but neither a title nor a command; `op` may be unset
   bool command_seen = false;  ///< so unset axes had perftest's defaults
   Facts environment;          ///< of the logging end
   Facts method;
+  Place place;
 
   auto operator<=>(const LogSetup&) const = default;
 };
@@ -55,7 +58,6 @@ struct MemoryEvidence {
   bool dmabuf = false;
   bool other = false;
   bool freed = false;  ///< only CUDA's clean-up was logged, not the registration
-  std::string gpu;
 
   void read(const ClassifiedLine& classified);
   void merge(const MemoryEvidence& more);
@@ -67,6 +69,9 @@ struct TestDraft {
   std::optional<Cell> title;
   Facts banner;
   MemoryEvidence memory_evidence;
+  PlaceEvidence place_evidence;
+  std::string host;    ///< from the lines' prefix
+  Place server_place;  ///< from the server's command, if that stands beside the client's
   bool waited_for_client = false;
   bool json = false;
   std::optional<LoggedCommand> command;

@@ -3,12 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <unordered_map>
-#include <unordered_set>
 
-#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "model/sample_accumulator.hpp"
 
@@ -16,39 +12,6 @@ namespace rdmabench {
 namespace {
 
 constexpr auto kUnknownMemory = static_cast<AxisValue>(Memory::kUnknown);
-
-std::uint64_t hash_of_row(std::uint64_t seed, const LogRow& row) {
-  seed = hash_combine(hash_combine(seed, row.size), row.iterations);
-  for (const double figure : row.figures)
-    seed = hash_combine(seed, std::bit_cast<std::uint64_t>(figure));
-  return seed;
-}
-
-/// Axes by name, and only those that are set, so that a new axis changes no hash.
-std::uint64_t hash_of_axes(std::uint64_t seed, const Cell& cell, std::span<const Axis> axes) {
-  for (const Axis axis : axes) {
-    if (cell[axis] != kUnset)
-      seed = hash_combine(hash_text(seed, info(axis).name), static_cast<std::uint64_t>(cell[axis]));
-  }
-  return seed;
-}
-
-/// The same for a client's test, a one-sided server's copy of it, and either's --out_json.
-std::uint64_t hash_of_last_row(const LoggedTest& test) {
-  constexpr std::array kShown{Axis::kOp, Axis::kKind, Axis::kQps};
-  return hash_of_row(hash_of_axes(0, test.setup->cell, kShown), test.rows.back());
-}
-
-std::uint64_t hash_of_options(const ImportOptions& options) {
-  std::uint64_t seed =
-      hash_text(hash_text(hash_text(0, options.label), options.testbed), options.started);
-  for (const AxisInfo& row : all_axes()) seed = hash_of_axes(seed, options.axes, {&row.axis, 1});
-  for (const Facts* facts : {&options.client, &options.server, &options.tags}) {
-    for (const auto& [name, value] : *facts) seed = hash_text(hash_text(seed, name), value);
-    seed = hash_combine(seed, facts->size());
-  }
-  return seed;
-}
 
 /// In a send or ping-pong test, each end prints its own figures. A server's row that agrees with
 /// one of the client's is not counted as another repetition.
@@ -82,129 +45,31 @@ Cell with_safe_defaults(Cell cell, const LogSetup& setup) {
   return with_defaults(cell).without(unknown);
 }
 
-/// A fact on which the tests differ is kept as "several".
 void merge_environment(Facts& into, const Facts& more) {
   for (const auto& [name, value] : more) {
     const auto [known, is_new] = into.try_emplace(name, value);
-    if (!is_new && known->second != value) known->second = "several";
+    if (!is_new && known->second != value) known->second = kSeveral;
   }
 }
 
-std::string place_of(const LoggedTest& test) {
+bool is_unfinished(const MatchedTest& entry) {
+  return !entry.test->error.empty() || entry.test->rows.empty();
+}
+
+std::string origin_of(const LoggedTest& test) {
   return fmt::format("{}:{}", to_utf8(*test.file), test.line);
 }
 
 }  // namespace
 
 PerftestRunBuilder::PerftestRunBuilder(PerftestLogs& logs, const ImportOptions& options)
-    : logs_(logs), options_(options), options_hash_(hash_of_options(options)) {
-  entries_.reserve(logs.tests.size());
-  for (const LoggedTest& test : logs.tests)
-    entries_.push_back({&test, nullptr, fingerprint_of(test, test.rows)});
-  pair_by_addresses();
-  pair_by_figures();
-  std::erase_if(entries_, [](const Entry& entry) { return entry.test == nullptr; });
-  drop_copies();
-}
-
-std::uint64_t PerftestRunBuilder::fingerprint_of(const LoggedTest& test,
-                                                 std::span<const LogRow> rows) const {
-  constexpr std::array kShared{Axis::kOp,     Axis::kKind,      Axis::kQps,           Axis::kMtu,
-                               Axis::kTos,    Axis::kTransport, Axis::kBidirectional, Axis::kCqMod,
-                               Axis::kConnect};
-  const LogSetup& setup = *test.setup;
-  std::uint64_t seed = hash_combine(options_hash_, test.local ^ test.remote);
-  seed = hash_combine(hash_of_axes(seed, setup.cell, kShared),
-                      static_cast<std::uint64_t>(setup.cell.memory(setup.end)));
-  for (const LogRow& row : rows) seed = hash_of_row(seed, row);
-  return test.error.empty() ? seed
-                            : hash_combine(hash_text(seed, test.error),
-                                           static_cast<std::uint64_t>(test.failed_size));
-}
-
-/// The two logs of a test mirror each other's QP numbers and PSNs.
-void PerftestRunBuilder::pair_by_addresses() {
-  std::unordered_map<std::uint64_t, Entry*> waiting;
-  for (Entry& entry : entries_) {
-    const LoggedTest& test = *entry.test;
-    const std::uint64_t program =
-        hash_of_axes(0, test.setup->cell, std::array{Axis::kOp, Axis::kKind});
-    if (const auto mirror = waiting.extract(hash_combine(program ^ test.remote, test.local))) {
-      Entry* client = mirror.mapped();
-      Entry* server = &entry;
-      if (client->test->setup->end == End::kServer) std::swap(client, server);
-      client->other_end = std::exchange(server->test, nullptr);
-    } else if (test.local != 0 && test.remote != 0 && test.local != test.remote) {
-      waiting[hash_combine(program ^ test.local, test.remote)] = &entry;
-    }
-  }
-}
-
-/// Without addresses, a last row that equals a client's to the last digit is a copy of it.
-void PerftestRunBuilder::pair_by_figures() {
-  std::unordered_map<std::uint64_t, Entry*> by_last_row;
-  const auto measured = [](const Entry& entry) {
-    return entry.test != nullptr && !entry.test->rows.empty();
-  };
-  for (Entry& entry : entries_) {
-    if (!measured(entry) || entry.test->setup->end != End::kClient) continue;
-    Entry*& client = by_last_row[hash_of_last_row(*entry.test)];
-    if (client == nullptr || client->test->setup->json) client = &entry;
-  }
-  for (Entry& entry : entries_) {
-    if (!measured(entry)) continue;
-    const LoggedTest& test = *entry.test;
-    const auto client = by_last_row.find(hash_of_last_row(test));
-    if (client == by_last_row.end() || client->second == &entry) continue;
-    if (test.setup->json && !client->second->test->setup->json) {
-      entry.test = nullptr;
-    } else if (test.setup->end == End::kServer &&
-               (test.local == 0 || client->second->test->local == 0)) {
-      client->second->other_end = std::exchange(entry.test, nullptr);
-    }
-  }
-}
-
-void PerftestRunBuilder::drop_copies() {
-  std::unordered_set<std::uint64_t> seen;
-  std::ranges::stable_partition(entries_,
-                                [](const Entry& entry) { return entry.other_end != nullptr; });
-  std::erase_if(entries_, [&](const Entry& entry) {
-    const LoggedTest& test = *entry.test;
-    const bool is_new = seen.insert(entry.fingerprint).second;
-    if (entry.other_end != nullptr)
-      seen.insert(fingerprint_of(*entry.other_end, entry.other_end->rows));
-    // The server of a read or an atomic latency test prints no table.
-    const bool silent = test.setup->end == End::kServer && test.rows.empty() && test.error.empty();
-    return !is_new || silent;
-  });
-}
-
-std::vector<std::uint64_t> PerftestRunBuilder::fingerprints() const {
-  std::vector<std::uint64_t> all(entries_.size());
-  std::ranges::transform(entries_, all.begin(), &Entry::fingerprint);
-  return all;
-}
-
-std::vector<std::uint64_t> PerftestRunBuilder::fingerprints_with_copies() const {
-  std::vector<std::uint64_t> all = fingerprints();
-  for (const auto& [test, other_end, fingerprint] : entries_) {
-    if (other_end != nullptr) all.push_back(fingerprint_of(*other_end, other_end->rows));
-    if (test->rows.size() > 1) all.push_back(fingerprint_of(*test, std::span(test->rows).last(1)));
-  }
-  std::ranges::sort(all);
-  return all;
-}
-
-void PerftestRunBuilder::skip_imported(const std::map<std::uint64_t, std::int64_t>& known) {
-  std::erase_if(entries_, [&](const Entry& entry) { return known.contains(entry.fingerprint); });
-}
+    : logs_(logs), options_(options), matcher_(logs, options) {}
 
 void PerftestRunBuilder::note_once(const LoggedTest& test, const std::string& text) {
-  if (noted_.insert(text).second) logs_.note(fmt::format("{}: {}", place_of(test), text));
+  if (noted_.insert(text).second) logs_.note(fmt::format("{}: {}", origin_of(test), text));
 }
 
-Cell PerftestRunBuilder::cell_of(const Entry& entry) {
+Cell PerftestRunBuilder::cell_of(const MatchedTest& entry) {
   const LogSetup& setup = *entry.test->setup;
   Cell cell = setup.cell;
   for (const AxisInfo& row : all_axes()) {
@@ -231,22 +96,44 @@ Cell PerftestRunBuilder::cell_of(const Entry& entry) {
   return cell;
 }
 
-std::size_t PerftestRunBuilder::position_of(Run& run, const Cell& cell, const LoggedTest& test) {
+std::map<Place, Place> PerftestRunBuilder::choose_labels(PlaceLabels labels) {
+  for (const MatchedTest& entry : matcher_.tests()) {
+    const Place place = entry.place();
+    Cell cell = cell_of(entry);
+    const auto add = [&](AxisValue size) {
+      if (std::exchange(cell[Axis::kSize], size) != size || size == kUnset)
+        labels.add_test(cell, place);
+    };
+    for (const LoggedTest* test : {entry.test, entry.other_end}) {
+      if (test == nullptr) continue;
+      for (const LogRow& row : test->rows) add(row.size);
+    }
+    // A failure may be stored without its size.
+    if (is_unfinished(entry))
+      std::ranges::for_each(std::array{entry.test->failed_size, kUnset}, add);
+  }
+  return labels.choose();
+}
+
+std::size_t PerftestRunBuilder::position_of(Run& run, const Cell& cell, const MatchedTest& entry,
+                                            const LoggedTest& test) {
   const auto [found, is_new] = positions_.try_emplace(cell, run.cells.size());
   if (is_new) {
     CellResult& result = run.cells.emplace_back();
     result.cell = cell;
     for (const Axis axis : kPathAxes) result.effective[axis] = cell[axis];
     result.effective.mtu_unconfirmed = test.setup->mtu_unconfirmed;
-    result.method = test.setup->method;
-    result.method["log"] = place_of(test);
+    result.method["log"] = origin_of(test);
     row_ranges_.emplace_back();
     latency_.push_back(cell.latency());
   }
+  Facts& method = run.cells[found->second].method;
+  method.insert(test.setup->method.begin(), test.setup->method.end());
+  method.merge(entry.place());
   return found->second;
 }
 
-void PerftestRunBuilder::add_rows(Run& run, const Entry& entry, const Cell& asked) {
+void PerftestRunBuilder::add_rows(Run& run, const MatchedTest& entry, const Cell& asked) {
   std::uint32_t size = 0;
   std::size_t position = 0;
   for (const LoggedTest* test : {entry.test, entry.other_end}) {
@@ -257,7 +144,7 @@ void PerftestRunBuilder::add_rows(Run& run, const Entry& entry, const Cell& aske
         measured_.insert(asked);
         Cell cell = asked;
         cell[Axis::kSize] = size;
-        position = position_of(run, with_safe_defaults(cell, *entry.test->setup), *test);
+        position = position_of(run, with_safe_defaults(cell, *entry.test->setup), entry, *test);
       }
       std::vector<RowRange>& ranges = row_ranges_[position];
       if (&row != test->rows.data() && !ranges.empty() &&
@@ -270,7 +157,7 @@ void PerftestRunBuilder::add_rows(Run& run, const Entry& entry, const Cell& aske
   }
 }
 
-void PerftestRunBuilder::add_failure(Run& run, const Entry& entry, const Cell& asked) {
+void PerftestRunBuilder::add_failure(Run& run, const MatchedTest& entry, const Cell& asked) {
   const LoggedTest& test = *entry.test;
   std::string error = test.error;
   const bool empty =
@@ -289,7 +176,7 @@ void PerftestRunBuilder::add_failure(Run& run, const Entry& entry, const Cell& a
     error = fmt::format("at {}: {}", format_size(cell[Axis::kSize]), error);
     cell[Axis::kSize] = kUnset;
   }
-  CellResult& result = run.cells[position_of(run, cell, test)];
+  CellResult& result = run.cells[position_of(run, cell, entry, test)];
   result.status = Status::kFailed;
   constexpr std::size_t kMaxReasonBytes = 1000;
   std::string reason = result.fault.text;
@@ -299,26 +186,34 @@ void PerftestRunBuilder::add_failure(Run& run, const Entry& entry, const Cell& a
   result.fault = fault_from_release_0_1(std::move(reason));
 }
 
-Run PerftestRunBuilder::build(const std::string& now) {
+Run PerftestRunBuilder::build(const std::string& now, PlaceLabels known) {
   Run run;
   run.source = RunSource::kPerftest;
   run.label = options_.label;
   run.testbed = options_.testbed;
   run.started = options_.started.empty() ? now : options_.started;
-  std::uint64_t word = 0;
-  std::vector<const Entry*> unfinished;
-  for (const Entry& entry : entries_) {
-    word += entry.fingerprint;
-    add_rows(run, entry, cell_of(entry));
-    if (!entry.test->error.empty() || entry.test->rows.empty()) unfinished.push_back(&entry);
+  const std::map<Place, Place> labels = choose_labels(std::move(known));
+  const auto labelled_cell = [&](const MatchedTest& entry) {
+    return with_labels(cell_of(entry), labels.at(entry.place()));
+  };
+  std::vector<const MatchedTest*> unfinished;
+  for (const MatchedTest& entry : matcher_.tests()) {
+    add_rows(run, entry, labelled_cell(entry));
+    if (is_unfinished(entry)) unfinished.push_back(&entry);
     const bool client = entry.test->setup->end == End::kClient;
     merge_environment(client ? run.client : run.server, entry.test->setup->environment);
     if (entry.other_end != nullptr)
       merge_environment(run.server, entry.other_end->setup->environment);
   }
-  run.uid = fmt::format("{:016x}@{}", word, run.started);
+  run.uid = fmt::format("{:016x}@{}", matcher_.hash(), run.started);
+  // A later call may add other NICs to the run, so a NIC that is a label is no fact of the whole
+  // run.
+  for (const auto& entry : labels) {
+    if (entry.second.contains("client_nic")) run.client.erase("device");
+    if (entry.second.contains("server_nic")) run.server.erase("device");
+  }
   options_.fill_environment(run);
-  for (const Entry* entry : unfinished) add_failure(run, *entry, cell_of(*entry));
+  for (const MatchedTest* entry : unfinished) add_failure(run, *entry, labelled_cell(*entry));
 
   constexpr double kWideSpread = 1.25;
   for (std::size_t position = 0; position < run.cells.size(); ++position) {
@@ -329,8 +224,9 @@ Run PerftestRunBuilder::build(const std::string& now) {
     const auto [min, max] = summary.range(judged_metric(result));
     if (row_ranges_[position].size() > 1 && max > kWideSpread * min) {
       logs_.note(
-          fmt::format("{}: tests that range from {} to {} count as its repetitions; if they "
-                      "are of different nodes or set-ups, import them one by one",
+          fmt::format("{}: tests that range from {} to {} count as its repetitions, since the "
+                      "logs show no difference between them; if they are of different NICs, nodes "
+                      "or set-ups, import them one by one, each with its own --testbed",
                       describe(result.cell), format_figure(min), format_figure(max)));
     }
   }
