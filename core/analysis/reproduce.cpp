@@ -5,33 +5,89 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "model/json.hpp"
+#include "model/method.hpp"
+#include "model/place.hpp"
 
 namespace rdmabench {
 namespace {
 
-/// A scenario's matrix that plans this cell. An imported cell may have a memory that cannot be run;
-/// the other end's memory, or else host memory, takes its place.
-std::string matrix_for(const CellResult& result) {
-  Cell cell = result.cell;
+const Facts& facts_of(const Run& run, End end) {
+  return end == End::kClient ? run.client : run.server;
+}
+
+/// perftest prints an MTU under -R, but leaves the QPs with the path's.
+bool mtu_was_not_applied(const Run& run, const CellResult& result) {
+  return run.source != RunSource::kMeasured && result.effective.mtu_unconfirmed &&
+         result.cell.connect() == Connect::kRdmaCm;
+}
+
+/// What to ask for. A measured cell is asked for as it was, so that the result joins its history.
+/// An imported one is asked for as it ran, and an end whose memory is unknown gets the other end's.
+Cell cell_to_run(const Run& run, const CellResult& result) {
+  Cell cell = without_labels(run.source == RunSource::kMeasured ? result.cell : as_run(result));
+  if (run.source == RunSource::kMeasured && result.connect_unset) cell[Axis::kConnect] = kUnset;
+  if (mtu_was_not_applied(run, result)) cell[Axis::kMtu] = kUnset;
   for (const End end : {End::kClient, End::kServer}) {
-    const auto runnable = [&](End which) { return cell.memory(which) < Memory::kOther; };
-    if (!runnable(end))
-      cell[memory_axis(end)] = runnable(other(end)) ? cell[memory_axis(other(end))] : 0;
+    if (cell.memory(end) == Memory::kUnknown)
+      cell[memory_axis(end)] = cell[memory_axis(other(end))];
   }
+  return cell;
+}
+
+/// `mlx5_0` or `mlx4_0:2`, as --device takes it. Empty if it is not known.
+std::string nic_of(const Run& run, const CellResult& result, End end) {
+  if (std::string logged = method::of(place_of(result), end, place::kNic); !logged.empty())
+    return logged;
+  // Among cells from several places, the run's device may be another cell's.
+  if (!labels_of(result.cell).empty()) return "";
+  const std::string device = fact(facts_of(run, end), "device");
+  const std::string port = fact(facts_of(run, end), "port");
+  return device.empty() || port.empty() || port == "1" ? device : device + ":" + port;
+}
+
+/// Why rdmabench cannot measure this cell, as a clause. Empty if it can.
+std::string why_not_runnable(const Run& run, const CellResult& result) {
+  const Cell cell = cell_to_run(run, result);
+  for (const End end : {End::kClient, End::kServer}) {
+    if (cell.memory(end) == Memory::kOther) {
+      return "the test used memory that rdmabench cannot allocate, such as a ROCm GPU's or CUDA "
+             "managed memory";
+    }
+    if (cell.memory(end) == Memory::kUnknown)
+      return "neither end's memory is known; give it to `import`, as in --set memory=host";
+    if (nic_of(run, result, end) == kSeveral)
+      return "the figure may be of several NICs; delete the run and import its logs again";
+  }
+  if (cell[Axis::kSize] == kUnset) return "the message size is not known";
+  // The importer keeps a value in the method if its axis cannot hold it.
+  for (const AxisInfo& row : all_axes()) {
+    if (const std::string value = fact(result.method, std::string(row.name));
+        !value.empty() && cell[row.axis] == kUnset)
+      return fmt::format("rdmabench cannot run {}={}", row.name, value);
+  }
+  if (result.method.contains("ports")) return "the test used two ports at once";
+  if (const std::string flags = fact(result.method, "other_flags"); !flags.empty())
+    return fmt::format("rdmabench has nothing like perftest's {}", flags);
+  const auto skipped = skip_reason(with_defaults(cell));
+  return skipped ? skipped->what() : "";
+}
+
+/// A scenario's matrix that plans this cell. Some defaults change with GPU memory, also for a host
+/// cell that is planned beside its GPU twin.
+std::string matrix_for(const Cell& cell, bool beside_gpu) {
   std::vector<std::string> members;
   for (const AxisInfo& row : all_axes()) {
-    const bool memory = std::ranges::count(kMemoryAxes, row.axis) != 0;
-    const bool named =
-        row.axis == Axis::kOp || row.axis == Axis::kSize || departs_from_default(cell, row.axis);
-    if (memory || cell[row.axis] == kUnset || !named) continue;
-    const std::string value = value_text(row.axis, cell[row.axis]);
+    const Axis axis = row.axis;
+    if (cell[axis] == kUnset || std::ranges::count(kMemoryAxes, axis) != 0) continue;
+    // If `connect` is left out, the cell may fall back to verbs.
+    const bool named = axis == Axis::kOp || axis == Axis::kSize || axis == Axis::kConnect ||
+                       departs_from_default(cell, axis) ||
+                       cell[axis] != with_defaults(cell.without({&axis, 1}), beside_gpu)[axis];
+    if (!named) continue;
+    const std::string value = value_text(axis, cell[axis]);
     members.push_back(fmt::format(R"("{}":{})", row.name,
                                   row.type == AxisType::kChoice ? '"' + value + '"' : value));
   }
-  // An unknown axis makes `run` refuse the command. Leaving it out would measure another cell.
-  for (const auto& [name, value] : cell.unknown_axes)
-    members.push_back(printable(json_string(name) + ":" + value));
   members.push_back(fmt::format(R"("memory":"{}")", memory_label(cell)));
   return "{" + joined(members, ",") + "}";
 }
@@ -47,27 +103,142 @@ std::string settings_for(const Run& run, const CellResult& result) {
   return members.empty() ? "" : R"("run":{)" + joined(members, ",") + "},";
 }
 
+/// The options that give this end the NIC and the GPU that it had.
+Facts node_options_of(const Run& run, const CellResult& result, End end) {
+  Facts options{{"device", nic_of(run, result, end)}};
+  const std::string gpu = method::of(place_of(result), end, place::kGpu);
+  if (gpu.find_first_not_of("0123456789") == std::string::npos) options["gpu"] = gpu;
+  // Under rdma_cm, perftest leaves these to the route.
+  if (result.cell.connect() == Connect::kVerbs && end == End::kClient) {
+    options["gid-index"] = fact(result.method, "gid_index");
+    options["pkey-index"] = fact(result.method, "pkey_index");
+  }
+  std::erase_if(options, [](const auto& option) { return option.second.empty(); });
+  return options;
+}
+
+bool ran_without_server(const Run& run) {
+  const auto same = [&](const char* name) {
+    return fact(run.client, name) == fact(run.server, name);
+  };
+  return run.source == RunSource::kMeasured && !run.options.contains("server") &&
+         std::ranges::all_of(std::array{"host", "device", "port"}, same);
+}
+
+std::string host_of(const Run& run, const CellResult& result, End end) {
+  const Place place = place_of(result);
+  for (const char* field : {place::kName, place::kHost}) {
+    if (std::string name = method::of(place, end, field); !name.empty()) return name;
+  }
+  return fact(facts_of(run, end), "host");
+}
+
+std::string options_text(const Facts& options) {
+  std::string text;
+  for (const auto& [name, value] : options)
+    text +=
+        " " + shell_quoted(printable("--" + name + (name.ends_with("-verbs") ? "" : "=" + value)));
+  return text;
+}
+
+/// The finding's twin, if the subject's command can measure it too.
+const CellResult* twin_to_run(const Assessment& assessment, const Finding& finding) {
+  const CellResult* twin = assessment.baseline_run == nullptr ? finding.twin : nullptr;
+  if (twin == nullptr || !why_not_runnable(*assessment.run, *twin).empty()) return nullptr;
+  const bool elsewhere = !differences(place_of(*twin), place_of(*finding.subject)).empty();
+  return elsewhere ? nullptr : twin;
+}
+
+/// For a run that was not started with `run --server`, whose options would say all this.
+std::string where_to_run(const Run& run, const CellResult& result) {
+  if (ran_without_server(run) || run.options.contains("server")) return "";
+  const std::string client = host_of(run, result, End::kClient);
+  const Facts server = node_options_of(run, result, End::kServer);
+  if (client.empty() && server.empty()) return "";
+  return fmt::format("Run it on {}, with `rdmabench serve{}` on the server.",
+                     client.empty() ? "the client" : client, options_text(server));
+}
+
+/// `run` takes a GPU's index, which a PCI address does not give.
+std::string gpu_to_choose(const Run& run, const CellResult& result, End end) {
+  if (!on_gpu(result.cell.memory(end)) || run.options.contains("server") || ran_without_server(run))
+    return "";
+  std::string bus = method::of(place_of(result), end, place::kGpuBus);
+  if (bus.empty()) bus = fact(facts_of(run, end), "gpu_pci");
+  if (bus.empty() || node_options_of(run, result, end).contains("gpu")) return "";
+  return fmt::format(
+      "The {}'s GPU was the one at {}; give its index with --gpu unless it is the nearest to the "
+      "NIC.",
+      name_of(end), bus);
+}
+
+std::string assumptions(const Run& run, const CellResult& result) {
+  std::vector<std::string> guesses;
+  const Cell cell = cell_to_run(run, result);
+  for (const End end : {End::kClient, End::kServer}) {
+    if (result.cell.memory(end) == Memory::kUnknown)
+      guesses.push_back(fmt::format("that the {} had the same memory as the {}", name_of(end),
+                                    name_of(other(end))));
+  }
+  std::vector<std::string> unknown;
+  for (const AxisInfo& row : all_axes()) {
+    if (run.source != RunSource::kMeasured && cell[row.axis] == kUnset &&
+        row.default_value != kUnset)
+      unknown.emplace_back(row.name);
+  }
+  if (!unknown.empty()) guesses.push_back("the default for " + joined(unknown, ", "));
+  return guesses.empty() ? ""
+                         : fmt::format("It assumes {}, which the imported result does not show.",
+                                       joined(guesses, ", and "));
+}
+
 }  // namespace
 
 std::string reproduce_command(const Assessment& assessment, const Finding& finding) {
   const Run& run = *assessment.run;
-  const bool paired = finding.twin != nullptr && assessment.baseline_run == nullptr;
-  const std::string matrix =
-      paired ? fmt::format("[{},{}]", matrix_for(*finding.twin), matrix_for(*finding.subject))
-             : matrix_for(*finding.subject);
-  std::string command =
-      fmt::format("echo {} | rdmabench run -",
-                  shell_quoted(fmt::format(R"({{{}"matrix":{}}})",
-                                           settings_for(run, *finding.subject), matrix)));
-  for (const auto& [name, value] : run.options)
-    command +=
-        " " + shell_quoted(printable("--" + name + (name.ends_with("-verbs") ? "" : "=" + value)));
-  if (!run.options.contains("server") &&
-      (run.source != RunSource::kMeasured || fact(run.client, "host") != fact(run.server, "host")))
-    command += " --server=" + (run.server.contains("host")
-                                   ? shell_quoted(printable(fact(run.server, "host")))
-                                   : "SERVER");
+  const CellResult& subject = *finding.subject;
+  if (!why_not_runnable(run, subject).empty()) return "";
+  const Cell cell = cell_to_run(run, subject);
+  std::string matrix = matrix_for(cell, false);
+  Facts options = run.options;
+  options.merge(node_options_of(run, subject, End::kClient));
+  if (const CellResult* twin = twin_to_run(assessment, finding)) {
+    const Cell twin_cell = cell_to_run(run, *twin);
+    const bool gpu = cell.uses_gpu() || twin_cell.uses_gpu();
+    matrix = fmt::format("[{},{}]", matrix_for(twin_cell, gpu), matrix_for(cell, gpu));
+    options.merge(node_options_of(run, *twin, End::kClient));
+  }
+  std::string command = fmt::format(
+      "echo {} | rdmabench run -{}",
+      shell_quoted(fmt::format(R"({{{}"matrix":{}}})", settings_for(run, subject), matrix)),
+      options_text(options));
+  if (!options.contains("server") && !ran_without_server(run)) {
+    const std::string server = host_of(run, subject, End::kServer);
+    command += " --server=" + (server.empty() ? "SERVER" : shell_quoted(printable(server)));
+  }
   return command;
+}
+
+std::string reproduce_note(const Assessment& assessment, const Finding& finding) {
+  const Run& run = *assessment.run;
+  const CellResult& subject = *finding.subject;
+  if (const std::string why = why_not_runnable(run, subject); !why.empty())
+    return printable(fmt::format("No command measures this again: {}.", why));
+  std::vector<std::string> sentences{
+      where_to_run(run, subject), gpu_to_choose(run, subject, End::kClient),
+      gpu_to_choose(run, subject, End::kServer), assumptions(run, subject)};
+  if (mtu_was_not_applied(run, subject))
+    sentences.emplace_back("It leaves the MTU to the path, as perftest does under -R.");
+  if (finding.twin != nullptr && assessment.baseline_run == nullptr &&
+      twin_to_run(assessment, finding) == nullptr) {
+    const std::string why = why_not_runnable(run, *finding.twin);
+    sentences.push_back(why.empty() ? fmt::format("It leaves out the twin, which ran with {}.",
+                                                  place_text(differences(place_of(*finding.twin),
+                                                                         place_of(subject))))
+                                    : fmt::format("It leaves out the twin: {}.", why));
+  }
+  std::erase(sentences, "");
+  return printable(joined(sentences, " "));
 }
 
 }  // namespace rdmabench

@@ -207,8 +207,8 @@ TEST(Summaries, KeepCellsWithAnUnknownAxisApartAndNameIt) {
   EXPECT_THAT(summary_texts(all),
               testing::ElementsAre("both dmabuf cells: bandwidth -50.0%",
                                    "both dmabuf cells with odp=true: bandwidth -50.0%"));
-  const std::string scenario = split(reproduce_command(all, all.findings.back()), '\'').at(1);
-  EXPECT_THAT(error_of([&] { plan_from_json(scenario); }), HasSubstr("odp"));
+  EXPECT_EQ(reproduce_command(all, all.findings.back()), "");
+  EXPECT_THAT(reproduce_note(all, all.findings.back()), HasSubstr("does not know the axis odp"));
 }
 
 TEST(Summaries, SayWhatFindingsShareAndWhereTheGapOpens) {
