@@ -8,11 +8,17 @@
 namespace rdmabench {
 namespace {
 
-/// `AXIS` or `AXIS=BASELINE`.
+/// `AXIS`, `AXIS=BASELINE` or `place`.
 workflow::ComparedAxis parse_compared_axis(std::string_view text) {
   const auto equals = text.find('=');
   const std::string_view name = trimmed(text.substr(0, equals));
   workflow::ComparedAxis by;
+  if (same_name(name, "place")) {
+    if (equals != std::string_view::npos)
+      throw InputError("place takes no value: each cell is compared with the fastest");
+    by.place = true;
+    return by;
+  }
   if (same_name(name, "dscp")) {
     by.axis = Axis::kTos;
     if (equals != std::string_view::npos) by.baseline = parse_dscp_as_tos(text.substr(equals + 1));
@@ -26,7 +32,8 @@ workflow::ComparedAxis parse_compared_axis(std::string_view text) {
     }
   }
   if (equals != std::string_view::npos)
-    by.baseline = parse_value(by.axis.value_or(Axis::kClientMemory), text.substr(equals + 1));
+    by.baseline =
+        parse_selected_value(by.axis.value_or(Axis::kClientMemory), text.substr(equals + 1));
   return by;
 }
 
@@ -57,15 +64,17 @@ ExitStatus compare_main(const Arguments& arguments) {
 }  // namespace
 
 Command compare_command() {
-  return {"compare",
-          "[RUN [RUN]]",
-          "Compare GPU with host memory in one run, or a second run with a first",
-          {{"by", "AXIS[=VALUE]", "Compare the values of this axis; VALUE is the baseline"},
-           kThresholdOption,
-           kWhereOption,
-           kExpectOption,
-           kAllRowsOption},
-          compare_main};
+  return {
+      "compare",
+      "[RUN [RUN]]",
+      "Compare GPU with host memory in one run, or a second run with a first",
+      {{"by", "AXIS[=VALUE]",
+        "Compare the values of this axis; VALUE is the baseline. `place` compares NICs and hosts"},
+       kThresholdOption,
+       kWhereOption,
+       kExpectOption,
+       kAllRowsOption},
+      compare_main};
 }
 
 }  // namespace rdmabench

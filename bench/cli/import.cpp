@@ -31,7 +31,7 @@ ImportOptions import_options(const Arguments& arguments) {
       assignment.fail(error.what());
     }
     assignment.reject_unknown_keys(keys);
-    axes.override_with(Matrix(assignment));
+    axes.override_with(Matrix(assignment, parse_selected_value));
     if (axes.size() != 1) assignment.fail("give one value");
   }
   axes.for_each([&](const Cell& cell) { options.axes = cell; });

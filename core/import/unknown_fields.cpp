@@ -11,6 +11,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "model/place.hpp"
 
 namespace rdmabench {
 namespace {
@@ -166,6 +167,7 @@ FieldDecision decide(const std::string& name, const Json& value,
                      const RowDeclaration& declaration) {
   if (const auto axis = declaration.axes.find(name); axis != declaration.axes.end()) {
     if (!axis->second.is_object() && value == axis->second) return {};
+    if (is_place_field(name)) return {true, ""};
     return {true,
             fmt::format(R"(this release does not know the axis "{}", {})", name, kOwnHistory)};
   }

@@ -8,6 +8,7 @@
 #include "base/version.hpp"
 #include "model/future_date.hpp"
 #include "model/json.hpp"
+#include "model/place.hpp"
 #include "report/json_fields.hpp"
 
 namespace rdmabench {
@@ -31,8 +32,10 @@ void add_format(Json& row, const CellResult& result) {
 /// CSV has no column for an unknown axis, so the caveat names it.
 std::string caveat_for(const Cell& cell, const std::string& run_caveat) {
   if (cell.unknown_axes.empty()) return run_caveat;
-  return fmt::format("{}{}Measured with {}, which this release does not know.", run_caveat,
-                     run_caveat.empty() ? "" : " ", unknown_axes_label(cell));
+  const bool only_labels = without_labels(cell).unknown_axes.empty();
+  return fmt::format("{}{}Measured with {}{}.", run_caveat, run_caveat.empty() ? "" : " ",
+                     unknown_axes_label(cell),
+                     only_labels ? "" : ", which this release does not know");
 }
 
 /// The same fields for every cell: these are the columns of CSV.

@@ -5,12 +5,14 @@
 
 #include "analysis/compare.hpp"
 #include "analysis/expectations.hpp"
+#include "analysis/places.hpp"
 #include "scenario/plan.hpp"
 
 namespace rdmabench::workflow {
 namespace {
 
 Assessment compare_along(const Run& run, const ComparedAxis& by, double threshold_pct) {
+  if (by.place) return compare_places(run, threshold_pct);
   if (by.axis) return compare_by(run, *by.axis, by.baseline, threshold_pct);
   if (const AxisValue memory = by.baseline.value_or(kUnset); memory != kUnset)
     return compare_memory(run, threshold_pct, static_cast<Memory>(memory));
@@ -31,6 +33,8 @@ Assessment compare_twins(const Run& run, const std::optional<ComparedAxis>& by,
   const double threshold_pct = limits.threshold_pct.value_or(kDefaultThresholdPct);
   Assessment assessment =
       by ? compare_along(run, *by, threshold_pct) : compare_memory(run, threshold_pct);
+  if (!by && assessment.findings.empty() && has_places(run))
+    assessment = compare_places(run, threshold_pct);
   if (!limits.expect.empty() || !limits.threshold_pct) apply_ratio_rules(assessment, limits.expect);
   return assessment;
 }

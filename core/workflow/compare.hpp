@@ -21,6 +21,7 @@ struct GapLimits {
 struct ComparedAxis {
   std::optional<Axis> axis;           ///< none for the memory of both ends
   std::optional<AxisValue> baseline;  ///< the value to compare against; none for the default one
+  bool place = false;                 ///< they differ in NIC, host or GPU instead
 };
 
 struct CompareOptions {
