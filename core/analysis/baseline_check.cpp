@@ -85,10 +85,15 @@ TestbedNoise testbed_noise(std::span<FigureTest* const> tests) {
   std::vector<double> noises;
   std::vector<double> levels;
   for (const FigureTest* test : tests) {
-    const std::span<const PastFigure> record = test->series->record;
+    const Series& series = *test->series;
+    const std::span<const PastFigure> record = series.record;
     levels.clear();
+    // A loss would pass for correlated noise, and excuse itself. So the figure that is being judged
+    // is left out, and so are suspect and regressed ones.
     for (const PastFigure& figure : record.last(std::min(record.size(), Series::kRecentRuns))) {
-      if (!figure.in_ended_loss) levels.push_back(figure.level);
+      const bool in_open_loss = series.onset.run != 0 && figure.run >= series.onset.run;
+      if (!figure.in_ended_loss && !in_open_loss && &figure != &record.back())
+        levels.push_back(figure.level);
     }
     correlation.add(levels);
     if (levels.size() > 1) noises.push_back(noise_from_steps(levels));

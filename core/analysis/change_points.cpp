@@ -88,7 +88,7 @@ double misfit_in_correlated_noise(std::span<const double> logs, const ChangePoin
 /// removes the point, or the two points around a bump, that such noise explains best. It returns
 /// false if it explains none.
 bool remove_a_wander(std::span<const double> logs, ChangePoints& points) {
-  constexpr std::array kMinLikelihoodRatio{16.0, 26.0};  // for one point, and for two
+  constexpr std::array kMinLikelihoodRatio{17.0, 27.0};  // for one point, and for two
   const double misfit = misfit_in_correlated_noise(logs, points);
   ChangePoints best;
   double weakest = 1;

@@ -69,8 +69,9 @@ TEST_F(GateTest, ADropIsSuspectThenARegressionUntilItIsFixed) {
   EXPECT_THAT(last[0].baseline, testing::Optional(testing::DoubleNear(100, 0.3)));
   for (int lucky = 0; lucky < 30; ++lucky)
     EXPECT_THAT(judge_each({97.5, 90}), ElementsAre(testing::_, kRegression));
-  EXPECT_THAT(judge_each({100, 90, 100, 100, 90, 110}),
-              ElementsAre(kOk, kRegression, kOk, kOk, kSuspect, kImproved));
+  EXPECT_THAT(judge_each({100, 90, 100, 100}), ElementsAre(kOk, kRegression, kOk, kOk));
+  steady_runs(20);
+  EXPECT_THAT(judge_each({90, 110}), ElementsAre(kSuspect, kImproved));
 }
 
 TEST_F(GateTest, ItTakesEightRunsButACollapseTakesOne) {
@@ -136,7 +137,7 @@ TEST(GateOnNoisyTails, RaisesNoAlarmWhileItsHistoryIsShort) {
 TEST_F(GateTest, ADriftFailsAgainstTheLevelBeforeItUntilItIsMended) {
   steady_runs(20);
   int runs = 0;
-  while (++runs < 40 && judge_one((100 + runs % 3) * std::pow(0.997, runs)) != kRegression)
+  while (++runs < 40 && judge_one((99 + runs % 3) * std::pow(0.997, runs)) != kRegression)
     continue;
   EXPECT_LT(runs, 25);
   for (; runs < 150; ++runs) ASSERT_EQ(judge_one(100 * std::pow(0.997, runs)), kRegression);

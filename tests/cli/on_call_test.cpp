@@ -1,5 +1,6 @@
 // What `check`, `accept` and `history` tell whoever is on call.
 #include <cmath>
+#include <random>
 
 #include "cli/nights.hpp"
 #include "support/sample_run.hpp"
@@ -57,9 +58,10 @@ TEST_F(OnCall, TwoLossesAreTwoFindingsAndBrokenRulesAndMissingCellsHaveADateToo)
 }
 
 TEST_F(OnCall, ADriftIsOneFindingWithItsTotalInCheckAndInHistory) {
-  int figures = 0;
+  std::mt19937 random(1);
+  std::normal_distribution<double> noisy(100, 0.5);
   import_nights(0, 59, [&](int night, bool, int) {
-    return gbps((99 + ++figures * 7 % 11 * 0.2) * std::pow(0.997, std::max(0, night - 20)));
+    return gbps(noisy(random) * std::pow(0.997, std::max(0, night - 20)));
   });
   const Json summaries = json_of({"check"})["summaries"];
   ASSERT_EQ(summaries.size(), 1U) << summaries;
