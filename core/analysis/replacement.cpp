@@ -4,6 +4,7 @@
 #include <cctype>
 #include <utility>
 
+#include "model/place.hpp"
 #include "model/statistics.hpp"
 
 namespace rdmabench {
@@ -14,9 +15,10 @@ namespace {
 constexpr std::size_t kRunsToSupersede = 10;
 
 /// The axes that say what traffic is sent, and whether each end's memory is on a GPU. A change in
-/// any of them is meant to give another figure.
+/// any of them is meant to give another figure. An axis that this release does not know may be one.
 Cell traffic_of(const Cell& cell) {
   Cell traffic;
+  traffic.unknown_axes = without_labels(cell).unknown_axes;
   for (const Axis axis :
        {Axis::kOp, Axis::kKind, Axis::kSize, Axis::kQps, Axis::kThreads, Axis::kBidirectional})
     traffic[axis] = cell[axis];

@@ -6,6 +6,7 @@
 
 #include "micro/gate_simulation.hpp"
 #include "model/json.hpp"
+#include "model/place.hpp"
 #include "support/program.hpp"
 
 namespace rdmabench::test {
@@ -137,8 +138,7 @@ TEST(GateOnNoisyTails, RaisesNoAlarmWhileItsHistoryIsShort) {
 TEST_F(GateTest, ADriftFailsAgainstTheLevelBeforeItUntilItIsMended) {
   steady_runs(20);
   int runs = 0;
-  while (++runs < 40 && judge_one((99 + runs % 3) * std::pow(0.997, runs)) != kRegression)
-    continue;
+  while (++runs < 40 && judge_one((99 + runs % 3) * std::pow(0.997, runs)) != kRegression) continue;
   EXPECT_LT(runs, 25);
   for (; runs < 150; ++runs) ASSERT_EQ(judge_one(100 * std::pow(0.997, runs)), kRegression);
   EXPECT_THAT(last[0].baseline, testing::Optional(testing::DoubleNear(100, 0.5)));
@@ -216,9 +216,9 @@ TEST_F(GateTest, ACellTakesOverTheHistoryOfOneThatSentTheSameTraffic) {
     axes = usual;
     EXPECT_EQ(judge_one(100), kOk);
   }
-  axes.unknown_axes["odp"] = "true";
+  axes = with_labels(usual, {{"client_nic", "mlx5_4"}});
   EXPECT_EQ(judge_one(50), kRegression);
-  EXPECT_EQ(method::changes_text(last[0].method_changes), "odp: (none) → true");
+  EXPECT_EQ(method::changes_text(last[0].method_changes), R"(client_nic: (none) → "mlx5_4")");
 }
 
 TEST_F(GateTest, ACellThatSendsOtherTrafficStartsAfreshAndSaysSo) {
@@ -226,6 +226,10 @@ TEST_F(GateTest, ACellThatSendsOtherTrafficStartsAfreshAndSaysSo) {
   axes[Axis::kQps] = 16;
   EXPECT_EQ(judge_one(50), kNoHistory);
   EXPECT_EQ(method::changes_text(last[0].changes_from_absent_cell), "qps: 1 → 16");
+  axes[Axis::kQps] = 1;
+  axes.unknown_axes["odp"] = "true";
+  EXPECT_EQ(judge_one(50), kNoHistory);
+  EXPECT_EQ(method::changes_text(last[0].changes_from_absent_cell), "odp: (none) → true");
 }
 
 TEST_F(GateTest, ASettingThatComesBackIsJudgedByItsSuccessorUnlessItWasAccepted) {
