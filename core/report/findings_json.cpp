@@ -32,6 +32,12 @@ void add_since(Json& row, const Finding& finding) {
   row["environment_changes"] = since ? changes_json(since->environment_changes) : Json::array();
 }
 
+void add_reproduce(Json& row, const Assessment& assessment, const Finding& finding) {
+  const bool notable = finding.verdict < Verdict::kNoHistory;
+  row["reproduce"] = text_or_null(notable ? reproduce_command(assessment, finding) : "");
+  row["reproduce_note"] = text_or_null(notable ? reproduce_note(assessment, finding) : "");
+}
+
 Json finding_fields(const Assessment& assessment, const RunCeilings& run_ceilings,
                     const Finding& finding) {
   const Run& run = *assessment.run;
@@ -62,10 +68,8 @@ Json finding_fields(const Assessment& assessment, const RunCeilings& run_ceiling
        {"ceiling_pct",
         finding.value ? number_or_null(run_ceilings.percent_reached(*finding.subject)) : Json()},
        {"run", run.name()},
-       {"testbed", text_or_null(run.testbed)},
-       {"reproduce", finding.verdict < Verdict::kNoHistory
-                         ? Json(reproduce_command(assessment, finding))
-                         : Json()}});
+       {"testbed", text_or_null(run.testbed)}});
+  add_reproduce(row, assessment, finding);
   add_since(row, finding);
   return row;
 }
@@ -93,8 +97,8 @@ std::string findings_json(std::span<const Assessment> all) {
                {"text", summary.text},
                {"count", summary.count},
                {"details", summary_details(one, summary)},
-               {"reproduce", reproduce_command(one, *summary.worst)},
                {"testbed", text_or_null(one.run->testbed)}};
+      add_reproduce(row, one, *summary.worst);
       add_since(row, *summary.worst);
       summaries.push_back(json_text(row));
     }

@@ -65,12 +65,15 @@ std::string verdicts_html(const RunReport& report) {
 }
 
 std::string summary_html(const Assessment& all, const FindingSummary& summary) {
+  const std::string command = reproduce_command(all, *summary.worst);
+  const std::string note = reproduce_note(all, *summary.worst);
   const std::string verdict = name_of(summary.verdict);
   return fmt::format(
       "<div class=\"finding\"><p><span class=\"badge "
       "{0}\">{0}</span>{1}</p>\n{2}<details>{3}{4}</details></div>\n",
       verdict, html_escaped(summary.text), bullets(summary_details(all, summary)),
-      element("summary", "Reproduce"), element("pre", reproduce_command(all, *summary.worst)));
+      element("summary", "Reproduce"),
+      (command.empty() ? "" : element("pre", command)) + (note.empty() ? "" : element("p", note)));
 }
 
 std::string findings_html(const RunReport& report) {

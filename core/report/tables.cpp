@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/ceilings.hpp"
+#include "analysis/places.hpp"
 #include "base/text.hpp"
 #include "doctor/relevant_findings.hpp"
 #include "model/counter_kinds.hpp"
@@ -267,6 +268,7 @@ std::vector<ReasonGroup> reason_groups(const Run& run) {
 
 std::vector<std::string> run_notes(const Run& run) {
   std::vector<std::string> notes = unstable_cell_notes(run);
+  std::ranges::copy(place_notes(run), std::back_inserter(notes));
   std::ranges::copy(method::notes(run), std::back_inserter(notes));
   std::ranges::copy(RunCeilings(run).notes(), std::back_inserter(notes));
   return notes;

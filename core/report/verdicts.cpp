@@ -67,8 +67,11 @@ std::string one_text(const Assessment& all, bool every_row) {
     text += "\n";
     line(name_of(summary.verdict) + ": " + summary.text);
     for (const std::string& detail : summary_details(all, summary)) line("  " + detail);
-    if (worth_reproducing(summary))
-      line("  To reproduce: " + reproduce_command(all, *summary.worst));
+    if (!worth_reproducing(summary)) continue;
+    if (const std::string command = reproduce_command(all, *summary.worst); !command.empty())
+      line("  To reproduce: " + command);
+    if (const std::string note = reproduce_note(all, *summary.worst); !note.empty())
+      line("  " + note);
   }
   text += "\n";
   std::ranges::for_each(gap_start_lines(all), line);
@@ -85,9 +88,12 @@ std::string one_markdown(const Assessment& all, bool every_row) {
     text += fmt::format("\n**{}**: {}\n", name_of(summary.verdict), markdown_escaped(summary.text));
     for (const std::string& detail : summary_details(all, summary))
       text += "\n" + markdown_escaped(detail) + "\n";
+    if (!worth_reproducing(summary)) continue;
     // The block is indented and not fenced, since backticks in the command could end a fence.
-    if (worth_reproducing(summary))
-      text += "\n    " + reproduce_command(all, *summary.worst) + "\n";
+    if (const std::string command = reproduce_command(all, *summary.worst); !command.empty())
+      text += "\n    " + command + "\n";
+    if (const std::string note = reproduce_note(all, *summary.worst); !note.empty())
+      text += "\n" + markdown_escaped(note) + "\n";
   }
   if (const Listing listing = listing_of(all, every_row); !listing.rows.empty()) {
     text += "\n" + findings_table(all, listing.rows).markdown();
@@ -126,6 +132,13 @@ std::string finding_message(const Assessment& all, const Finding& finding) {
                                                     : text;
 }
 
+std::string failure_body(const Assessment& all, const Finding& finding) {
+  std::vector<std::string> lines{xml_escaped(reproduce_command(all, finding)),
+                                 xml_escaped(reproduce_note(all, finding))};
+  std::erase(lines, "");
+  return joined(lines, "\n");
+}
+
 bool left_unjudged(const Finding& finding) {
   return !finding.fails &&
          (finding.verdict == Verdict::kMissing || finding.verdict == Verdict::kNoHistory ||
@@ -143,9 +156,8 @@ std::string one_suite(const Assessment& all) {
                     xml_escaped(describe(finding.subject->cell) +
                                 (finding.rule.empty() ? "" : ": " + finding.rule)));
     if (finding.fails) {
-      cases +=
-          fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", name_of(finding.verdict),
-                      message, xml_escaped(reproduce_command(all, finding)));
+      cases += fmt::format(R"(<failure type="{}" message="{}">{}</failure>)",
+                           name_of(finding.verdict), message, failure_body(all, finding));
     } else {
       cases += left_unjudged(finding) ? fmt::format(R"(<skipped message="{}"/>)", message)
                                       : fmt::format("<system-out>{}</system-out>", message);

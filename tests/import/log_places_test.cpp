@@ -3,6 +3,7 @@
 #include "analysis/places.hpp"
 #include "base/text.hpp"
 #include "import/placed_logs.hpp"
+#include "system/file.hpp"
 
 namespace rdmabench::test {
 namespace {
@@ -226,7 +227,7 @@ class ImportedPlaces : public ProgramTest {
 TEST_F(ImportedPlaces, ImportNamesTheSlowNicAndCompareFails) {
   EXPECT_THAT(import_logs(night_of(3)).err, HasSubstr("Slow: client_nic=mlx5_1 has 303.00 Gb/s"));
   EXPECT_THAT(import_logs(night_of(3)).out, HasSubstr("already here"));
-  EXPECT_THAT(rdmabench({"show"}).out, HasSubstr("client_nic=mlx5_2"));
+  EXPECT_THAT(rdmabench({"show"}).out, HasSubstr("Slow: client_nic=mlx5_2 has"));
   for (const Words& compare : {Words{"compare"}, Words{"compare", "--by", "place"}}) {
     const CommandResult compared = rdmabench(compare);
     EXPECT_EQ(compared.status, 1);
@@ -234,6 +235,17 @@ TEST_F(ImportedPlaces, ImportNamesTheSlowNicAndCompareFails) {
   }
   EXPECT_THAT(rdmabench({"compare", "--where", "client_nic=mlx5_2"}).out,
               AllOf(Not(HasSubstr("-22.5%")), HasSubstr("-18.2%")));
+}
+
+TEST_F(ImportedPlaces, ARocmGapSaysInEveryFormatWhyThereIsNoCommand) {
+  import_logs({PlacedLog(), {.gbps = 100, .command = "$ ib_write_bw --use_rocm=0 b"}});
+  ASSERT_EQ(rdmabench({"report", "--out", scratch.path("report")}).status, 0);
+  Words outputs{read_file(scratch.path("report/index.html"))};
+  for (const char* format : {"text", "markdown", "junit", "json"})
+    outputs.push_back(rdmabench({"compare", "--format", format}).out);
+  EXPECT_THAT(outputs, testing::Each(AllOf(HasSubstr("No command measures this again"),
+                                           Not(HasSubstr("rdmabench run")))));
+  EXPECT_EQ(Json::parse(outputs.back())["summaries"].at(0)["reproduce"], nullptr);
 }
 
 TEST_F(ImportedPlaces, EachNicHasItsOwnHistoryAndCheckJudgesAll) {
