@@ -19,7 +19,8 @@ namespace {
 constexpr std::array<Option, 5> kCommonOptions{{
     {"db", "FILE", "The database (default: RDMABENCH_DB, else ./rdmabench.db)"},
     {"format", "FORMAT",
-     "text or json; for results also jsonl and csv; for findings also markdown and junit"},
+     "text or json; for results also jsonl and csv; for findings also markdown and junit; "
+     "for export also prometheus"},
     {"device", "NAME[:PORT]",
      "This node's RDMA device (default: the one routed to the peer, else the first that is up)",
      'd'},

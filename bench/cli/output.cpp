@@ -22,16 +22,18 @@ void print_progress(std::string_view text) { std::fwrite(text.data(), 1, text.si
 
 void print_note(const std::string& line) { print_progress(printable(line) + "\n"); }
 
-RunPrinter::RunPrinter(std::string format) : format_(std::move(format)) {
+void RunPrinter::print_header_once() {
+  if (std::exchange(header_printed_, true)) return;
   if (format_ == "csv") print_result(csv_header());
   if (format_ == "json") print_result(R"({"cells":[)");
 }
 
-void RunPrinter::print(const Run& run) {
+void RunPrinter::print(const Run& run, const RunCeilings& ceilings) {
+  print_header_once();
   if (format_ == "text") {
-    print_result(run_text(run, true));
+    print_result(run_text(run, true, &ceilings));
   } else if (format_ == "csv") {
-    print_result(csv_rows(run));
+    print_result(csv_rows(run, ceilings));
   } else {
     std::string text;
     for (const std::string& row : export_rows(run, run.uid != last_uid_)) {
@@ -43,7 +45,8 @@ void RunPrinter::print(const Run& run) {
   }
 }
 
-void RunPrinter::finish() const {
+void RunPrinter::finish() {
+  print_header_once();
   if (format_ == "json") print_result("\n]}\n");
 }
 

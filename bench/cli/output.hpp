@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/ceilings.hpp"
 #include "model/result.hpp"
 
 /// Results go to standard output, and everything else to standard error.
@@ -15,17 +16,23 @@ void print_progress(std::string_view text);
 /// To standard error as one line, with control characters replaced.
 void print_note(const std::string& line);
 
-/// Prints runs as `text`, `json`, `jsonl` or `csv`, one after another.
+/// Prints runs as `text`, `json`, `jsonl` or `csv`, one after another. Nothing is printed until
+/// the first call, so an error before that leaves the output empty.
 class RunPrinter {
  public:
-  explicit RunPrinter(std::string format);
-  /// Except as text, a run may come in several parts, one after another.
-  void print(const Run& run);
+  explicit RunPrinter(std::string format) : format_(std::move(format)) {}
+  void print(const Run& run) { print(run, RunCeilings(run)); }
+  /// For some of a run's cells, with the ceilings of the whole run. Except as text, a run may come
+  /// in several parts, one after another.
+  void print(const Run& run, const RunCeilings& ceilings);
   /// Call after the last run.
-  void finish() const;
+  void finish();
 
  private:
+  void print_header_once();
+
   std::string format_;
+  bool header_printed_ = false;
   bool first_row_ = true;
   std::string last_uid_;  ///< of the run whose rows were printed last
 };

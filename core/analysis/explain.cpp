@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/ceilings.hpp"
 #include "base/text.hpp"
+#include "model/ceilings.hpp"
 #include "model/counter_kinds.hpp"
 
 namespace rdmabench {

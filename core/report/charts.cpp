@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "analysis/ceilings.hpp"
 #include "base/text.hpp"
+#include "model/ceilings.hpp"
 
 namespace rdmabench {
 namespace {

@@ -38,7 +38,7 @@ std::string caveat_for(const Cell& cell, const std::string& run_caveat) {
                      only_labels ? "" : ", which this release does not know");
 }
 
-/// The same fields for every cell: these are the columns of CSV.
+/// The same fields for every cell.
 Json scalar_fields(const Run& run, const CellResult& result, const std::string& run_caveat) {
   Json row = run_fields(run);
   add_known_axes(row, result);
@@ -62,6 +62,19 @@ Json scalar_fields(const Run& run, const CellResult& result, const std::string& 
   row["caveat"] = text_or_null(caveat_for(result.cell, run_caveat));
   row["scenario_index"] = result.scenario;
   add_newer_fields(row, result);
+  return row;
+}
+
+/// JSON has the whole environments and the tags as objects, and so needs none of the added columns.
+Json csv_columns(const Run& run, const CellResult& result, const std::string& run_caveat,
+                 std::optional<double> ceiling_pct) {
+  Json row = scalar_fields(run, result, run_caveat);
+  for (const std::string name : {"firmware", "driver"}) {
+    row["client_" + name] = text_or_null(fact(run.client, name));
+    row["server_" + name] = text_or_null(fact(run.server, name));
+  }
+  row["tags"] = json_text(run.tags);
+  row["ceiling_pct"] = number_or_null(ceiling_pct);
   return row;
 }
 
@@ -102,17 +115,18 @@ std::vector<std::string> export_rows(const Run& run, bool starts_run) {
 
 std::string csv_header() {
   std::vector<std::string> names;
-  const Json blank = scalar_fields({}, {}, "");
+  const Json blank = csv_columns({}, {}, "", {});
   for (const auto& field : blank.items()) names.push_back(field.key());
   return joined(names, ",") + "\n";
 }
 
-std::string csv_rows(const Run& run) {
+std::string csv_rows(const Run& run, const RunCeilings& ceilings) {
   const std::string caveat = joined(caveats(run), " ");
   std::string text;
   for (const CellResult& result : run.cells) {
     std::vector<std::string> fields;
-    for (const Json& value : scalar_fields(run, result, caveat)) fields.push_back(csv_field(value));
+    for (const Json& value : csv_columns(run, result, caveat, ceilings.percent_reached(result)))
+      fields.push_back(csv_field(value));
     text += joined(fields, ",") + "\n";
   }
   return text;

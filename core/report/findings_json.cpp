@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "analysis/ceilings.hpp"
 #include "analysis/reproduce.hpp"
 #include "base/text.hpp"
+#include "model/ceilings.hpp"
 #include "report/json_fields.hpp"
 #include "report/verdicts.hpp"
 

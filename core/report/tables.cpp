@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/ceilings.hpp"
 #include "analysis/places.hpp"
 #include "base/text.hpp"
 #include "doctor/relevant_findings.hpp"
+#include "model/ceilings.hpp"
 #include "model/counter_kinds.hpp"
 #include "model/future_date.hpp"
 #include "model/method.hpp"
@@ -98,7 +98,7 @@ Table plan_table(const Run& run) {
   return table;
 }
 
-Table results_table(const Run& run) {
+Table results_table(const Run& run, const RunCeilings* of_whole_run) {
   // Each with the words that go before its unit in the heading.
   constexpr auto kShown =
       std::to_array<std::pair<Metric, const char*>>({{Metric::kBandwidth, ""},
@@ -118,7 +118,7 @@ Table results_table(const Run& run) {
   table.add_column("of ceiling", Align::kRight);
   table.add_column("verified");
   table.add_column("status");
-  const RunCeilings ceilings(run);
+  const RunCeilings ceilings = of_whole_run != nullptr ? *of_whole_run : RunCeilings(run);
   for (const CellResult& result : run.cells) {
     std::vector<std::string> fields = axes.fields(as_run(result));
     for (const auto& shown : kShown) fields.push_back(figure_text(result.figures[shown.first]));
@@ -266,11 +266,12 @@ std::vector<ReasonGroup> reason_groups(const Run& run) {
   return reasons;
 }
 
-std::vector<std::string> run_notes(const Run& run) {
+std::vector<std::string> run_notes(const Run& run, const RunCeilings* of_whole_run) {
   std::vector<std::string> notes = unstable_cell_notes(run);
   std::ranges::copy(place_notes(run), std::back_inserter(notes));
   std::ranges::copy(method::notes(run), std::back_inserter(notes));
-  std::ranges::copy(RunCeilings(run).notes(), std::back_inserter(notes));
+  std::ranges::copy(of_whole_run != nullptr ? of_whole_run->notes() : RunCeilings(run).notes(),
+                    std::back_inserter(notes));
   return notes;
 }
 

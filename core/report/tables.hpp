@@ -4,13 +4,15 @@
 #include <vector>
 
 #include "analysis/finding.hpp"
+#include "model/ceilings.hpp"
 #include "report/table.hpp"
 
 /// The tables that the terminal and the HTML report share.
 namespace rdmabench {
 
 Table plan_table(const Run& run);
-Table results_table(const Run& run);
+/// If `run` holds only some of its cells, give the ceilings of the whole run.
+Table results_table(const Run& run, const RunCeilings* of_whole_run = nullptr);
 Table findings_table(const Assessment& assessment, const std::vector<const Finding*>& rows);
 /// The port counters that changed, summed over the run; those that signal errors or congestion
 /// first.
@@ -29,7 +31,7 @@ std::vector<ReasonGroup> reason_groups(const Run& run);
 
 /// What to know when reading a run's figures: where it did not run quite as asked, and which
 /// ceilings were dropped.
-std::vector<std::string> run_notes(const Run& run);
+std::vector<std::string> run_notes(const Run& run, const RunCeilings* of_whole_run = nullptr);
 
 /// `Run 7 "nightly", started 2026-01-05T02:00:00Z on a:mlx5_0->b:mlx5_0`.
 std::string run_heading(const Run& run);

@@ -34,7 +34,7 @@ std::string plan_text(const Run& run, Nanoseconds expected) {
                      open_ended ? "at least" : "about", format_duration(expected));
 }
 
-std::string run_text(const Run& run, bool with_environment) {
+std::string run_text(const Run& run, bool with_environment, const RunCeilings* of_whole_run) {
   std::string text = heading_text(run);
   if (with_environment) {
     for (const auto& [name, value] : run.tags)
@@ -47,10 +47,10 @@ std::string run_text(const Run& run, bool with_environment) {
     reasons.push_back(reason.text);
     for (const std::string& finding : reason.findings) reasons.push_back("  " + finding);
   }
-  std::vector<std::string> notes = run_notes(run);
+  std::vector<std::string> notes = run_notes(run, of_whole_run);
   std::ranges::transform(notes, notes.begin(), printable);
-  return text + "\n" + results_table(run).text() + paragraph(notes) + paragraph(reasons) +
-         paragraph({counts_line(count_cells(run))});
+  return text + "\n" + results_table(run, of_whole_run).text() + paragraph(notes) +
+         paragraph(reasons) + paragraph({counts_line(count_cells(run))});
 }
 
 }  // namespace rdmabench

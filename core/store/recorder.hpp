@@ -6,6 +6,7 @@
 #include <string>
 
 #include "store/backlog.hpp"
+#include "store/stored_ceilings.hpp"
 
 namespace rdmabench {
 
@@ -32,7 +33,7 @@ class Recorder {
   std::string path_;
   std::function<void(const std::string& line)> log_;
   Backlog backlog_;
-  std::optional<Database> database_;
+  std::optional<ResultsDatabase> database_;
   bool up_to_date_ = false;
   bool locked_ = false;  ///< at the last attempt
   bool told_ = false;

@@ -14,6 +14,7 @@
 namespace rdmabench {
 namespace {
 
+/// Migration 004 indexes this expression. SQLite uses the index only for the very same one.
 constexpr std::string_view kFleetTagSql =
     "iif(json_valid(tags), json_extract(tags, '$.fleet'), NULL)";
 /// A user's own run may have the tag too. A pair of a sweep also names its two nodes.

@@ -75,6 +75,8 @@ class Database {
   static Database temporary() { return {}; }
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// False once it has been moved from.
+  [[nodiscard]] bool is_open() const { return handle_ != nullptr; }
   /// How long to wait for another program's lock before throwing DatabaseBusy. Returns the timeout
   /// that it replaces.
   LockTimeout set_lock_timeout(LockTimeout timeout);

@@ -12,6 +12,7 @@
 #include "store/run_editor.hpp"
 #include "store/run_merger.hpp"
 #include "store/staged_runs.hpp"
+#include "store/stored_ceilings.hpp"
 
 namespace rdmabench {
 
@@ -65,6 +66,10 @@ class Store {
 
   /// How many different cells the runs have between them.
   std::int64_t count_configurations();
+  RunCeilings ceilings_of(std::int64_t id) {
+    const Transaction snapshot(database_, Transaction::Mode::kRead);
+    return read_ceilings(database_, id);
+  }
 
   RunEditor editor() { return RunEditor(database_); }
 
@@ -77,7 +82,7 @@ class Store {
   void open_for_reading();
   void read_from_copy();
 
-  Database database_;
+  ResultsDatabase database_;
 };
 
 }  // namespace rdmabench

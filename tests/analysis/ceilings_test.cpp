@@ -1,4 +1,4 @@
-#include "analysis/ceilings.hpp"
+#include "model/ceilings.hpp"
 
 #include "report/terminal.hpp"
 #include "support/assertions.hpp"

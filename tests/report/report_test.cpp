@@ -32,7 +32,8 @@ TEST_F(Reporting, UsersTextStaysTextInThePageAndThePlots) {
 }
 
 TEST_F(Reporting, CsvHasTheScalarFieldsAndReadsBackInSqlite) {
-  const std::string file = scratch.write("out.csv", csv_header() + csv_rows(sample_run()));
+  const std::string file =
+      scratch.write("out.csv", csv_header() + csv_rows(sample_run(), RunCeilings(sample_run())));
   ASSERT_EQ(sql(".import --csv " + file + " t"), "");
   EXPECT_EQ(sql("SELECT count(*), sum(status = 'ok') FROM t"), "8|5");
   EXPECT_EQ(sql("SELECT reason FROM t WHERE status = 'failed'"), "'" + std::string(kAwkwardText));

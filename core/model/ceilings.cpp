@@ -1,4 +1,4 @@
-#include "analysis/ceilings.hpp"
+#include "model/ceilings.hpp"
 
 #include <fmt/format.h>
 
@@ -65,29 +65,8 @@ double wire_bytes(const Cell& cell, bool infiniband, bool ipv6) {
          header * static_cast<double>(packets);
 }
 
-std::optional<Ceiling> wire_ceiling(const Run& run, const Cell& cell) {
-  std::optional<double> rate;
-  std::string fabric;
-  bool ipv6 = false;
-  for (const Facts* end : {&run.client, &run.server}) {
-    if (const auto own = parsed_fact(*end, "link_rate", parse_gbps))
-      rate = std::min(*own, rate.value_or(*own));
-    if (fabric.empty()) fabric = fact(*end, "fabric");
-    ipv6 = ipv6 || fact(*end, "address").find(':') != std::string::npos;
-  }
-  const bool infiniband = enumerator_named<Fabric>(fabric) == Fabric::kInfiniBand;
-  if (!rate || *rate <= 0 || cell[Axis::kMtu] == kUnset ||
-      (!infiniband && enumerator_named<Fabric>(fabric) != Fabric::kRoce && !fabric.empty()))
-    return std::nullopt;
-  return Ceiling{(infiniband ? infiniband_data_rate(*rate) : *rate) * cell.size() /
-                     wire_bytes(cell, infiniband, ipv6),
-                 fmt::format("{:g} Gb/s {}, MTU {}", *rate,
-                             fabric.empty() ? "assumed to be RoCE" : fabric, cell[Axis::kMtu])};
-}
-
-void add_pcie_ceilings(const Run& run, const Cell& cell, End end, std::vector<Ceiling>& all) {
+void add_pcie_ceilings(const Facts& facts, End end, std::vector<Ceiling>& all) {
   const bool client = end == End::kClient;
-  const Facts& facts = client ? run.client : run.server;
   const auto payload = parsed_fact(facts, "pcie_mps", [](std::string_view text) {
     return parse_integer_between(text, 128, 4096);
   });
@@ -101,27 +80,15 @@ void add_pcie_ceilings(const Run& run, const Cell& cell, End end, std::vector<Ce
                    source});
   };
   add("nic_pcie", "NIC", client ? CeilingSource::kClientNic : CeilingSource::kServerNic);
-  if (on_gpu(cell.memory(end)) || cell.memory(end) == Memory::kOther)
-    add("gpu_pcie", "GPU", client ? CeilingSource::kClientGpu : CeilingSource::kServerGpu);
+  add("gpu_pcie", "GPU", client ? CeilingSource::kClientGpu : CeilingSource::kServerGpu);
 }
 
-/// Every ceiling that the run's stored links give this cell.
-std::vector<Ceiling> all_ceilings(const Run& run, const CellResult& result) {
-  if (result.cell.latency() || result.cell[Axis::kSize] == kUnset ||
-      on_stand_in_device(run.client) || on_stand_in_device(run.server)) {
-    return {};
-  }
-  const Cell cell = as_run(result);
-  const bool loopback = is_loopback(run);
-  std::vector<Ceiling> all;
-  if (auto wire = loopback ? std::nullopt : wire_ceiling(run, cell))
-    all.push_back(std::move(*wire));
-  for (const End end : {End::kClient, End::kServer}) add_pcie_ceilings(run, cell, end, all);
-  // In loopback, one-way traffic already uses both directions of the NIC's link.
-  for (Ceiling& ceiling : all) {
-    if (cell.has(Axis::kBidirectional) && (!loopback || ceiling.gpu())) ceiling.gbps *= 2;
-  }
-  return all;
+/// A GPU's link limits only the cells whose buffer at that end is not host memory.
+bool crosses_link(const Cell& cell, const Ceiling& pcie) {
+  if (!pcie.gpu()) return true;
+  const Memory memory =
+      cell.memory(pcie.source == CeilingSource::kClientGpu ? End::kClient : End::kServer);
+  return on_gpu(memory) || memory == Memory::kOther;
 }
 
 }  // namespace
@@ -134,26 +101,69 @@ bool is_loopback(const Run& run) {
          std::ranges::all_of(std::array{"host", "device", "port", "address"}, same);
 }
 
-RunCeilings::RunCeilings(const Run& run) : run_(run) {
-  // perftest's clock may be 2% off. Ours is exact, but a bidirectional window's ends start apart.
-  const double tolerance = run.source == RunSource::kMeasured ? 1.002 : 1.02;
-  for (const CellResult& result : run.cells) {
-    const auto gbps = result.figures[Metric::kBandwidth];
-    if (!gbps) continue;
-    for (const Ceiling& ceiling : all_ceilings(run, result)) {
-      if (*gbps <= ceiling.gbps * tolerance || dropped_.contains(ceiling.source)) continue;
-      dropped_[ceiling.source] = fmt::format(
-          "The {} ceiling is left out: {} reached {} Gb/s, above the {:.1f} Gb/s that the recorded "
-          "link allows ({}).",
-          ceiling.source == CeilingSource::kWire ? "wire's" : "PCIe", describe(result.cell),
-          format_figure(*gbps), ceiling.gbps, ceiling.basis);
-    }
+// perftest's clock may be 2% off. Ours is exact, but a bidirectional window's ends start apart.
+RunCeilings::RunCeilings(const Run& run)
+    : loopback_(is_loopback(run)), tolerance_(run.source == RunSource::kMeasured ? 1.002 : 1.02) {
+  if (on_stand_in_device(run.client) || on_stand_in_device(run.server)) return;
+  if (!loopback_) wire_ = wire_of(run);
+  add_pcie_ceilings(run.client, End::kClient, pcie_);
+  add_pcie_ceilings(run.server, End::kServer, pcie_);
+  for (const CellResult& result : run.cells) drop_links_exceeded_by(result);
+}
+
+std::optional<RunCeilings::Wire> RunCeilings::wire_of(const Run& run) {
+  std::optional<double> rate;
+  std::string fabric;
+  bool ipv6 = false;
+  for (const Facts* end : {&run.client, &run.server}) {
+    if (const auto own = parsed_fact(*end, "link_rate", parse_gbps))
+      rate = std::min(*own, rate.value_or(*own));
+    if (fabric.empty()) fabric = fact(*end, "fabric");
+    ipv6 = ipv6 || fact(*end, "address").find(':') != std::string::npos;
+  }
+  const bool infiniband = enumerator_named<Fabric>(fabric) == Fabric::kInfiniBand;
+  if (!rate || *rate <= 0 ||
+      (!infiniband && enumerator_named<Fabric>(fabric) != Fabric::kRoce && !fabric.empty()))
+    return std::nullopt;
+  return Wire{infiniband ? infiniband_data_rate(*rate) : *rate, infiniband, ipv6,
+              fmt::format("{:g} Gb/s {}", *rate, fabric.empty() ? "assumed to be RoCE" : fabric)};
+}
+
+std::vector<Ceiling> RunCeilings::all_of(const CellResult& result) const {
+  if (!any_link_known() || result.cell.latency() || result.cell[Axis::kSize] == kUnset) return {};
+  const Cell cell = as_run(result);
+  std::vector<Ceiling> all;
+  if (wire_ && cell[Axis::kMtu] != kUnset) {
+    all.push_back(
+        {wire_->data_gbps * cell.size() / wire_bytes(cell, wire_->infiniband, wire_->ipv6),
+         fmt::format("{}, MTU {}", wire_->text, cell[Axis::kMtu])});
+  }
+  for (const Ceiling& link : pcie_) {
+    if (crosses_link(cell, link)) all.push_back(link);
+  }
+  // In loopback, one-way traffic already uses both directions of the NIC's link.
+  for (Ceiling& ceiling : all) {
+    if (cell.has(Axis::kBidirectional) && (!loopback_ || ceiling.gpu())) ceiling.gbps *= 2;
+  }
+  return all;
+}
+
+void RunCeilings::drop_links_exceeded_by(const CellResult& result) {
+  const auto gbps = result.figures[Metric::kBandwidth];
+  if (!gbps) return;
+  for (const Ceiling& ceiling : all_of(result)) {
+    if (*gbps <= ceiling.gbps * tolerance_ || dropped_.contains(ceiling.source)) continue;
+    dropped_[ceiling.source] = fmt::format(
+        "The {} ceiling is left out: {} reached {} Gb/s, above the {:.1f} Gb/s that the recorded "
+        "link allows ({}).",
+        ceiling.source == CeilingSource::kWire ? "wire's" : "PCIe", describe(result.cell),
+        format_figure(*gbps), ceiling.gbps, ceiling.basis);
   }
 }
 
 Ceilings RunCeilings::of(const CellResult& result) const {
   Ceilings lowest;
-  for (Ceiling& ceiling : all_ceilings(run_, result)) {
+  for (Ceiling& ceiling : all_of(result)) {
     std::optional<Ceiling>& kept =
         ceiling.source == CeilingSource::kWire ? lowest.wire : lowest.pcie;
     if (!dropped_.contains(ceiling.source) && (!kept || ceiling.gbps < kept->gbps))

@@ -42,8 +42,12 @@ bool is_loopback(const Run& run);
 /// a bond's rate or an old kernel's may be. That link then gives no cell of the run a ceiling.
 class RunCeilings {
  public:
-  /// `run` must outlive this.
   explicit RunCeilings(const Run& run);
+
+  /// For the cells of a run that was given without them. Pass them all before asking for a ceiling.
+  void drop_links_exceeded_by(const CellResult& result);
+  /// If not, no cell has a ceiling.
+  [[nodiscard]] bool any_link_known() const { return wire_ || !pcie_.empty(); }
 
   /// Empty for a latency cell, and on a device that is not hardware.
   [[nodiscard]] Ceilings of(const CellResult& result) const;
@@ -53,7 +57,21 @@ class RunCeilings {
   [[nodiscard]] std::vector<std::string> notes() const;
 
  private:
-  const Run& run_;
+  struct Wire {
+    double data_gbps = 0;
+    bool infiniband = false;
+    bool ipv6 = false;
+    std::string text;  ///< `400 Gb/s RoCE`
+  };
+
+  static std::optional<Wire> wire_of(const Run& run);
+  /// Every ceiling that the links give this cell, dropped or not.
+  [[nodiscard]] std::vector<Ceiling> all_of(const CellResult& result) const;
+
+  bool loopback_;
+  double tolerance_;  ///< the factor by which a figure may exceed a true ceiling
+  std::optional<Wire> wire_;
+  std::vector<Ceiling> pcie_;                     ///< of each link, in one direction
   std::map<CeilingSource, std::string> dropped_;  ///< each with its note
 };
 
