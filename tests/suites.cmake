@@ -35,11 +35,13 @@ two_guest_suite(lab.wire lab Wire.* --pcap wire.pcap)
 two_guest_suite(lab.verbs lab -Wire.*:Faults.*:*Outage.*:Doctor*)
 suite(lab.doctor lab ${lab} --pcie --timeout 600 $<TARGET_FILE:lab_tests> --gtest_filter=DoctorLab.*)
 suite(docs.examples "" ${here}/docs/examples_test.sh ${PROJECT_BINARY_DIR})
+suite(monitoring.webhook "" ${here}/monitoring/webhook_test.sh ${program})
 suite(package.symbols "" ${PROJECT_SOURCE_DIR}/packaging/check-symbols ${program})
 
 two_guest_suite(lab.faults "lab;extra" Faults.*:*Outage.*) # most wait for a deadline to pass
 suite(lab.script "lab;extra" ${here}/lab/script_test.sh ${lab})
 suite(lab.fleet "lab;extra" ${here}/lab/fleet_test.sh ${program})
+suite(monitoring.prometheus extra ${here}/monitoring/prometheus_test.sh ${program})
 suite(package.install extra ${here}/package/install_test.sh ${PROJECT_BINARY_DIR})
 suite(lab.kubernetes "lab;kubernetes;extra" ${here}/kubernetes/with-cluster
       ${here}/kubernetes/chart_test.sh ${program})
