@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "model/ceilings.hpp"
+#include "model/place.hpp"
 
 namespace rdmabench {
 namespace {
@@ -51,10 +52,12 @@ std::string with_axes(std::string labels, const Cell& cell) {
     if (cell[axis.axis] != axis.default_value || std::ranges::count(kAlwaysNamed, axis.axis) != 0)
       labels = with_label(labels, axis.name, value_text(axis.axis, cell[axis.axis]));
   }
-  // Their names can be any text, so they cannot be labels of their own.
+  for (const auto& [name, value] : labels_of(cell)) labels = with_label(labels, name, value);
+  // The name of an unknown axis can be any text, so it cannot be that of a label.
+  const Facts unknown_axes = without_labels(cell).unknown_axes;
   std::vector<std::string> unknown;
-  unknown.reserve(cell.unknown_axes.size());
-  for (const auto& [name, value] : cell.unknown_axes)
+  unknown.reserve(unknown_axes.size());
+  for (const auto& [name, value] : unknown_axes)
     unknown.push_back(fmt::format("{}={}", name, value));
   return unknown.empty() ? labels : with_label(labels, "unknown_axes", joined(unknown, " "));
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "cli/nights.hpp"
+#include "model/place.hpp"
 #include "store/store.hpp"
 #include "support/sample_run.hpp"
 
@@ -114,6 +115,18 @@ TEST_F(Prometheus, CellsThatDifferOnlyInUnknownAxesAreTwoSeries) {
   const Samples samples = exported();
   EXPECT_EQ(raised(samples, {"bandwidth_bytes"}), 2);
   EXPECT_EQ(raised(samples, {"bandwidth_bytes", R"(unknown_axes="on demand=true")"}), 1);
+}
+
+TEST_F(Prometheus, TheNicsOfOneRunHaveALabelOfTheirOwn) {
+  auto run = measured_as(R"({"matrix": {"size": 64}})", [](const Cell&) { return 100.0; });
+  run.uid = run.started = "2026-01-05T02:00:00Z";
+  run.cells.resize(2, CellResult(run.cells[0]));
+  run.cells[0].cell = with_labels(run.cells[0].cell, {{"client_nic", "mlx5_0"}});
+  run.cells[1].cell = with_labels(run.cells[1].cell, {{"client_nic", "mlx5_4"}});
+  Store(database, Store::Access::kWrite).add(run);
+  const Samples samples = exported();
+  EXPECT_EQ(raised(samples, {"bandwidth_bytes", R"(,client_nic="mlx5_0"})"}), 1);
+  EXPECT_EQ(raised(samples, {"bandwidth_bytes", R"(,client_nic="mlx5_4"})"}), 1);
 }
 
 TEST_F(Prometheus, AFigureWithSeveralFindingsHasItsWorstVerdict) {
