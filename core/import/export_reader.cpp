@@ -240,7 +240,7 @@ void complete_figures(CellResult& result) {
 }
 
 /// Figures for data that did not arrive mean nothing, so they move to a field that is only kept.
-/// Migration 005 does the same to the rows that earlier releases stored.
+/// Migration 004 does the same to the rows that earlier releases stored.
 void fail_as_unverified(CellResult& result) {
   Json figures = Json::object();
   for (const MetricInfo& row : kMetrics) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "model/future_date.hpp"
 #include "report/prometheus.hpp"
@@ -20,9 +19,7 @@ std::vector<std::int64_t> newest_named_on_each_testbed(Store& store,
   std::vector<Run> runs;
   for (const std::int64_t id : store.runs().find_all(names))
     runs.push_back(store.load_metadata(id));
-  std::ranges::sort(runs, std::greater(), [](const Run& run) {
-    return std::tuple(!is_future_dated(run.started), run.started, run.id);
-  });
+  std::ranges::sort(runs, std::greater(), newness_of);
   std::set<std::string> testbeds;
   std::vector<std::int64_t> ids;
   for (const Run& run : runs) {

@@ -3,10 +3,10 @@
 #include <deque>
 #include <filesystem>
 #include <set>
-#include <tuple>
 
 #include "analysis/expectations.hpp"
 #include "model/fleet_tags.hpp"
+#include "model/future_date.hpp"
 #include "report/fleet.hpp"
 #include "report/html.hpp"
 #include "workflow/fleet.hpp"
@@ -30,10 +30,8 @@ std::string fleet_sections(Store& store, const std::set<std::string>& sweep_ids,
 std::vector<std::size_t> newest_of_each_testbed(const std::deque<JudgedRun>& runs) {
   std::map<std::string, std::size_t> newest;
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    const Run& run = runs[i].run;
-    std::size_t& index = newest.try_emplace(run.testbed, i).first->second;
-    if (std::tie(run.started, run.id) > std::tie(runs[index].run.started, runs[index].run.id))
-      index = i;
+    std::size_t& index = newest.try_emplace(runs[i].run.testbed, i).first->second;
+    if (newness_of(runs[i].run) > newness_of(runs[index].run)) index = i;
   }
   std::vector<std::size_t> indices;
   indices.reserve(newest.size());
