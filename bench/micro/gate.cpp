@@ -41,15 +41,17 @@ void gate_losses(benchmark::State& state, const NoiseKind& noise) {
   }
 }
 
-/// 2,000 series of 100 nights without a change, and 2,000 that drop by 10% after 50.
+/// 2,000 series of 100 nights without a change, and 200 that drop by 10% after 50.
 void history_errors(benchmark::State& state, const NoiseKind& noise) {
   constexpr int kSeries = 2000;
+  constexpr int kDropping = 200;
   double spurious = 0;
   double found = 0;
   for ([[maybe_unused]] auto iteration : state) {
     for (std::uint64_t seed = 1; seed <= kSeries; ++seed) {
       std::vector<double> values = NightlyNoise(seed, noise, 1).series(100);
       spurious += static_cast<double>(find_change_points(values).size());
+      if (seed > kDropping) continue;
       for (double& value : std::span(values).subspan(50)) value *= 0.9;
       found += std::ranges::any_of(
                    find_change_points(values),
@@ -59,7 +61,7 @@ void history_errors(benchmark::State& state, const NoiseKind& noise) {
     }
   }
   state.counters["false_points_in_100_series"] = 100 * spurious / kSeries;
-  state.counters["drops_found_pct"] = 100 * found / kSeries;
+  state.counters["drops_found_pct"] = 100 * found / kDropping;
 }
 
 const bool error_rates_registered = [] {

@@ -87,7 +87,7 @@ void apply_lasting_loss(FigureTest& test, const TestbedNoise& noise, double max_
   if (!fit || fit->p > kDescribingP) return;
   const double worse_than_fit = test.level - (fit->level_before + fit->loss);
   const double margin = std::max(kOnFitInDeviations * fit->noise, fit->loss / 4);
-  if (worse_than_fit < -margin) return;  // the loss has been mended
+  if (worse_than_fit < -std::min(margin, 0.75 * fit->loss)) return;  // the loss has been mended
   const bool significant = fit->p <= max_p && fit->loss >= test.limits().min_lasting_loss;
   if (!significant && (test.judgement->verdict != Verdict::kRegression || worse_than_fit > margin))
     return;

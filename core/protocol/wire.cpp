@@ -300,9 +300,11 @@ Cell decode_cell(const Json& json, End us) {
     if (!axis) throw upgrade_needed(us, kVersion, "the axis " + name);
     try {
       cell[*axis] = axis_from_json(*axis, value);
+      if (info(*axis).type != AxisType::kChoice || !is_import_only(*axis, cell[*axis])) continue;
     } catch (const InputError&) {
-      throw upgrade_needed(us, kVersion, fmt::format("{}={}", name, scalar_text(value)));
+      if (value.is_structured()) throw;
     }
+    throw upgrade_needed(us, kVersion, fmt::format("{}={}", name, scalar_text(value)));
   }
   return cell;
 }

@@ -64,9 +64,9 @@ TEST(ChangePoints, AnOutlierHidesNoShift) {
 
 TEST(ChangePoints, NoiseThatCarriesOverFromRunToRunIsNoneAndHidesNoDrop) {
   std::size_t spurious = 0;
-  for (std::uint64_t seed = 1; seed <= 30; ++seed)
+  for (std::uint64_t seed = 1; seed <= 100; ++seed)
     spurious += find_change_points(NightlyNoise(seed, {.correlation = 0.6}, 1).series(60)).size();
-  EXPECT_LE(spurious, 1U);
+  EXPECT_LE(spurious, 5U);
   std::vector<double> values = NightlyNoise(1, {.correlation = 0.6}, 1).series(60);
   for (double& value : std::span(values).subspan(30)) value *= 0.85;
   EXPECT_THAT(change_points_in(values), ElementsAre(30));

@@ -106,7 +106,7 @@ TEST_F(SharedDatabase, OutputThatNobodyReadsHoldsNoLock) {
 TEST_F(SharedDatabase, AnImportTakesNoLockUntilItsInputEnds) {
   ASSERT_EQ(rdmabench({"import", rows_file(2000)}).status, 0);  // more than a pipe holds
   const CommandResult piped =
-      execute({"sh", "-c", R"({ "$0" export --db "$1"; sqlite3 "$1" 'BEGIN EXCLUSIVE' >&2; } |
+      execute({"sh", "-c", R"({ "$0" export --db "$1"; sqlite3 "$1" 'BEGIN EXCLUSIVE' >&2; echo; } |
                       "$0" import - --db "$1")",
                program_file(), database});
   EXPECT_THAT(piped.out, HasSubstr("already here"));

@@ -153,7 +153,7 @@ TEST_F(RunCommand, AnUnwritableDatabaseIsFoundBeforeMeasuring) {
   database = scratch.path("absent/results.db");
   const CommandResult result = execute(run(scenario("", R"("duration": "1h")")));
   EXPECT_EQ(result.status, 3);
-  EXPECT_THAT(result.err, HasSubstr("absent/results.db: unable to open"));
+  EXPECT_THAT(result.err, HasSubstr("absent/results.db: No such file or directory"));
 }
 
 }  // namespace

@@ -233,8 +233,10 @@ TEST_F(ImportedPlaces, ImportNamesTheSlowNicAndCompareFails) {
     EXPECT_EQ(compared.status, 1);
     EXPECT_THAT(compared.out, AllOf(HasSubstr("-22.5%"), HasSubstr("-18.2%")));
   }
-  EXPECT_THAT(rdmabench({"compare", "--where", "client_nic=mlx5_2"}).out,
-              AllOf(Not(HasSubstr("-22.5%")), HasSubstr("-18.2%")));
+  const Json one =
+      Json::parse(rdmabench({"compare", "--where", "client_nic=mlx5_2", "--format", "json"}).out);
+  ASSERT_EQ(one["findings"].size(), 1U);
+  EXPECT_NEAR(one["findings"][0]["change_pct"], -18.2, 0.05);
 }
 
 TEST_F(ImportedPlaces, ARocmGapSaysInEveryFormatWhyThereIsNoCommand) {
