@@ -37,8 +37,8 @@ ChangePoints with_replaced(ChangePoints points, std::size_t first, std::size_t c
   return points;
 }
 
-/// A search for steps cuts a drift into a staircase. This replaces the steps in one direction that
-/// a drift fits best, and returns whether there were any.
+/// A search for steps cuts a drift into a staircase. This replaces the changes in one direction
+/// that a drift fits best, and returns whether there were any.
 bool replace_a_staircase(std::span<const double> logs, ChangePoints& points) {
   // A shorter or smaller change is more useful as a step, which names one run.
   constexpr std::size_t kMinDriftRuns = 15;
@@ -49,18 +49,19 @@ bool replace_a_staircase(std::span<const double> logs, ChangePoints& points) {
   ChangePoints best;
   double best_gain = 0;
   for (std::size_t first = 0; first < points.size(); ++first) {
-    for (std::size_t last = first;
-         last < points.size() && !points[last].gradual() && rises(last) == rises(first); ++last) {
+    // A drift costs as much as one and a half steps.
+    double saved_points = -1.5;
+    for (std::size_t last = first; last < points.size() && rises(last) == rises(first); ++last) {
+      saved_points += points[last].gradual() ? 1.5 : 1;
+      if (last == first && points[last].gradual()) continue;
       const ChangePoint drift =
           fit_drift(logs, first == 0 ? 0 : points[first - 1].until,
                     last + 1 == points.size() ? logs.size() : points[last + 1].at,
-                    {points[first].at, points[last].at}, price);
+                    {points[first].at, points[last].until}, price);
       if (drift.until - drift.at < kMinDriftRuns) continue;
       ChangePoints tried = with_replaced(points, first, last + 1 - first, {drift});
       const LevelFit fit = fit_levels(logs, tried);
-      // A drift costs as much as one and a half steps.
-      const double gain =
-          steps.squares - fit.squares + price * (static_cast<double>(last - first) - 0.5);
+      const double gain = steps.squares - fit.squares + price * saved_points;
       if (gain <= best_gain || std::abs(fit.levels[first + 1] - fit.levels[first]) < kMinDrift)
         continue;
       best_gain = gain;
@@ -143,6 +144,13 @@ bool remove_a_small_change(std::span<const double> values, ChangePoints& points)
   return true;
 }
 
+void keep_large_changes(std::span<const double> values, std::span<const double> logs,
+                        ChangePoints& points) {
+  do {
+    set_levels(values, logs, points);
+  } while (remove_a_small_change(values, points));
+}
+
 }  // namespace
 
 std::vector<ChangePoint> find_change_points(std::span<const double> values) {
@@ -153,9 +161,7 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values) {
   if (points.empty()) return points;
   while (replace_a_staircase(logs, points)) continue;
   while (remove_a_wander(logs, points)) continue;
-  do {
-    set_levels(values, logs, points);
-  } while (remove_a_small_change(values, points));
+  keep_large_changes(values, logs, points);
   return points;
 }
 
@@ -175,8 +181,8 @@ void join_drift(std::span<const double> values, std::size_t at, std::size_t unti
   const double allowance =
       kPriceOfAPoint * noise_variance(own) * static_cast<double>(end - first + 2);
   if (fit_levels(logs, joined).squares > own.squares + allowance) return;
-  set_levels(values, logs, joined);
   points = std::move(joined);
+  keep_large_changes(values, logs, points);
 }
 
 double cost_of_moving(std::span<const double> values, const ChangePoint& point, std::size_t to) {

@@ -19,6 +19,8 @@ constexpr double kIntermittentLossP = 0.002;
 /// Once a figure has failed anyway, a fit this good may say when its loss began.
 constexpr double kDescribingP = 0.001;
 constexpr std::uint32_t kMaxOnsetUncertainty = 12;
+/// An onset that noise makes uncertain is fitted again for this many runs, as figures come in.
+constexpr std::uint32_t kRefits = 30;
 /// After this many improved runs in a row, the baseline moves to their level.
 constexpr std::size_t kRunsToAdoptImprovement = 5;
 
@@ -92,21 +94,19 @@ void apply_lasting_loss(FigureTest& test, const TestbedNoise& noise, double max_
   if (!significant && (test.judgement->verdict != Verdict::kRegression || worse_than_fit > margin))
     return;
 
-  // A sudden loss is dated by its first bad run, unless the fit shows that it began earlier. An
-  // onset from a fit is fitted again while the runs around it are all in the record.
-  const std::size_t oldest_recent =
-      std::max(series.record.size(), Series::kRecentRuns) - Series::kRecentRuns;
+  // A sudden loss is dated by its first bad run, unless the fit shows that it began earlier.
   const bool opens =
       !loss_is_open(series) && (series.onset.run == 0 || fit->onset < series.onset.run);
-  if (!opens && !(series.onset_fitted && series.onset.run >= series.record[oldest_recent].run)) {
+  if (!opens && series.refits_left == 0) {
     test.judgement->verdict = Verdict::kRegression;
     return;
   }
+  if (opens) series.refits_left = kRefits;
   series.onset = series.onset_at(fit->onset);
   series.onset.gradual = fit->gradual;
   series.onset.uncertainty =
-      fit->gradual ? kMaxOnsetUncertainty : step_uncertainty(fit->loss, fit->noise);
-  series.onset_fitted = true;
+      fit->gradual ? std::max(kMaxOnsetUncertainty, (series.record.back().run - fit->onset) / 2)
+                   : step_uncertainty(fit->loss, fit->noise);
   fail_against(test, fit->baseline, fit->loss, fit->p);
 }
 
@@ -120,7 +120,7 @@ void apply_intermittent_loss(FigureTest& test, double max_p) {
   if (levels->bad_runs < levels->runs) test.judgement->bad_runs = {levels->bad_runs, levels->runs};
   if (loss_is_open(series) && test.judgement->verdict == Verdict::kRegression) return;
   series.onset = series.onset_at(levels->onset);
-  series.onset_fitted = false;
+  series.refits_left = 0;
   fail_against(test, levels->good, test.level - mean(levels->good), levels->p);
 }
 
@@ -229,8 +229,10 @@ void judge_figures(std::vector<FigureTest>& tests, RunNumber run) {
     if (test.judgement->verdict <= Verdict::kSuspect && series.onset.run == 0) {
       series.onset = series.onset_at(run);
       series.onset.uncertainty = step_uncertainty(test.departure, test.spread);
+      series.refits_left = series.onset.uncertainty > 0 ? kRefits : 0;
     }
     apply_lasting_loss(test, noise[test.judgement->tail ? 1 : 0], kLastingLossP / figures);
+    if (series.refits_left > 0) --series.refits_left;
     apply_intermittent_loss(test, kIntermittentLossP / figures);
     update_series(test, run);
     if (!test.judgement->tail) judge_steadiness(test, testbed_shortfall, run);

@@ -82,34 +82,53 @@ std::optional<Onset> onset_of_broken_limit(const Gate& gate, const Finding& find
   return gate.onset_beyond(result.cell, tail, *figure * *finding.baseline / *finding.value);
 }
 
+using FindingOnset = std::pair<Finding*, Onset>;
+
+RunNumber runs_between(const Onset& a, const Onset& b) {
+  return std::max(a.run, b.run) - std::min(a.run, b.run);
+}
+
+/// The onset that is within the uncertainty of the most others, and nearest to those.
+Onset most_shared_onset(const std::vector<FindingOnset>& all) {
+  std::map<RunNumber, Onset> candidates;
+  for (const FindingOnset& entry : all) candidates.emplace(entry.second.run, entry.second);
+  const auto misfit = [&](const auto& candidate) {
+    std::pair<std::size_t, std::size_t> outside_and_distance;
+    for (const auto& [finding, onset] : all) {
+      const RunNumber runs = runs_between(onset, candidate.second);
+      outside_and_distance.first += runs > onset.uncertainty ? 1 : 0;
+      outside_and_distance.second += runs > onset.uncertainty ? 0 : runs;
+    }
+    return outside_and_distance;
+  };
+  return std::ranges::min_element(candidates, {}, misfit)->second;
+}
+
 /// Noise scatters the onsets of one loss over nearby runs. Each group of onsets that may be the
-/// same gets the run that is nearest to all of them.
-void share_onsets(const Gate& gate, std::vector<std::pair<Finding*, Onset>> undated) {
+/// same gets one run.
+void share_onsets(const Gate& gate, std::vector<FindingOnset> undated) {
   while (!undated.empty()) {
-    const auto distance = [](const Onset& a, const Onset& b) {
-      return std::max(a.run, b.run) - std::min(a.run, b.run);
+    Onset shared = most_shared_onset(undated);
+    const auto near = [&](const FindingOnset& entry) {
+      return runs_between(entry.second, shared) <= entry.second.uncertainty;
     };
-    std::map<RunNumber, Onset> candidates;
-    for (const auto& entry : undated) candidates.emplace(entry.second.run, entry.second);
-    const auto misfit = [&](const auto& candidate) {
-      std::pair<std::size_t, std::size_t> outside_and_distance;
-      for (const auto& [finding, onset] : undated) {
-        const RunNumber runs = distance(onset, candidate.second);
-        outside_and_distance.first += runs > onset.uncertainty ? 1 : 0;
-        outside_and_distance.second += runs > onset.uncertainty ? 0 : runs;
-      }
-      return outside_and_distance;
+    const auto members = std::ranges::count_if(undated, near);
+    shared.gradual = 2 * std::ranges::count_if(undated,
+                                               [&](const FindingOnset& entry) {
+                                                 return near(entry) && entry.second.gradual;
+                                               }) >
+                     members;
+    // Where many cells drift, noise makes a few of them look like a small step on the way.
+    const auto on_the_way = [&](const FindingOnset& entry) {
+      return shared.gradual && !near(entry) && entry.second.uncertainty > 0 &&
+             entry.second.run > shared.run;
     };
-    Onset shared = std::ranges::min_element(candidates, {}, misfit)->second;
-    const auto group = std::ranges::partition(undated, [&](const auto& entry) {
-      return distance(entry.second, shared) > entry.second.uncertainty;
-    });
-    shared.gradual =
-        2 * std::ranges::count_if(group, [](const auto& entry) { return entry.second.gradual; }) >
-        std::ssize(group);
+    const bool few = 2 * std::ranges::count_if(undated, on_the_way) < members;
     const auto since = std::make_shared<const Since>(gate.since(shared));
-    for (const auto& entry : group) entry.first->since = since;
-    undated.erase(group.begin(), group.end());
+    for (const FindingOnset& entry : undated) {
+      if (near(entry) || (few && on_the_way(entry))) entry.first->since = since;
+    }
+    std::erase_if(undated, [](const FindingOnset& entry) { return entry.first->since != nullptr; });
   }
 }
 
@@ -119,7 +138,7 @@ void add_onsets(Assessment& all, const Gate& gate, const std::vector<Judgement>&
     if (judgement.onset)
       onsets[{&all.run->cells.at(judgement.position), judgement.tail}] = *judgement.onset;
   }
-  std::vector<std::pair<Finding*, Onset>> undated;
+  std::vector<FindingOnset> undated;
   for (Finding& finding : all.findings) {
     if (finding.verdict > Verdict::kSuspect) continue;
     auto onset = finding.rule.empty() ? std::nullopt : onset_of_broken_limit(gate, finding);

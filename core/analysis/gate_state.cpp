@@ -73,7 +73,7 @@ Json state_of_series(const Series& series, std::set<RunNumber>& runs) {
   add("run_before_onset", onset.run_before);
   add("onset_uncertainty", onset.uncertainty);
   add("gradual", onset.gradual);
-  add("onset_fitted", series.onset_fitted);
+  add("refits_left", series.refits_left);
   add("usual_shortfall", series.usual_shortfall);
   add("slow_repetitions", series.slow_repetitions);
   add("unsteady_since", series.unsteady_since);
@@ -116,7 +116,7 @@ Series series_from_state(const Json& row, const RunStamps& runs) {
   series.improvements = count("improvements");
   series.onset = {run("onset"), run("run_before_onset"), count("onset_uncertainty"),
                   row.value("gradual", false)};
-  series.onset_fitted = row.value("onset_fitted", false);
+  series.refits_left = count("refits_left");
   series.usual_shortfall = row.value("usual_shortfall", 0.0);
   series.slow_repetitions = count("slow_repetitions");
   series.unsteady_since = run("unsteady_since");

@@ -33,7 +33,7 @@ void Series::end_loss() {
     if (record[i].run >= onset.run) record[i].in_ended_loss = true;
   }
   onset = {};
-  onset_fitted = false;
+  refits_left = 0;
 }
 
 }  // namespace rdmabench

@@ -64,10 +64,10 @@ struct Series {
   /// the time before them.
   std::vector<PastFigure> record;
   Stage stage = Stage::kNormal;
-  double departure = 0;          ///< of the suspect or regressed figures from the baseline's mean
-  std::size_t improvements = 0;  ///< how many of the latest runs in a row were improvements
-  Onset onset;                   ///< of the loss that is open
-  bool onset_fitted = false;     ///< it is from a fit, which later figures may improve
+  double departure = 0;           ///< of the suspect or regressed figures from the baseline's mean
+  std::size_t improvements = 0;   ///< how many of the latest runs in a row were improvements
+  Onset onset;                    ///< of the loss that is open
+  std::uint32_t refits_left = 0;  ///< for how many more runs a better fit may move the onset
 
   /// How the baseline's latest figure was measured. The method is null if it is not known, and the
   /// cell is null unless the series was taken over from that other cell.

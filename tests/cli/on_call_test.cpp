@@ -3,6 +3,7 @@
 #include <random>
 
 #include "cli/nights.hpp"
+#include "micro/gate_simulation.hpp"
 #include "support/sample_run.hpp"
 
 namespace rdmabench::test {
@@ -75,6 +76,34 @@ TEST_F(OnCall, ADriftIsOneFindingWithItsTotalInCheckAndInHistory) {
   ASSERT_EQ(history["change_points"].size(), 8U);
   EXPECT_NEAR(history["change_points"][0]["change_pct"], -11.1, 0.5);
   EXPECT_THAT(rdmabench({"history"}).out, HasSubstr("and gradually over the next 3"));
+}
+
+TEST(OnCallInNoise, ADriftOfAllCellsHasOneStartInNearlyEveryTrial) {
+  int with_one_start = 0;
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    rdmabench::Run run;
+    std::vector<Observation> night(30);
+    run.cells.resize(night.size());
+    NightlyNoise noise(seed, {}, night.size());
+    Gate gate;
+    std::vector<Judgement> judgements;
+    for (int number = 0; number < 55; ++number) {
+      const std::vector<double> factors = noise.next();
+      for (std::size_t i = 0; i < night.size(); ++i) {
+        run.cells[i].cell = with_defaults({});
+        run.cells[i].cell[Axis::kSize] = static_cast<AxisValue>(i);
+        night[i].cell = &run.cells[i].cell;
+        night[i].typical = factors[i] * drifting(std::max(0, number - 20));
+      }
+      judgements = gate.judge(run, night);
+    }
+    std::set<const Since*> starts;
+    for (const Finding& finding : gate_assessment(run, gate, judgements, {}).findings) {
+      if (finding.fails) starts.insert(finding.since.get());
+    }
+    with_one_start += starts.size() == 1 ? 1 : 0;
+  }
+  EXPECT_GE(with_one_start, 18);
 }
 
 TEST_F(OnCall, RepetitionsThatCollapseFailAsUnstableAndShowPointsThemOutAtOnce) {
