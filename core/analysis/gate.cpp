@@ -110,9 +110,9 @@ void apply_lasting_loss(FigureTest& test, const TestbedNoise& noise, double max_
   fail_against(test, fit->baseline, fit->loss, fit->p);
 }
 
-void apply_intermittent_loss(FigureTest& test, double max_p) {
+void apply_intermittent_loss(FigureTest& test, const TestbedNoise& noise, double max_p) {
   Series& series = *test.series;
-  const auto levels = find_two_levels(series.record, test.limits());
+  const auto levels = find_two_levels(series.record, noise.deviation, test.limits());
   if (!levels) return;
   // The mark is handed on, so a level stays accepted for as long as it keeps coming back.
   series.record.back().accepted = levels->accepted;
@@ -231,9 +231,10 @@ void judge_figures(std::vector<FigureTest>& tests, RunNumber run) {
       series.onset.uncertainty = step_uncertainty(test.departure, test.spread);
       series.refits_left = series.onset.uncertainty > 0 ? kRefits : 0;
     }
-    apply_lasting_loss(test, noise[test.judgement->tail ? 1 : 0], kLastingLossP / figures);
+    const TestbedNoise& its_noise = noise[test.judgement->tail ? 1 : 0];
+    apply_lasting_loss(test, its_noise, kLastingLossP / figures);
     if (series.refits_left > 0) --series.refits_left;
-    apply_intermittent_loss(test, kIntermittentLossP / figures);
+    apply_intermittent_loss(test, its_noise, kIntermittentLossP / figures);
     update_series(test, run);
     if (!test.judgement->tail) judge_steadiness(test, testbed_shortfall, run);
   }

@@ -28,17 +28,23 @@ std::size_t count_spells(std::span<const PastFigure> figures, std::size_t window
 
 /// A two-sample t-test, times the number of ways in which the bad runs could have been chosen.
 double p_of_two_levels(std::span<const double> good, std::span<const double> bad,
-                       const FigureLimits& limits) {
+                       double testbed_noise, const FigureLimits& limits) {
   const auto goods = static_cast<double>(good.size());
   const auto bads = static_cast<double>(bad.size());
   const double squares = (goods - 1) * variance(good) + (bads - 1) * variance(bad);
   const double freedom = goods + bads - 2;
   const double pooled = (squares + kBorrowedRuns * limits.default_noise * limits.default_noise) /
                         (freedom + kBorrowedRuns);
-  // Any noise can be cut into a better and a worse half, some 3 of their deviations apart.
-  constexpr double kMinGapInDeviations = 5;
-  const double gap = (mean(bad) - mean(good)) / std::sqrt(std::max(squares / freedom, pooled));
-  if (gap < kMinGapInDeviations) return 1;
+  // Any noise can be cut into a better and a worse half, usually 3 of their own deviations apart
+  // and seldom 5. So the gap must stand out from the testbed's noise too. A very clear gap need
+  // not, for if every cell comes and goes, that is what the testbed's noise shows.
+  constexpr double kMinGap = 5;
+  constexpr double kClearGap = 8;
+  constexpr double kMinGapInTestbedNoise = 4;
+  const double distance = mean(bad) - mean(good);
+  const double gap = distance / std::sqrt(std::max(squares / freedom, pooled));
+  if (gap < kMinGap || (gap < kClearGap && distance < kMinGapInTestbedNoise * testbed_noise))
+    return 1;
   const double t = gap / std::sqrt(1 / goods + 1 / bads);
   // The imaginary runs say nothing about a cell that is much noisier than they are.
   const bool borrows = squares / freedom < 2 * limits.default_noise * limits.default_noise;
@@ -49,7 +55,7 @@ double p_of_two_levels(std::span<const double> good, std::span<const double> bad
 
 }  // namespace
 
-std::optional<TwoLevels> find_two_levels(std::span<const PastFigure> record,
+std::optional<TwoLevels> find_two_levels(std::span<const PastFigure> record, double testbed_noise,
                                          const FigureLimits& limits) {
   const auto window = record.last(std::min(record.size(), kLongWindow));
   const double last = window.back().level;
@@ -82,7 +88,7 @@ std::optional<TwoLevels> find_two_levels(std::span<const PastFigure> record,
   // One figure that is far worse than the rest has another cause, and must not hide this one.
   if (const auto worst = std::ranges::max_element(bad); *worst - last > last - *best_quartile)
     bad.erase(worst);
-  found.p = p_of_two_levels(found.good, bad, limits);
+  found.p = p_of_two_levels(found.good, bad, testbed_noise, limits);
   return found;
 }
 

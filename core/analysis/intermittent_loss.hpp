@@ -21,7 +21,8 @@ struct TwoLevels {
   double p = 1;
 };
 
-std::optional<TwoLevels> find_two_levels(std::span<const PastFigure> record,
+/// `testbed_noise` is the standard deviation of the testbed's median cell.
+std::optional<TwoLevels> find_two_levels(std::span<const PastFigure> record, double testbed_noise,
                                          const FigureLimits& limits);
 
 }  // namespace rdmabench

@@ -334,6 +334,7 @@ TEST(GateRates, CleanNightsPassAndATenPercentDropIsCaught) {
   EXPECT_GE(caught, 0.9);
   EXPECT_LE(GateSimulation(2, {.slow_cells = 0.01}, 100).failing_share(200), 0.04);
   EXPECT_LE(GateSimulation(3, {.correlation = 0.6}, 100).failing_share(200), 0.03);
+  EXPECT_LE(GateSimulation(5, {.deviation = 0.05}, 100).failing_share(200), 0.01);
   EXPECT_LE(GateSimulation(4, {.slow_repetitions = 0.005}, 100).failing_share(100), 0.01);
 }
 
