@@ -56,8 +56,8 @@ bool mostly_overlap(const DriftSpan& a, const DriftSpan& b) {
 }
 
 void join_shared_drift(Trend& trend, const DriftSpan& shared) {
-  const auto from = std::ranges::lower_bound(trend.runs, shared.first, std::less<double>());
-  const auto to = std::ranges::upper_bound(trend.runs, shared.last, std::less<double>());
+  const auto from = std::ranges::lower_bound(trend.runs, shared.first, std::less<>());
+  const auto to = std::ranges::upper_bound(trend.runs, shared.last, std::less<>());
   if (from == trend.runs.begin() || to - from < 2) return;
   const bool rises = shared.worse == lower_is_better(trend.metric, trend.cell.kind());
   join_drift(trend.values, static_cast<std::size_t>(from - trend.runs.begin()),

@@ -56,30 +56,6 @@ Verdict verdict_of(const FigureTest& test, double max_p_worse, double max_p_bett
   return test.loss < 0 && test.p <= max_p_better ? Verdict::kImproved : Verdict::kOk;
 }
 
-}  // namespace
-
-void FigureTest::measure_against_baseline() {
-  const bool latency = cell->cell->latency();
-  const std::vector<double>& baseline = series->baseline;
-  judgement->baseline_runs = baseline.size();
-  if (baseline.empty()) return;
-  std::array<double, Series::kBaselineRuns> storage{};
-  const std::span<double> values(storage.data(), baseline.size());
-  std::ranges::copy(baseline, values.begin());
-  const double middle = median_in_place(values);
-  for (double& value : values) value = std::abs(value - middle);
-  const double clip = kClipInMads * std::max(kMadToDeviation * median_in_place(values), kMinNoise);
-  std::ranges::transform(baseline, values.begin(), [&](double value) {
-    return std::clamp(value, middle - clip, middle + clip);
-  });
-
-  const double centre = mean(values);
-  departure = level - centre;
-  loss = latency ? std::expm1(departure) : -std::expm1(-departure);
-  judgement->baseline = std::exp(latency ? centre : -centre);
-  if (values.size() > 1) spread = std::sqrt(variance(values));
-}
-
 TestbedNoise testbed_noise(std::span<FigureTest* const> tests) {
   CorrelationEstimate correlation;
   std::vector<double> noises;
@@ -130,6 +106,40 @@ void compute_p_values(std::span<FigureTest* const> tests, double correlation) {
     test->judgement->p = test->p = student_tail(t, freedom);
     test->confirming_p = student_tail(t / std::sqrt(1 + correlation), freedom);
   }
+}
+
+}  // namespace
+
+void FigureTest::measure_against_baseline() {
+  const bool latency = cell->cell->latency();
+  const std::vector<double>& baseline = series->baseline;
+  judgement->baseline_runs = baseline.size();
+  if (baseline.empty()) return;
+  std::array<double, Series::kBaselineRuns> storage{};
+  const std::span<double> values(storage.data(), baseline.size());
+  std::ranges::copy(baseline, values.begin());
+  const double middle = median_in_place(values);
+  for (double& value : values) value = std::abs(value - middle);
+  const double clip = kClipInMads * std::max(kMadToDeviation * median_in_place(values), kMinNoise);
+  std::ranges::transform(baseline, values.begin(), [&](double value) {
+    return std::clamp(value, middle - clip, middle + clip);
+  });
+
+  const double centre = mean(values);
+  departure = level - centre;
+  loss = latency ? std::expm1(departure) : -std::expm1(-departure);
+  judgement->baseline = std::exp(latency ? centre : -centre);
+  if (values.size() > 1) spread = std::sqrt(variance(values));
+}
+
+TestbedNoise test_against_baselines(std::span<FigureTest> tests, bool tail) {
+  std::vector<FigureTest*> alike;
+  for (FigureTest& test : tests) {
+    if (test.judgement->tail == tail) alike.push_back(&test);
+  }
+  const TestbedNoise noise = testbed_noise(alike);
+  compute_p_values(alike, noise.correlation);
+  return noise;
 }
 
 void decide_verdicts(std::span<FigureTest> tests) {

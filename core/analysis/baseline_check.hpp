@@ -32,9 +32,8 @@ struct FigureTest {
   void measure_against_baseline();
 };
 
-/// Takes all the main figures of a run, or all its p99s, once their series have recorded them.
-TestbedNoise testbed_noise(std::span<FigureTest* const> tests);
-void compute_p_values(std::span<FigureTest* const> tests, double correlation);
+/// Sets the p-values of a run's main figures, or of its p99s, and returns their noise.
+TestbedNoise test_against_baselines(std::span<FigureTest> tests, bool tail);
 
 /// Gives each figure of a run its verdict, from this run and the stage of its series.
 void decide_verdicts(std::span<FigureTest> tests);

@@ -70,9 +70,8 @@ std::optional<TwoLevels> find_two_levels(std::span<const PastFigure> record, dou
   TwoLevels found;
   std::vector<double> bad;
   for (const PastFigure& figure : window) {
-    const bool is_bad = figure.level > threshold;
-    (is_bad ? bad : found.good).push_back(figure.level);
-    found.accepted = found.accepted || (is_bad && figure.accepted);
+    (figure.level > threshold ? bad : found.good).push_back(figure.level);
+    found.accepted = found.accepted || (figure.accepted && figure.level > (threshold + last) / 2);
   }
   for (std::size_t back = 1; back <= record.size() && back <= found.runs + kShortWindow; ++back) {
     const PastFigure& figure = record[record.size() - back];

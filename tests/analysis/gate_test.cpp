@@ -137,8 +137,8 @@ TEST(GateOnNoisyTails, RaisesNoAlarmWhileItsHistoryIsShort) {
 
 TEST_F(GateTest, ADriftFailsAgainstTheLevelBeforeItUntilItIsMended) {
   steady_runs(20);
-  int runs = 0;
-  while (++runs < 40 && judge_one((99 + runs % 3) * std::pow(0.997, runs)) != kRegression) continue;
+  int runs = 1;
+  while (runs < 40 && judge_one((99 + runs % 3) * std::pow(0.997, runs)) != kRegression) ++runs;
   EXPECT_LT(runs, 25);
   for (; runs < 150; ++runs) ASSERT_EQ(judge_one(100 * std::pow(0.997, runs)), kRegression);
   EXPECT_THAT(last[0].baseline, testing::Optional(testing::DoubleNear(100, 0.5)));
@@ -148,9 +148,8 @@ TEST_F(GateTest, ADriftFailsAgainstTheLevelBeforeItUntilItIsMended) {
 }
 
 TEST_F(GateTest, ADriftOfAYearIsNoSaferThanOneOfAMonth) {
-  int runs = 0;
-  while (++runs < 400 && judge_one((100 + runs % 3) * std::pow(0.9998, runs)) != kRegression)
-    continue;
+  int runs = 1;
+  while (runs < 400 && judge_one((100 + runs % 3) * std::pow(0.9998, runs)) != kRegression) ++runs;
   EXPECT_THAT(runs, AllOf(testing::Gt(200), testing::Lt(300)));
 }
 
@@ -180,7 +179,8 @@ TEST_F(GateTest, AnAcceptedLossMayComeAndGoButAWorseOneMayNot) {
   cell.accepted = "ECMP takes the long way on some nights";
   for (int i = 0; i < 30; ++i)
     ASSERT_THAT(judge_each({80, 100}), testing::Each(testing::Gt(kSuspect))) << i;
-  EXPECT_EQ(judge_one(50), kRegression);
+  for (int i = 0; i < 12; ++i) judge_each({70, 100});
+  EXPECT_EQ(judge_one(70), kRegression);
 }
 
 TEST_F(GateTest, SlowRepetitionsFailOnlyWhereTheyAreNew) {

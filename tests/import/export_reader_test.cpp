@@ -1,5 +1,7 @@
 #include "import/export_reader.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "report/exports.hpp"
 #include "store/migrate.hpp"
@@ -90,8 +92,9 @@ TEST(ExportRows, ARowThatIsCutShortIsRefusedBeforeTheRestOfTheFileIsRead) {
   for (std::size_t length = 1; length + 1 < row.size(); ++length) {
     const ImportOptions options;
     ExportReader reader(options, "in.jsonl", [](ExportedRow&& /*row*/) {});
-    EXPECT_THAT(error_of([&] { reader.feed(row.substr(0, length) + "\n" + row + row); }),
-                HasSubstr("in.jsonl:1: not a whole JSON object"));
+    EXPECT_THAT(
+        error_of([&] { reader.feed(fmt::format("{0}\n{1}{1}", row.substr(0, length), row)); }),
+        HasSubstr("in.jsonl:1: not a whole JSON object"));
   }
 }
 

@@ -8,9 +8,12 @@ namespace rdmabench::test {
 struct PlacedLog {
   double gbps = 390;
   std::string nic = "mlx5_0";
+  // Without these initialisers, GCC warns wherever a test leaves a member out.
+  // NOLINTBEGIN(readability-redundant-member-init)
   std::string command = {};  ///< with its prompt
   std::string gpu_lines = {};
   std::string addresses = {};
+  // NOLINTEND(readability-redundant-member-init)
   std::string transport = "RC";
   int mtu = 4096;
   bool cm = false;
