@@ -19,9 +19,9 @@
 namespace rdmabench::workflow {
 namespace {
 
-/// The gate takes some kilobytes for each different cell. With more cells than this, an import
+/// The gate takes up to 25 kB for each different cell. With more cells than this, an import
 /// leaves it to the next `check` to fill the gate's cache.
-constexpr std::int64_t kMostCellsForGateCache = 5000;
+constexpr std::int64_t kMostCellsForGateCache = 2000;
 
 /// Sorted by name, without hidden files and folders.
 std::vector<std::string> files_under(const std::string& folder) {

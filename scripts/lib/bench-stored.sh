@@ -119,7 +119,7 @@ section_merge() {
     for format in jsonl json; do
       timed_merge "$rows in runs of 1000, as $format" "$rdmabench" export --db source.db --format "$format"
     done
-    for cells in 1 $((rows / 2)) "$rows"; do
+    for cells in 1 2000 "$rows"; do # 2,000 is the most for which import fills the gate's cache
       rm source.db
       many_rows "$rows" "$cells" | "$rdmabench" import - --db source.db >/dev/null
       timed_merge "$rows in runs of $cells" "$rdmabench" export --db source.db
