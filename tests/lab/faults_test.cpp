@@ -253,7 +253,7 @@ TEST_F(Faults, AfterAKilledClientAndManyCellsTheServerHoldsWhatItBeganWith) {
 TEST_F(Faults, AFullDiskKeepsEveryFinishedRepetitionAndResumeDoesTheRest) {
   serve();
   const std::string disk = scratch.path("disk");
-  change(1, fmt::format("mkdir {0} && mount -t tmpfs -o size=152k small {0}", disk),
+  change(1, fmt::format("mkdir {0} && mount -t tmpfs -o size=184k small {0}", disk),
          "umount " + disk);
   database = disk + "/results.db";
   const CommandResult full =
