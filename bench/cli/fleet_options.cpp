@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "cli/node_options.hpp"
 #include "fleet/copy.hpp"

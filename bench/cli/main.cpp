@@ -6,6 +6,7 @@
 #include <exception>
 #include <new>
 
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"

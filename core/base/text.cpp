@@ -74,25 +74,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return old.back();
 }
 
-std::string spelling_hint(std::string_view wrong, std::span<const std::string> valid) {
-  wrong = wrong.substr(0, 64);
-  const std::string* nearest = nullptr;
-  std::size_t min = wrong.size() / 2 + 1;
-  for (const std::string& name : valid) {
-    const bool extends = wrong.size() > 2 && name.size() > 2 &&
-                         (name.starts_with(lowered(wrong)) || lowered(wrong).starts_with(name));
-    const std::size_t distance = std::min(edit_distance(wrong, name), extends ? 2 : min);
-    // Of two names that are equally near, "qp" means "qps" rather than "op".
-    if (distance < min || (distance == min && nearest != nullptr && name.starts_with(wrong) &&
-                           !nearest->starts_with(wrong))) {
-      min = distance;
-      nearest = &name;
-    }
-  }
-  if (nearest != nullptr) return fmt::format("did you mean \"{}\"?", *nearest);
-  return "choose from " + joined(valid, ", ");
-}
-
 std::string to_utf8(std::string_view bytes) {
   TextDecoder decoder;
   std::string text = decoder.decode(bytes);

@@ -22,9 +22,6 @@ bool naturally_before(std::string_view a, std::string_view b);
 /// other. It ignores what `same_name` ignores.
 std::size_t edit_distance(std::string_view a, std::string_view b);
 
-/// The end of a message about a wrong name: the nearest valid one, or all of them if none is near.
-std::string spelling_hint(std::string_view wrong, std::span<const std::string> valid);
-
 /// Converts UTF-8, UTF-16 or Latin-1, with or without a byte order mark, to plain UTF-8.
 std::string to_utf8(std::string_view bytes);
 

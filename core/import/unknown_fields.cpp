@@ -11,32 +11,11 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "model/other_axis_names.hpp"
 #include "model/place.hpp"
 
 namespace rdmabench {
 namespace {
-
-/// What perftest and its users call some of our axes.
-constexpr auto kOtherAxisNames = std::to_array<std::pair<std::string_view, Axis>>({
-    {"num_qps", Axis::kQps},
-    {"num_qp", Axis::kQps},
-    {"qp_count", Axis::kQps},
-    {"queue_pairs", Axis::kQps},
-    {"num_threads", Axis::kThreads},
-    {"path_mtu", Axis::kMtu},
-    {"tclass", Axis::kTos},
-    {"traffic_class", Axis::kTos},
-    {"service_level", Axis::kSl},
-    {"connection", Axis::kTransport},
-    {"qp_type", Axis::kTransport},
-    {"bidir", Axis::kBidirectional},
-    {"queue_depth", Axis::kTxDepth},
-    {"cq_moderation", Axis::kCqMod},
-    {"inline_size", Axis::kInline},
-    {"use_srq", Axis::kSrq},
-    {"use_hugepages", Axis::kHugepages},
-    {"outs", Axis::kOutstanding},
-});
 
 /// Settings that change what an RDMA test measures, and for which we have no axis. A name that may
 /// as well be a reading, such as `rate`, is left out: it would give every night a history of its

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "scenario/key_hint.hpp"
 
 namespace rdmabench {
 namespace {
@@ -186,8 +187,8 @@ void JsonNode::reject_unknown_keys(const std::vector<std::string>& keys) const {
   if (!is_object()) fail("expected an object, in braces");
   for (const JsonNode& child : children) {
     if (std::ranges::none_of(keys, [&](const auto& name) { return same_name(name, child.key); })) {
-      child.fail(fmt::format("unknown key \"{}\"; {}", printable(child.key),
-                             spelling_hint(child.key, keys)));
+      child.fail(
+          fmt::format("unknown key \"{}\"; {}", printable(child.key), key_hint(child.key, keys)));
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 
 namespace rdmabench {

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include "base/spelling.hpp"
 #include "support/program.hpp"
 
 namespace rdmabench::test {
@@ -28,6 +29,14 @@ TEST(Text, TheHintNamesTheNearestSpellingOrAll) {
   EXPECT_EQ(spelling_hint("qp", std::vector<std::string>{"op", "qps"}), "did you mean \"qps\"?");
   EXPECT_EQ(spelling_hint("repetition", valid), "did you mean \"repetitions\"?");
   EXPECT_EQ(spelling_hint("banana", valid), "choose from repetitions, qps, size, tos");
+}
+
+TEST(Text, TheHintNamesAllThatFitEquallyAndNoneThatOnlyLookAlike) {
+  EXPECT_EQ(spelling_hint("cpu", Words{"client_cpu", "size", "server_cpu"}),
+            R"(did you mean "client_cpu" or "server_cpu"?)");
+  EXPECT_EQ(spelling_hint("--host", Words{"--port", "--hosts"}), R"(did you mean "--hosts"?)");
+  for (const char* wrong : {"", "--", "ip", "--all"})
+    EXPECT_EQ(spelling_hint(wrong, Words{"op", "--db"}), "choose from op, --db") << wrong;
 }
 
 TEST(Text, AQuotedWordSurvivesTheShell) {

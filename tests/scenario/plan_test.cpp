@@ -174,6 +174,35 @@ TEST(Plan, AMistakeNamesTheFileThePlaceAndTheNearestSpelling) {
   }
 }
 
+TEST(Plan, ANearMissOfAKeySuggestsTheKeyThatWasMeant) {
+  const std::map<std::string, Words> near_misses{
+      {"qps", {"qp", "QP", "q", "qsp", "num_qps", "num-qp", "nqps", "queue_pairs"}},
+      {"op", {"ops", "po", "verb", "opcode"}},
+      {"size", {"sz", "s", "sizes", "msg_size", "message-size", "bytes"}},
+      {"threads", {"thread", "nthreads"}},
+      {"tos", {"tclass", "traffic_class"}},
+      {"memory", {"mem", "memory_type", "memroy"}},
+      {"tx_depth", {"depth", "txDepth", "queue_depth"}},
+      {"inline", {"inline_size"}},
+      {"repetitions", {"reps", "repeat", "repatitons"}},
+      {"iterations", {"iters", "iter"}},
+      {"duration", {"time", "dur"}},
+      {"warmup", {"warm_up"}}};
+  for (const auto& [meant, typed] : near_misses) {
+    const std::string suggestion = "did you mean \"" + meant + "\"?";
+    const bool in_run = find_setting(meant) != nullptr;
+    for (const std::string& key : typed) {
+      const std::string file =
+          std::string(in_run ? R"({"run": {")" : R"({"matrix": {")") + key + R"(": 4}})";
+      EXPECT_THAT(error_of([&] { plan_from_json(file); }), testing::EndsWith(suggestion));
+      EXPECT_THAT(error_of([&] {
+                    plan_from_json(kWhole, {{key + "=4"}, {}});
+                  }),
+                  testing::EndsWith(suggestion));
+    }
+  }
+}
+
 TEST(Plan, DamagedFilesGiveAPlanOrAnInputError) {
   std::mt19937 random(3);
   int refused = 0;
