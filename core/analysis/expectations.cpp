@@ -7,6 +7,7 @@
 
 #include "analysis/twins.hpp"
 #include "base/text.hpp"
+#include "model/ceilings.hpp"
 #include "scenario/plan.hpp"
 
 namespace rdmabench {
@@ -25,28 +26,41 @@ bool rule_applies(const Expectation& rule, const CellResult& result) {
   return applies_to(rule.metric, result.cell);
 }
 
-Finding check_limits(const Expectation& rule, const CellResult& result) {
-  Finding finding;
-  finding.subject = &result;
-  finding.metric = rule.metric;
-  finding.rule = name_of(rule.metric) + " " + limits_text(rule.min, rule.max, finding.unit());
-  const auto value = result.figures[rule.metric];
-  const bool low = value && rule.min && *value < *rule.min;
-  const bool high = value && rule.max && *value > *rule.max;
-  finding.set_values(value, rule.min && !high ? rule.min : rule.max);
-  if (value) finding.verdict = low || high ? Verdict::kRegression : Verdict::kOk;
-  if (!value) {
-    finding.reason = result.status == Status::kOk
-                         ? fmt::format("its result has no {}", field_of(rule.metric))
-                         : did_not_run_text("it", result);
-  }
-  finding.fails = finding.verdict != Verdict::kOk;
-  return finding;
+/// `bandwidth at least 95% of the ceiling`.
+std::string limit_rule_text(const Expectation& rule, const std::string& unit) {
+  if (!rule.min_is_share && !rule.max_is_share)
+    return name_of(rule.metric) + " " + limits_text(rule.min, rule.max, unit);
+  std::vector<std::string> limits;
+  const auto add = [&](const char* words, std::optional<double> limit, bool is_share) {
+    if (!limit) return;
+    limits.push_back(
+        fmt::format("{} {:g}{}", words, *limit, is_share ? "% of the ceiling" : " " + unit));
+  };
+  add("at least", rule.min, rule.min_is_share);
+  add("at most", rule.max, rule.max_is_share);
+  return name_of(rule.metric) + " " + joined(limits, " and ");
+}
+
+std::string why_no_ceiling(const Run& run, const RunCeilings& ceilings) {
+  if (on_stand_in_device(run.client) || on_stand_in_device(run.server))
+    return "it was not measured on a real NIC";
+  if (!ceilings.notes().empty())
+    return "a figure of this run is above what its recorded link allows";
+  if (is_loopback(run)) return "it ran from a port to itself, and no PCIe link is recorded";
+  if (ceilings.any_link_known()) return "its MTU, its size or the link rate is not recorded";
+  return "the run has no link rate of RoCE or InfiniBand (`import --set link_rate=400G` gives one)";
+}
+
+/// A ceiling in the unit of a bandwidth or a message rate.
+double ceiling_as(Metric metric, const Ceiling& ceiling, const Cell& cell) {
+  constexpr double kMegabytesPerGigabit = 125;
+  return info(metric).unit == Unit::kMpps ? ceiling.gbps * kMegabytesPerGigabit / cell.size()
+                                          : ceiling.gbps;
 }
 
 class RuleChecker {
  public:
-  explicit RuleChecker(const Run& run) : run_(run), twins_(run) {}
+  explicit RuleChecker(const Run& run) : run_(run), twins_(run), ceilings_(run) {}
 
   template <class Covers>
   void apply(const Scenario& scenario, const Covers& covers) {
@@ -64,6 +78,46 @@ class RuleChecker {
   std::vector<Finding> findings;
 
  private:
+  [[nodiscard]] Finding check_limits(const Expectation& rule, const CellResult& result) const {
+    Finding finding;
+    finding.subject = &result;
+    finding.metric = rule.metric;
+    finding.rule = limit_rule_text(rule, finding.unit());
+    finding.fails = true;
+    const bool needs_ceiling = rule.min_is_share || rule.max_is_share;
+    const auto ceiling = needs_ceiling ? ceilings_.of(result).lowest() : std::nullopt;
+    const auto in_metric_unit = [&](std::optional<double> limit, bool is_share) {
+      if (!limit || !is_share) return limit;
+      return ceiling ? std::optional(*limit / 100 * ceiling_as(rule.metric, *ceiling, result.cell))
+                     : std::nullopt;
+    };
+    const auto min = in_metric_unit(rule.min, rule.min_is_share);
+    const auto max = in_metric_unit(rule.max, rule.max_is_share);
+    const auto value = result.figures[rule.metric];
+    const bool low = value && min && *value < *min;
+    const bool high = value && max && *value > *max;
+    finding.set_values(value, min && !high ? min : max);
+
+    if (!value) {
+      finding.reason = result.status == Status::kOk
+                           ? fmt::format("its result has no {}", field_of(rule.metric))
+                           : did_not_run_text("it", result);
+    } else if (low || high) {
+      finding.verdict = Verdict::kRegression;
+      if (ceiling)
+        finding.reason = fmt::format("the ceiling is {} {} ({})",
+                                     format_figure(ceiling_as(rule.metric, *ceiling, result.cell)),
+                                     finding.unit(), ceiling->basis);
+    } else if (needs_ceiling && !ceiling) {
+      finding.reason = fmt::format("expected {}, but no ceiling is known: {}", finding.rule,
+                                   why_no_ceiling(run_, ceilings_));
+    } else {
+      finding.verdict = Verdict::kOk;
+      finding.fails = false;
+    }
+    return finding;
+  }
+
   void check_ratio(const Expectation& rule, const Matrix& baseline, const CellResult& result) {
     const Matrix::AxisValues baseline_values = baseline.first_combination();
     // There is nothing to judge if the run did not plan the twin, or if this cell is the baseline.
@@ -90,6 +144,7 @@ class RuleChecker {
 
   const Run& run_;
   TwinFinder twins_;
+  RunCeilings ceilings_;
 };
 
 }  // namespace

@@ -8,7 +8,6 @@
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kMinForNoise = 8;
 /// For a normal distribution: the standard deviation over the median deviation, and the standard
 /// error of a median over that of a mean.
 constexpr double kSigmaPerDeviation = 1.4826;
@@ -19,7 +18,8 @@ constexpr double kMedianPenalty = 1.2533;
 /// One slow node among four spoils half of the pairs, so the plain median would be off. This starts
 /// at the better quartile, and repeatedly takes the median of the figures near it: those within the
 /// threshold, or within three times the noise.
-FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, double threshold_pct) {
+FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, double threshold_pct,
+                        std::size_t min_for_noise) {
   std::ranges::sort(figures);
   const std::size_t quarter = (figures.size() - 1) / 4;
   FleetNorm norm{figures[lower_is_better ? quarter : figures.size() - 1 - quarter]};
@@ -34,7 +34,7 @@ FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, doubl
     if (near.empty()) break;
     norm.value = median(near);
     std::ranges::transform(near, near.begin(), deviation);
-    if (near.size() >= kMinForNoise) norm.noise_pct = kSigmaPerDeviation * median(near);
+    if (near.size() >= min_for_noise) norm.noise_pct = kSigmaPerDeviation * median(near);
   }
   return norm;
 }

@@ -11,7 +11,9 @@ struct FleetNorm {
 };
 
 /// The median and spread of the healthy figures. Needs at least one figure, and all above zero.
-FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, double threshold_pct);
+/// The spread is 0 unless `min_for_noise` of them are healthy.
+FleetNorm fleet_norm_of(std::vector<double> figures, bool lower_is_better, double threshold_pct,
+                        std::size_t min_for_noise = 8);
 
 /// Positive where `figure` is worse: less bandwidth, or more latency.
 inline double worse_by_pct(double figure, double norm, bool lower_is_better) {

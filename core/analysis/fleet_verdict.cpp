@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "model/fleet_tags.hpp"
 #include "model/method.hpp"
+#include "model/statistics.hpp"
 
 namespace rdmabench {
 namespace {
@@ -48,10 +49,25 @@ std::vector<std::string> method_caveats(const std::vector<Run>& runs) {
   return sentences;
 }
 
+/// ` mlx5_5 is behind the other rails.`, or nothing if no rail is.
+std::string slow_rails_sentence(const std::vector<FleetFinding>& findings) {
+  std::vector<std::string> rails;
+  for (const FleetFinding& finding : findings) {
+    if (finding.behind_other_rails && std::ranges::count(rails, finding.rail) == 0)
+      rails.push_back(finding.rail);
+  }
+  if (rails.empty()) return "";
+  return fmt::format(" {} {} behind the other rails.", joined(rails, ", "),
+                     rails.size() == 1 ? "is" : "are");
+}
+
 class FleetJudge {
  public:
-  FleetJudge(const std::vector<Run>& runs, double threshold_pct) : runs_(runs) {
+  FleetJudge(const std::vector<Run>& runs, double threshold_pct)
+      : runs_(runs), rails_(compare_rails(runs, threshold_pct)) {
     verdict_.threshold_pct = threshold_pct;
+    verdict_.compared_rails = !rails_.scores.empty();
+    verdict_.uncompared_rails = rails_.uncompared;
     if (!runs.empty()) verdict_.id = fact(runs[0].tags, kFleetTag);
     list_nodes();
     std::set<std::string> notes;
@@ -201,7 +217,9 @@ class FleetJudge {
 
   /// Gives a node that is slow in a GPU cell, as its reason, what sets its GPU apart.
   void cite_differences(FleetFinding& finding) const {
-    if (finding.fault != FleetFault::kSlow || !finding.cell || !finding.cell->uses_gpu()) return;
+    if (finding.fault != FleetFault::kSlow || !finding.cell || !finding.cell->uses_gpu() ||
+        finding.behind_other_rails)
+      return;
     std::set<std::string> reasons;
     for (const FleetDifference& difference : verdict_.differences) {
       if (!finding.rail.empty() && finding.rail != difference.rail) continue;
@@ -245,6 +263,57 @@ class FleetJudge {
     for (std::size_t at = 0; at < scores.size(); ++at) {
       if (!blame.explained[at])
         judged_[scores[at].pair.client] = judged_[scores[at].pair.server] = true;
+    }
+
+    // A pair that is slow within its rail is behind its other rails too, and has its finding.
+    for (const std::size_t at : blame.links) blame.explained[at] = true;
+    std::vector<Reading> unexplained;
+    for (std::size_t at = 0; at < readings.size(); ++at) {
+      if (!blame.explained[at]) unexplained.push_back(readings[at]);
+    }
+    judge_against_other_rails(unexplained, verdict_.baselines.back());
+  }
+
+  /// Names the rail if most of its pairs are behind their other rails. Otherwise it names those
+  /// pairs, unless the rail has enough pairs to judge them by each other.
+  void judge_against_other_rails(const std::vector<Reading>& readings, FleetBaseline& baseline) {
+    std::vector<FleetFinding> slow;
+    std::vector<double> norms;
+    for (const Reading& reading : readings) {
+      const auto found = rails_.scores.find(reading.result);
+      if (found == rails_.scores.end() || !found->second.slow) continue;
+      const RailScore& score = found->second;
+      PairSummary& summary = verdict_.pairs[reading.run];
+      summary.worse_pct = std::max(summary.worse_pct.value_or(0), score.worse_pct);
+      norms.push_back(score.norm);
+      FleetFinding& link = slow.emplace_back();
+      link.scope = FleetScope::kLink;
+      link.node = verdict_.nodes[summary.pair.client];
+      link.peer = verdict_.nodes[summary.pair.server];
+      link.rail = summary.rail;
+      link.cell = reading.result->cell;
+      link.value = reading.figure;
+      link.baseline = score.norm;
+      link.worse_pct = score.worse_pct;
+      link.bad_pairs = link.pairs = 1;
+      link.reason = score.reason;
+      link.behind_other_rails = true;
+    }
+    const bool throughout = 2 * slow.size() > readings.size();
+    if (throughout) {
+      baseline.value = median(norms);
+      baseline.from_other_rails = true;
+    }
+    if (throughout && baseline.pairs > 1) {
+      std::ranges::sort(slow, {}, &FleetFinding::worse_pct);
+      FleetFinding rail = slow[slow.size() / 2];
+      rail.scope = FleetScope::kRail;
+      rail.node = rail.peer = "";
+      rail.bad_pairs = slow.size();
+      rail.pairs = readings.size();
+      keep_worst(rail);
+    } else if (baseline.pairs < kMinToCompare) {
+      for (const FleetFinding& link : slow) keep_worst(link);
     }
   }
 
@@ -298,6 +367,10 @@ class FleetJudge {
   /// A node whose every NIC has the same fault is named once, as a node.
   void merge_findings() {
     for (auto [key, finding] : worst_findings_) {
+      if (finding.scope == FleetScope::kRail) {
+        verdict_.findings.push_back(finding);
+        continue;
+      }
       if (finding.scope == FleetScope::kLink) {
         if (!accounted_for(finding, finding.node) && !accounted_for(finding, finding.peer))
           verdict_.findings.push_back(finding);
@@ -320,12 +393,13 @@ class FleetJudge {
   }
 
   const std::vector<Run>& runs_;
+  RailComparison rails_;
   FleetVerdict verdict_;
   std::map<std::string, std::size_t> node_indices_;
   std::vector<std::set<std::string>> rails_of_;
   std::vector<std::size_t> pairs_of_;
   std::vector<bool> judged_;
-  /// Rails may differ in speed by design, so each has its own baseline.
+  /// By rail and cell. Rails may differ in speed by design, so each has its own baseline.
   std::map<std::pair<std::string, Cell>, std::vector<Reading>> cells_;
   std::map<std::string, FleetFinding> unreachable_;
   std::map<FindingKey, FleetFinding> worst_findings_;
@@ -337,6 +411,8 @@ class FleetJudge {
 
 std::string name_of(FleetScope scope) {
   switch (scope) {
+    case FleetScope::kRail:
+      return "rail";
     case FleetScope::kNode:
       return "node";
     case FleetScope::kNic:
@@ -365,7 +441,7 @@ std::string name_of(FleetFault fault) {
 
 std::string FleetFinding::subject() const {
   const std::string nic = rail.empty() ? "" : ":" + rail;
-  if (scope == FleetScope::kFleet) return "*" + nic;
+  if (scope == FleetScope::kFleet || scope == FleetScope::kRail) return "*" + nic;
   return node + nic + (peer.empty() ? "" : "->" + peer + nic);
 }
 
@@ -384,11 +460,12 @@ std::string FleetVerdict::sentence() const {
     const std::string noun = kind.first == FleetScope::kNic ? "NIC" : name_of(kind.first);
     parts.push_back(counted(count, name_of(kind.second) + " " + noun));
   }
-  if (!parts.empty()) return fmt::format("{}: {}.", extent, joined(parts, ", "));
+  if (!parts.empty())
+    return fmt::format("{}: {}.{}", extent, joined(parts, ", "), slow_rails_sentence(findings));
   if (compared) return extent + ": nothing stands out from the fleet.";
   if (baselines.empty()) return extent + ": nothing was measured.";
-  return fmt::format("{}: none failed. Finding a slow node takes {} pairs or more on a rail.",
-                     extent, kMinToCompare);
+  return fmt::format("{}: none failed{}. Finding a slow node takes {} pairs or more on a rail.",
+                     extent, compared_rails ? ", and no rail stands out" : "", kMinToCompare);
 }
 
 FleetVerdict judge_fleet(const std::vector<Run>& runs, double threshold_pct) {

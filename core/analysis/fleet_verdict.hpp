@@ -5,16 +5,17 @@
 #include <vector>
 
 #include "analysis/fleet_differences.hpp"
+#include "analysis/fleet_rails.hpp"
 #include "model/fleet_plan.hpp"
 #include "model/result.hpp"
 
-/// Compares each pair of a fleet sweep with the others, and names the nodes, NICs and links at
-/// fault.
+/// Compares each pair of a fleet sweep with the others, and names the rails, nodes, NICs and links
+/// at fault.
 namespace rdmabench {
 
 constexpr double kDefaultFleetThresholdPct = 10;
 
-enum class FleetScope { kNode, kNic, kLink, kFleet };
+enum class FleetScope { kRail, kNode, kNic, kLink, kFleet };
 enum class FleetFault { kUnreachable, kFailed, kSlow, kSkipped };
 
 std::string name_of(FleetScope scope);
@@ -23,7 +24,7 @@ std::string name_of(FleetFault fault);
 struct FleetFinding {
   FleetScope scope = FleetScope::kNode;
   FleetFault fault = FleetFault::kSlow;
-  std::string node;         ///< for a link, the client; empty for the whole fleet
+  std::string node;         ///< for a link, the client; empty for a rail and the whole fleet
   std::string peer;         ///< for a link, the server
   std::string rail;         ///< empty for a node, and for the whole fleet on every rail
   std::optional<End> role;  ///< set if it is at fault only as client, or only as server
@@ -35,6 +36,7 @@ struct FleetFinding {
   std::size_t bad_pairs = 0;
   std::size_t pairs = 0;
   std::string reason;
+  bool behind_other_rails = false;  ///< `baseline` is from those, and not from this rail's pairs
 
   /// `node07`, `node07:mlx5_1`, `node07:mlx5_1->node09:mlx5_1`, `*:mlx5_1`.
   [[nodiscard]] std::string subject() const;
@@ -47,6 +49,8 @@ struct FleetBaseline {
   double value = 0;      ///< Gb/s or µs
   double noise_pct = 0;  ///< the healthy pairs' standard deviation; 0 if they are too few
   std::size_t pairs = 0;
+  /// This rail is slow throughout, so `value` is what its pairs reach on their other rails.
+  bool from_other_rails = false;
 };
 
 /// How one pair did on one rail.
@@ -65,11 +69,13 @@ struct FleetVerdict {
   std::vector<FleetBaseline> baselines;
   std::vector<FleetFinding> findings;
   std::vector<std::string> unjudged;  ///< nodes that have no figure with a healthy peer
+  std::vector<UncomparedRail> uncompared_rails;
   std::vector<FleetDifference> differences;
   /// Why no GPU was measured, if the scenario has GPU cells and nobody asked for GPUs.
   std::string gpu_skip_reason;
   std::vector<std::string> caveats;
   bool compared = false;  ///< whether any cell has enough pairs for a slow one to stand out
+  bool compared_rails = false;
 
   /// The findings in one sentence.
   [[nodiscard]] std::string sentence() const;

@@ -49,11 +49,14 @@ Table fleet_baselines_table(const FleetVerdict& verdict) {
   table.add_column("fleet", Table::Align::kRight);
   table.add_column("unit");
   for (const char* heading : {"noise", "pairs"}) table.add_column(heading, Table::Align::kRight);
+  table.add_column("note");
   for (const FleetBaseline& baseline : verdict.baselines) {
-    table.add_row({baseline.rail, describe(baseline.cell), format_figure(baseline.value),
-                   unit_of_cell(baseline.cell),
-                   baseline.noise_pct > 0 ? fmt::format("{:.1f}%", baseline.noise_pct) : "",
-                   std::to_string(baseline.pairs)});
+    table.add_row(
+        {baseline.rail, describe(baseline.cell), format_figure(baseline.value),
+         unit_of_cell(baseline.cell),
+         baseline.noise_pct > 0 ? fmt::format("{:.1f}%", baseline.noise_pct) : "",
+         std::to_string(baseline.pairs),
+         baseline.from_other_rails ? "from the other rails, since this one is slow" : ""});
   }
   return table;
 }
@@ -66,6 +69,13 @@ std::vector<std::string> fleet_cautions(const FleetVerdict& verdict) {
   }
   for (const FleetDifference& difference : verdict.differences)
     notes.push_back(difference.sentence());
+  std::map<std::string, std::vector<std::string>> rails_by_reason;
+  for (const UncomparedRail& one : verdict.uncompared_rails)
+    rails_by_reason[one.reason].push_back(one.rail);
+  for (const auto& [reason, rails] : rails_by_reason) {
+    notes.push_back(fmt::format("{} {} not compared with other rails: {}.", joined(rails, ", "),
+                                rails.size() == 1 ? "was" : "were", reason));
+  }
   if (!verdict.unjudged.empty() && !verdict.baselines.empty()) {
     notes.push_back(fmt::format(
         "These nodes could not be judged, since they have no figure with a healthy peer: {}.",

@@ -42,7 +42,8 @@ std::string fleet_json(const FleetVerdict& verdict) {
     Json row{{"rail", text_or_null(baseline.rail)},
              {"value", baseline.value},
              {"noise_pct", baseline.noise_pct > 0 ? Json(baseline.noise_pct) : Json()},
-             {"pairs", baseline.pairs}};
+             {"pairs", baseline.pairs},
+             {"from_other_rails", baseline.from_other_rails}};
     row.update(fleet_cell_json(baseline.cell));
     baselines.push_back(std::move(row));
   }
@@ -56,12 +57,16 @@ std::string fleet_json(const FleetVerdict& verdict) {
                              {"nodes", nodes}});
     }
   }
+  Json uncompared_rails = Json::array();
+  for (const UncomparedRail& one : verdict.uncompared_rails)
+    uncompared_rails.push_back({{"rail", one.rail}, {"reason", one.reason}});
   return json_text({{"fleet", verdict.id},
                     {"summary", verdict.sentence()},
                     {"caveat", text_or_null(joined(verdict.caveats, " "))},
                     {"nodes", verdict.nodes},
                     {"pairs", verdict.pairs.size()},
                     {"unjudged", verdict.unjudged},
+                    {"uncompared_rails", uncompared_rails},
                     {"findings", findings},
                     {"differences", differences},
                     {"gpu_skip_reason", text_or_null(verdict.gpu_skip_reason)},

@@ -59,6 +59,26 @@ double parse_limit(std::string_view text, Expectation& rule) {
   no_such_enumerator();
 }
 
+/// Whether the limit is a share of the ceiling. For a metric that is itself in percent, it is not.
+bool is_share_of_ceiling(const JsonNode* limit, Metric metric) {
+  if (limit == nullptr || info(metric).unit == Unit::kPercent ||
+      !trimmed(limit->scalar()).ends_with('%'))
+    return false;
+  if (info(metric).unit != Unit::kGbps && info(metric).unit != Unit::kMpps) {
+    limit->fail(fmt::format(
+        "a percentage is a share of the ceiling, and {} has none; bandwidth and message_rate do",
+        name_of(metric)));
+  }
+  return true;
+}
+
+double parse_share_of_ceiling(std::string_view text) {
+  const double percent = parse_percent(text);
+  if (percent <= 0 || percent > 100)
+    throw InputError("a share of the ceiling must be above 0% and at most 100%");
+  return percent;
+}
+
 double parse_ratio(std::string_view text) {
   const double ratio = text.ends_with('%') ? parse_percent(text) / 100 : parse_number(text);
   if (ratio <= 0) throw InputError("a ratio must be above 0");
@@ -77,8 +97,12 @@ Expectation read_expectation(const JsonNode& rule) {
   expectation.where.place = rule.place;
   expectation.metric = rule.require("metric").parsed(parse_metric);
   const auto in_metric_unit = [&](std::string_view text) { return parse_limit(text, expectation); };
-  expectation.min = limit("min", in_metric_unit);
-  expectation.max = limit("max", in_metric_unit);
+  const auto min_or_max = [&](std::string_view key, bool& is_share) {
+    is_share = is_share_of_ceiling(rule.find(key), expectation.metric);
+    return is_share ? limit(key, parse_share_of_ceiling) : limit(key, in_metric_unit);
+  };
+  expectation.min = min_or_max("min", expectation.min_is_share);
+  expectation.max = min_or_max("max", expectation.max_is_share);
   expectation.min_ratio = limit("min_ratio", parse_ratio);
   expectation.max_ratio = limit("max_ratio", parse_ratio);
   if (const JsonNode* where = rule.find("where"))

@@ -21,6 +21,8 @@ struct Expectation {
   Metric metric = Metric::kBandwidth;
   std::optional<double> min;
   std::optional<double> max;
+  bool min_is_share = false;  ///< `min` is in percent of each cell's ceiling instead
+  bool max_is_share = false;
   /// For a metric whose unit depends on the cell: the unit that the limits were written in. The
   /// rule then covers only the cells that have the metric in this unit.
   std::optional<Unit> limit_unit;

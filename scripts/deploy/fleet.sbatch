@@ -3,9 +3,9 @@
 #
 #   sbatch --nodes 64 --gpus-per-node 8 fleet.sbatch SCENARIO [OPTION OF rdmabench fleet...]
 #
-# The job's status is the verdict's: 1 if it names a node, a NIC or a link, or if the job asked for
-# GPUs and a GPU cell ran nowhere. RDMABENCH is the program if it is not on PATH, and RDMABENCH_DB the
-# database if it is not ./rdmabench.db.
+# The job's status is the verdict's: 1 if it names a node, a NIC, a link or a rail, or if the job
+# asked for GPUs and a GPU cell ran nowhere. RDMABENCH is the program if it is not on PATH, and
+# RDMABENCH_DB the database if it is not ./rdmabench.db.
 #
 #SBATCH --job-name=rdmabench
 #SBATCH --output=rdmabench-%j.out

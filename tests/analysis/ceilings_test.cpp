@@ -1,5 +1,6 @@
 #include "model/ceilings.hpp"
 
+#include "analysis/expectations.hpp"
 #include "report/terminal.hpp"
 #include "support/assertions.hpp"
 #include "support/cells.hpp"
@@ -73,6 +74,49 @@ TEST(Ceilings, LoopbackHasNoWire) {
   EXPECT_FALSE(RunCeilings(run).of(run.cells[0]).wire);
   run.server["device"] = "mlx5_1";
   EXPECT_TRUE(RunCeilings(run).of(run.cells[0]).wire);
+}
+
+std::vector<Finding> findings_of_rule(const Run& run, const std::string& members) {
+  return expectation_findings(
+      run, {parse_scenario(R"({"matrix": {}, "expect": {)" + members + "}}", "rules.json")});
+}
+
+TEST(Ceilings, ARuleMayAskForAShareOfEachCellsOwn) {
+  auto run = measured_as(R"({"matrix": {"mtu": [4096, 1024], "kind": ["bw", "lat"]}})",
+                         [](const Cell&) { return 360.0; });
+  run.client = {{"link_rate", "400 Gb/s"}, {"fabric", "RoCE"}};
+  for (CellResult& result : run.cells) result.figures[Metric::kMessageRate] = 360.0 * 125 / 65536;
+  const auto failing = [&](const std::string& members) {
+    std::vector<bool> fails;
+    for (const Finding& finding : findings_of_rule(run, members)) fails.push_back(finding.fails);
+    return fails;
+  };
+  // 360 Gb/s is 91.8% of the ceiling with MTU 4096, and 97.2% with 1024.
+  EXPECT_EQ(failing(R"("metric": "bandwidth", "min": "95%")"), (std::vector{true, false}));
+  EXPECT_EQ(failing(R"("metric": "message_rate", "min": "95 %")"), (std::vector{true, false}));
+  EXPECT_EQ(failing(R"("metric": "bandwidth", "min": 95, "max": "95%")"),
+            (std::vector{false, true}));
+
+  const Finding low = findings_of_rule(run, R"("metric": "bandwidth", "min": "95%")").at(0);
+  EXPECT_EQ(low.verdict, Verdict::kRegression);
+  EXPECT_NEAR(low.baseline.value_or(0), 0.95 * 392.06, 0.01);
+  EXPECT_EQ(low.reason, "the ceiling is 392.06 Gb/s (400 Gb/s RoCE, MTU 4096)");
+}
+
+TEST(Ceilings, AShareOfOneThatIsUnknownFailsAndSaysWhy) {
+  auto run = measured_as(R"({"matrix": {"mtu": 4096}})", [](const Cell&) { return 390.0; });
+  for (const auto& [facts, reason] : std::vector<std::pair<Facts, std::string>>{
+           {{}, "the run has no link rate"},
+           {{{"link_rate", "200 Gb/s"}}, "above what its recorded link allows"},
+           {{{"link_rate", "400 Gb/s"}, {"device_kind", "Soft-RoCE"}},
+            "not measured on a real NIC"}}) {
+    run.client = facts;
+    const Finding finding =
+        findings_of_rule(run, R"("metric": "bandwidth", "min": "95%", "max": 400)").at(0);
+    EXPECT_EQ(finding.verdict, Verdict::kMissing);
+    EXPECT_TRUE(finding.fails);
+    EXPECT_THAT(finding.reason, AllOf(HasSubstr("no ceiling is known"), HasSubstr(reason)));
+  }
 }
 
 }  // namespace

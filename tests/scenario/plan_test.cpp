@@ -68,7 +68,7 @@ TEST(Expect, ALimitIsReadInItsMetricsUnit) {
   EXPECT_THAT(
       error_of([] { rule_with(R"("metric": "slowest_qp", "min": "1us", "max": "9Gb/s")"); }),
       HasSubstr("both be bandwidths, or both latencies"));
-  EXPECT_THAT(error_of([] { rule_with(R"("metric": "slowest_qp", "min": "5%")"); }),
+  EXPECT_THAT(error_of([] { rule_with(R"("metric": "slowest_qp", "min": "5Mpps")"); }),
               HasSubstr("neither a bandwidth nor a latency"));
 }
 
@@ -139,6 +139,16 @@ TEST(Plan, AMistakeNamesTheFileThePlaceAndTheNearestSpelling) {
       {R"({"matrix": {"qps": [1, 22, 0]}})",
        "s.json:1:28: matrix.qps[2]: qps goes from 1 to 65536, not 0"},
       {R"({"matrx": {}})", R"(did you mean "matrix"?)"},
+      {R"({"matrix": {}, "run": {"qps": 4}})", R"(the axis "qps" goes in "matrix")"},
+      {R"({"size": 4})", R"(the axis "size" goes in "matrix")"},
+      {R"({"repetitions": 4})", R"("repetitions" goes in "run")"},
+      {R"({"matrix": {"duration": "1s"}})", R"("duration" is a key of "run", not an axis)"},
+      {R"({"matrix": {}, "expect": {"qps": 1}})", R"(the axis "qps" goes in "where")"},
+      {R"({"matrix": {}, "expect": {"metric": "p99"}})", R"(did you mean "latency_p99"?)"},
+      {R"({"matrix": {}, "expect": {"metric": "latency", "max": "95%"}})",
+       "expect.max: a percentage is a share of the ceiling, and latency has none"},
+      {R"({"matrix": {}, "expect": {"metric": "bandwidth", "min": "101%"}})", "at most 100%"},
+      {R"({"matrix": {}, "expect": {"metric": "bandwidth", "min": "0%"}})", "above 0%"},
       {R"({"matrix": {"mtu": 9000}})", "did you mean 4096?"},
       {R"({"matrix": {"tos": 256}})", "tos goes from 0 to 255"},
       {R"({"matrix": {"tos": 0x68}})", "s.json:1:21: not valid JSON"},
