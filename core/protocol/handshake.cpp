@@ -12,6 +12,7 @@ namespace rdmabench {
 namespace {
 
 constexpr Nanoseconds kHandshakeTimeout = std::chrono::seconds(5);
+constexpr Nanoseconds kProbeConnectTimeout = std::chrono::seconds(1);
 
 Json next_message(Channel& channel, const std::string& who) {
   const auto deadline = Clock::now() + kHandshakeTimeout;
@@ -54,6 +55,15 @@ ServerConnection connect_to_server(const HostPort& server, const std::string& to
   }
   channel->admit();
   return {std::move(channel), Features::from_hello(theirs)};
+}
+
+bool server_is_listening(const HostPort& server) {
+  try {
+    Channel channel(connect_to(server, kProbeConnectTimeout), "the server");
+    return type_of(next_message(channel, "the server")) == "hello";
+  } catch (const Lost&) {
+    return false;
+  }
 }
 
 }  // namespace rdmabench

@@ -25,4 +25,7 @@ struct ServerConnection {
 /// Tries once. Throws Lost if another try could succeed, and CannotRun if not.
 ServerConnection connect_to_server(const HostPort& server, const std::string& token);
 
+/// Whether an rdmabench server greets us there. It is told nothing, and no sweep begins.
+bool server_is_listening(const HostPort& server);
+
 }  // namespace rdmabench

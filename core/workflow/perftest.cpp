@@ -8,6 +8,7 @@
 #include "conductor/client.hpp"
 #include "conductor/sweep.hpp"
 #include "import/export_reader.hpp"
+#include "protocol/handshake.hpp"
 #include "report/exports.hpp"
 #include "store/recorder.hpp"
 #include "system/host.hpp"
@@ -103,16 +104,34 @@ bool run_perftest_server(const PerftestCommand& command, const PerftestOptions& 
   return reached_last_size;
 }
 
+/// perftest's port is not that of `rdmabench serve`, which may be what runs on the server's node.
+Client connect_or_point_to_serve(const ClientOptions& options, const HostPort& server) {
+  require_device(options.node.device.name);  // no other server would mend this error
+  try {
+    return Client(options);
+  } catch (const CannotRun& error) {
+    const HostPort standing{server.host, kDefaultPort};
+    if (server.port != kPerftestPort || server_is_listening(server) ||
+        !server_is_listening(standing))
+      throw;
+    throw CannotRun(fmt::format(
+        "{}. But `rdmabench serve` is listening on {}: to use it, give -p {}, and its token in "
+        "RDMABENCH_TOKEN if it has one",
+        error.what(), standing.text(), standing.port));
+  }
+}
+
 bool run_perftest_client(const PerftestCommand& command, const PerftestOptions& options,
                          const PerftestHooks& hooks, Recorder* recorder) {
+  const HostPort address = parse_host_port(command.operands[0], options.port);
   ClientOptions connection;
   connection.node = options.node;
-  connection.server = parse_host_port(command.operands[0], options.port);
+  connection.server = address;
   connection.token = options.token;
   connection.wait = kServerStartTimeout;
   connection.gpu = on_gpu(command.memory());
   connection.log = [](const std::string& /*a retry; the last error is thrown*/) {};
-  Client client(connection);
+  Client client = connect_or_point_to_serve(connection, address);
 
   Facts server_facts = client.facts(End::kServer);
   const PerftestCommand server = take_server_command(command, server_facts);

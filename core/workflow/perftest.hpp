@@ -11,9 +11,12 @@
 /// the results. The client's flags decide what is measured, except for the server's memory type.
 namespace rdmabench::workflow {
 
+/// perftest's default TCP port.
+constexpr std::uint16_t kPerftestPort = 18515;
+
 struct PerftestOptions {
   NodeOptions node;
-  std::uint16_t port = 18515;  ///< the server's TCP port; perftest's default
+  std::uint16_t port = kPerftestPort;  ///< the server's
   std::string token;
   std::string label;
   std::string testbed;
