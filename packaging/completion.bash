@@ -16,6 +16,10 @@ _rdmabench() {
     choices=("$commands" --help --version)
   elif [[ $current == -* ]]; then
     choices=("${options[@]}")
+  elif [[ $previous == "$command" && $command =~ ^(plan|run|fleet)$ ]]; then
+    mapfile -t COMPREPLY < <(compgen -W "$(_rdmabench_scenarios)" -- "$current")
+    ((${#COMPREPLY[@]} == 0)) || mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -f -- "$current")
+    return
   fi
   mapfile -t COMPREPLY < <(compgen -W "${choices[*]}" -- "$current")
 }

@@ -47,7 +47,8 @@ Command accept_command() {
           {{"note", "TEXT", "Why the new figures are right", 'm'},
            {"testbed", "TEXT", "Take this testbed's latest run (default: the latest run of all)"},
            kWhereOption,
-           {"undo", "", "Take back what was accepted at RUN (default: the testbed's last accept)"}},
+           {"undo", "", "Take back what was accepted at RUN (default: the testbed's last accept)"},
+           kDbOption},
           accept_main};
 }
 

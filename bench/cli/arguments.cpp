@@ -14,6 +14,14 @@ namespace {
 
 bool value_is_optional(const Option& option) { return option.value.starts_with('['); }
 
+std::vector<std::string> listed_names(std::span<const Option> options) {
+  std::vector<std::string> names;
+  for (const Option& option : options) {
+    if (!option.hidden) names.push_back("--" + std::string(option.name));
+  }
+  return names;
+}
+
 /// Puts every long option in the form `--name=value`. Given `--name value`, cxxopts takes the next
 /// word as the value even if it is another option, and never takes it if the value is optional.
 std::vector<std::string> normalised_words(std::span<const Option> options,
@@ -31,8 +39,8 @@ std::vector<std::string> normalised_words(std::span<const Option> options,
     const auto known = std::ranges::find_if(
         names, [&](const std::string& valid) { return same_name(valid, name); });
     if (known == names.end()) {
-      throw InputError(
-          fmt::format("unknown option {}; {}", printable(name), spelling_hint(name, names)));
+      throw InputError(fmt::format("unknown option {}; {}", printable(name),
+                                   spelling_hint(name, listed_names(options))));
     }
     out.back() = *known + word.substr(name.size());
     const Option& option = options[static_cast<std::size_t>(known - names.begin())];
@@ -89,6 +97,7 @@ std::string Arguments::text(std::string_view name, std::string_view fallback) co
 std::string options_help(std::span<const Option> options) {
   std::string text;
   for (const Option& option : options) {
+    if (option.hidden) continue;
     const std::string letter = option.letter == '\0' ? "    " : fmt::format("-{}, ", option.letter);
     text += fmt::format("  {:<28}{}\n", fmt::format("{}--{} {}", letter, option.name, option.value),
                         option.help);

@@ -15,7 +15,8 @@ struct Option {
   std::string_view name;
   std::string_view value;  ///< `FILE`, or `[TIME]` if it is optional; empty for a flag
   std::string_view help;
-  char letter = '\0';  ///< the short form, if there is one
+  char letter = '\0';   ///< the short form, if there is one
+  bool hidden = false;  ///< accepted, but neither listed in the help nor suggested
 };
 
 /// A parsed command line.
@@ -52,7 +53,7 @@ class Arguments {
   std::vector<std::string> operands_;
 };
 
-/// One line for each option.
+/// One line for each option that is not hidden.
 std::string options_help(std::span<const Option> options);
 
 }  // namespace rdmabench

@@ -22,7 +22,9 @@ Command check_command() {
           {kExpectOption,
            kTaggedOption,
            {"all-testbeds", "", "Check each testbed's newest run, and list the failures first"},
-           kAllRowsOption},
+           kAllRowsOption,
+           kFindingFormatOption,
+           kDbOption},
           check_main};
 }
 

@@ -22,7 +22,7 @@ struct Command {
   std::string_view name;
   std::string_view operands;  ///< as the help shows them: `[RUN...]`
   std::string_view summary;
-  std::vector<Option> options;  ///< in addition to those that every command takes
+  std::vector<Option> options;  ///< all that it uses, but for --help
   ExitStatus (*run)(const Arguments&);
   /// Replaces `run` for a command that parses its command line itself.
   ExitStatus (*run_unparsed)(const std::vector<std::string>&) = nullptr;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "scenario/shipped.hpp"
 #include "workflow/run.hpp"
 
 namespace rdmabench {
@@ -64,10 +65,12 @@ std::optional<double> threshold_option(const Arguments& arguments) {
 }
 
 Run planned_run(const Arguments& arguments) {
-  if (arguments.operands().empty())
-    throw InputError("name a scenario file, such as scenarios/smoke.json");
-  return workflow::plan_from_files(arguments.operands(),
-                                   {arguments.all("set"), arguments.all("where")});
+  const PlanOptions adjustments{arguments.all("set"), arguments.all("where")};
+  if (!arguments.operands().empty())
+    return workflow::plan_from_files(arguments.operands(), adjustments);
+  if (arguments.has("server")) return workflow::plan_quick_test(adjustments);
+  throw InputError(fmt::format("name a scenario file, or one of the shipped scenarios: {}",
+                               joined(shipped_scenario_names(), ", ")));
 }
 
 Nanoseconds parse_timeout(std::string_view text) {

@@ -10,6 +10,22 @@
 /// The options and operands that several commands take. Each function throws InputError.
 namespace rdmabench {
 
+// Every command accepts these four, so that a script can pass the same ones to each. A command
+// lists among its options only those that it uses.
+constexpr Option kDbOption{"db", "FILE",
+                           "The database (default: RDMABENCH_DB, else ./rdmabench.db)"};
+constexpr Option kFormatOption{"format", "FORMAT", "Print as text (the default) or json"};
+constexpr Option kDeviceOption{
+    "device", "NAME[:PORT]",
+    "This node's RDMA device (default: the one routed to the peer, else the first that is up)",
+    'd'};
+constexpr Option kGpuOption{
+    "gpu", "N|auto",
+    "This node's GPU, by CUDA's numbering (default auto: the one nearest the NIC)"};
+
+/// --format, for a command that prints results.
+constexpr Option kResultFormatOption{"format", "FORMAT",
+                                     "Print as text (the default), json, jsonl or csv"};
 constexpr Option kSetOption{"set", "KEY=VALUE",
                             "Override an axis or a key of \"run\"; may be repeated"};
 constexpr Option kWhereOption{"where", "KEY=VALUE",
@@ -30,7 +46,8 @@ std::optional<double> threshold_option(const Arguments& arguments);
 std::string run_operand(const Arguments& arguments);
 /// For a command that takes no operands.
 void refuse_operands(const Arguments& arguments);
-/// The run that the SCENARIO operands describe, with --set and --where applied.
+/// The run that the SCENARIO operands describe, with --set and --where applied. With --server and
+/// no operand, it is the quick test.
 Run planned_run(const Arguments& arguments);
 
 /// A duration such as `2min`, where a number without a unit is in seconds.

@@ -74,7 +74,9 @@ Command compare_command() {
        kThresholdOption,
        kWhereOption,
        kExpectOption,
-       kAllRowsOption},
+       kAllRowsOption,
+       kFindingFormatOption,
+       kDbOption},
       compare_main};
 }
 

@@ -92,13 +92,16 @@ Command doctor_command() {
       {{"probe", "", "Also move data through each kind of memory, and time copies to the GPU"},
        {"snapshot", "DIR", "Save what was read in a new directory, for a support ticket"},
        {"root", "DIR", "Diagnose a directory saved by --snapshot instead of this node"},
+       {"device", "NAME[:PORT]", "Look only at this RDMA device", 'd'},
+       {"gpu", "N", "Look only at this GPU, by CUDA's numbering"},
        {"ib-port", "N", "Look only at this port", 'i'},
        {"tos", "N", "Check that this TOS gets a priority with PFC and ECN", 'T'},
        {"dscp", "N", "The same for this DSCP, which is the TOS divided by 4"},
        {"kubernetes", "", "Diagnose a cluster's GPU and Network Operators; changes nothing"},
        {"kubectl", "PROGRAM", "For --kubernetes: the client to run (default: kubectl, else oc)"},
        {"context", "NAME", "For --kubernetes: the context (default: kubectl's current one)"},
-       {"namespace", "NAME", "For --kubernetes: look only here; may be repeated", 'n'}},
+       {"namespace", "NAME", "For --kubernetes: look only here; may be repeated", 'n'},
+       kFormatOption},
       doctor::diagnose};
 }
 

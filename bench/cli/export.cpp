@@ -30,7 +30,9 @@ Command export_command() {
   return {"export",
           "[RUN...]",
           "Print runs as JSON Lines, CSV or JSON (default: all), or for Prometheus",
-          {kWhereOption},
+          {kWhereOption,
+           {"format", "FORMAT", "Print as jsonl (the default), csv, json or prometheus"},
+           kDbOption},
           export_main};
 }
 

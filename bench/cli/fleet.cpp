@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cli/fleet_agent.hpp"
 #include "cli/fleet_options.hpp"
 #include "model/fleet_tags.hpp"
 #include "report/fleet.hpp"
+#include "scenario/scenario.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
@@ -27,20 +30,45 @@ std::vector<Run> stored_sweep(const Arguments& arguments) {
   return runs;
 }
 
-std::vector<Run> measured_sweep(const Arguments& arguments) {
+/// Prints the verdict on some runs of a sweep, and returns it.
+using VerdictPrinter = std::function<FleetVerdict(const std::vector<Run>&)>;
+
+/// A sweep's verdict compares its pairs with each other, and applies no `expect` rule.
+void note_expect_rules(const Run& plan, const Arguments& arguments) {
+  if (std::ranges::all_of(plan.scenarios, [](const ScenarioRecord& record) {
+        return parse_scenario(record.text, record.name).expect.empty();
+      }))
+    return;
+  print_note(
+      fmt::format("To apply the scenario's \"expect\" rules: rdmabench check --tag {} --db {}",
+                  shell_quoted(fmt::format("{}={}", kFleetTag, fact(plan.tags, kFleetTag))),
+                  shell_quoted(database_path(arguments))));
+}
+
+/// If the sweep is cut short, this prints the verdict so far before it throws.
+std::vector<Run> measured_sweep(const Arguments& arguments, const VerdictPrinter& print_verdict) {
   const auto [fleet, launcher] = parse_fleet_request(arguments);
   raise_resource_limits();
   catch_stop_signals();
   std::size_t stored = 0;
   try {
-    return workflow::measure_fleet(database_path(arguments), fleet, *launcher,
-                                   {print_note, [&](std::size_t pairs) { stored = pairs; }});
+    std::vector<Run> runs =
+        workflow::measure_fleet(database_path(arguments), fleet, *launcher,
+                                {print_note, [&](std::size_t pairs) { stored = pairs; }});
+    note_expect_rules(fleet.settings.plan, arguments);
+    return runs;
   } catch (const std::exception&) {
     if (stored > 0) {
-      print_note(fmt::format("Stored so far: {}. For a verdict: rdmabench fleet --show {} --db {}",
-                             counted(stored, "pair"),
-                             shell_quoted(fact(fleet.settings.plan.tags, kFleetTag)),
-                             shell_quoted(database_path(arguments))));
+      const std::string id = fact(fleet.settings.plan.tags, kFleetTag);
+      print_despite_error([&] {
+        Store store(database_path(arguments), Store::Access::kRead);
+        print_verdict(workflow::load_fleet_pairs(store, id));
+      });
+      print_note(
+          fmt::format("The sweep stopped with {} of {} stored. To see their verdict again: "
+                      "rdmabench fleet --show {} --db {}",
+                      stored, counted(fleet.plan.pair_count(), "pair"), shell_quoted(id),
+                      shell_quoted(database_path(arguments))));
     }
     throw;
   }
@@ -72,9 +100,13 @@ ExitStatus fleet_main(const Arguments& arguments) {
     print_fleet_plan(arguments, json);
     return ExitStatus::kOk;
   }
-  const FleetVerdict verdict = judge_fleet(
-      arguments.has("show") ? stored_sweep(arguments) : measured_sweep(arguments), threshold_pct);
-  print_result(json ? fleet_json(verdict) : fleet_text(verdict));
+  const VerdictPrinter print_verdict = [&](const std::vector<Run>& runs) {
+    FleetVerdict verdict = judge_fleet(runs, threshold_pct);
+    print_result(json ? fleet_json(verdict) : fleet_text(verdict));
+    return verdict;
+  };
+  const FleetVerdict verdict = print_verdict(
+      arguments.has("show") ? stored_sweep(arguments) : measured_sweep(arguments, print_verdict));
   if (verdict.baselines.empty()) {
     throw CannotRun(verdict.findings.empty() ? "every cell was skipped; `rdmabench show` says why"
                                              : "no pair measured anything");
@@ -85,7 +117,7 @@ ExitStatus fleet_main(const Arguments& arguments) {
 }  // namespace
 
 Command fleet_command() {
-  return {"fleet", "SCENARIO...", "Find the slow node, NIC or link among many nodes",
+  return {"fleet", "SCENARIO...", "Find the slow node, NIC, link or rail among many nodes",
           fleet_options(), fleet_main};
 }
 

@@ -163,7 +163,7 @@ Facts fleet_tags(const Arguments& arguments) {
 /// one error and not one from each node.
 Facts forwarded_options(const Arguments& arguments) {
   std::vector<Option> options = options_for_every_node();
-  options.push_back({"gpu", "", ""});
+  options.push_back(kGpuOption);
   Facts forwarded;
   Arguments to_check({}, {});
   for (const Option& option : options) {
@@ -226,7 +226,11 @@ std::vector<Option> fleet_options() {
        "Report what is worse than the fleet by more than this (default 10)"},
       {"require-gpu", "", "Report a GPU cell that no pair could run, with exit status 1"},
       {"show", "ID", "Print the verdict on this stored sweep, or on \"latest\"; measure nothing"},
-      {"agent", "", "Internal: act as one end of a pair, as started by the launcher"}};
+      {"agent", "", "Act as one end of a pair, as started by the launcher", '\0', true},
+      kFormatOption,
+      kDbOption,
+      {"device", "NAME[:PORT]", "The RDMA device on every node (default: each node chooses)", 'd'},
+      {"gpu", "N|auto", "The GPU on every node (default auto: the one nearest the NIC)"}};
   const std::vector<Option> shared = options_for_every_node();
   options.insert(options.end(), shared.begin(), shared.end());
   return options;

@@ -39,7 +39,9 @@ Command history_command() {
           {kLastOption,
            {"testbed", "TEXT", "Show only this testbed (default: all)"},
            kWhereOption,
-           kAllRowsOption},
+           kAllRowsOption,
+           kFormatOption,
+           kDbOption},
           history_main};
 }
 

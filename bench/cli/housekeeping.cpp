@@ -92,15 +92,20 @@ ExitStatus prune_main(const Arguments& arguments) {
 }  // namespace
 
 Command label_command() {
-  return {"label", "RUN TEXT", "Give a stored run another label", {kOnlyShowOption}, label_main};
+  return {"label",
+          "RUN TEXT",
+          "Give a stored run another label",
+          {kOnlyShowOption, kDbOption},
+          label_main};
 }
 
 Command delete_command() {
-  return {"delete",
-          "RUN...",
-          "Remove runs that are wrong, so that the gate forgets them",
-          {{"force", "", "Remove them even if that hides a regression"}, kOnlyShowOption},
-          delete_main};
+  return {
+      "delete",
+      "RUN...",
+      "Remove runs that are wrong, so that the gate forgets them",
+      {{"force", "", "Remove them even if that hides a regression"}, kOnlyShowOption, kDbOption},
+      delete_main};
 }
 
 Command prune_command() {
@@ -109,7 +114,8 @@ Command prune_command() {
           "Remove old runs, and keep what the gate has learnt from them",
           {{"before", "DATE", "Remove runs that started before this date or time"},
            {"keep", "N", "Keep each testbed's newest N runs, and a fleet's newest N sweeps"},
-           kOnlyShowOption},
+           kOnlyShowOption,
+           kDbOption},
           prune_main};
 }
 

@@ -68,7 +68,8 @@ Command import_command() {
        {"tag", "KEY=VALUE", "Give the imported runs this tag; may be repeated"},
        {"set", "KEY=VALUE",
         "Supply what the files lack: an axis, started, unit, link_rate, gpu_pcie; may be repeated"},
-       {"skip-damaged", "", "Leave out a log's damaged rows instead of refusing the log"}},
+       {"skip-damaged", "", "Leave out a log's damaged rows instead of refusing the log"},
+       kDbOption},
       import_main};
 }
 

@@ -4,7 +4,7 @@
 
 #include "report/findings_json.hpp"
 #include "report/verdicts.hpp"
-#include "system/file.hpp"
+#include "workflow/scenario_lookup.hpp"
 
 namespace rdmabench {
 
@@ -15,7 +15,7 @@ workflow::RunSelection run_selection(const Arguments& arguments) {
 std::vector<Scenario> expect_option(const Arguments& arguments) {
   std::vector<Scenario> scenarios;
   for (const std::string& path : arguments.all("expect")) {
-    if (scenarios.emplace_back(parse_scenario(read_file(path), path)).expect.empty())
+    if (scenarios.emplace_back(workflow::load_scenario(path)).expect.empty())
       throw InputError("--expect: " + path + " has no \"expect\" rules");
   }
   return scenarios;

@@ -18,6 +18,8 @@ constexpr Option kExpectOption{
 constexpr Option kTaggedOption{"tag", "KEY=VALUE",
                                "Take every run with this tag instead of RUN; may be repeated"};
 constexpr Option kAllRowsOption{"all", "", "List every row, including those that are fine"};
+constexpr Option kFindingFormatOption{"format", "FORMAT",
+                                      "Print as text (the default), json, markdown or junit"};
 constexpr Option kLastOption{"last", "N", "Use only a testbed's last N runs (default: all)"};
 
 /// The RUN operands and --tag.

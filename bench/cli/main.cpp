@@ -11,24 +11,37 @@
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "import/perftest/command_line.hpp"
+#include "scenario/shipped.hpp"
 #include "store/sqlite.hpp"
 #include "system/host.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::array<Option, 5> kCommonOptions{{
-    {"db", "FILE", "The database (default: RDMABENCH_DB, else ./rdmabench.db)"},
-    {"format", "FORMAT",
-     "text or json; for results also jsonl and csv; for findings also markdown and junit; "
-     "for export also prometheus"},
-    {"device", "NAME[:PORT]",
-     "This node's RDMA device (default: the one routed to the peer, else the first that is up)",
-     'd'},
-    {"gpu", "N|auto",
-     "This node's GPU, by CUDA's numbering (default auto: the one nearest the NIC)"},
-    {"help", "", "Print this help", 'h'},
-}};
+constexpr std::array kCommonOptions{kDbOption, kFormatOption, kDeviceOption, kGpuOption};
+
+/// The command's own options and --help, and as hidden ones the common options that it ignores.
+std::vector<Option> accepted_options(const Command& command) {
+  std::vector<Option> options = command.options;
+  for (Option common : kCommonOptions) {
+    common.hidden = true;
+    if (std::ranges::count(options, common.name, &Option::name) == 0) options.push_back(common);
+  }
+  options.push_back({"help", "", "Print this help", 'h'});
+  return options;
+}
+
+std::string scenario_help() {
+  return fmt::format("SCENARIO is a file, or the name of a shipped scenario: {}.\n",
+                     joined(shipped_scenario_names(), ", "));
+}
+
+std::string command_help(const Command& command) {
+  const bool takes_scenarios = command.operands.find("SCENARIO") != std::string_view::npos;
+  return fmt::format("usage: rdmabench {} [OPTION...] {}\n\n{}.\n{}\n{}", command.name,
+                     command.operands, command.summary, takes_scenarios ? scenario_help() : "",
+                     options_help(accepted_options(command)));
+}
 
 std::string overview(const std::vector<Command>& commands) {
   std::string text = "rdmabench: sweeps RDMA and GPUDirect performance, and keeps every result\n\n";
@@ -38,7 +51,8 @@ std::string overview(const std::vector<Command>& commands) {
   }
   return text +
          "\nA cell is one combination of settings, such as a verb, a message size and a memory "
-         "type.\n"
+         "type.\n" +
+         scenario_help() +
          "RUN is a stored run's id or label, or \"latest\". `rdmabench COMMAND --help` lists a "
          "command's "
          "options.\n"
@@ -88,12 +102,9 @@ ExitStatus dispatch(std::vector<std::string> words) {
                         words.begin() + static_cast<std::ptrdiff_t>(at));  // common options go last
     return command->run_unparsed(words);
   }
-  std::vector<Option> options = command->options;
-  options.insert(options.end(), kCommonOptions.begin(), kCommonOptions.end());
-  const Arguments arguments(options, words);
+  const Arguments arguments(accepted_options(*command), words);
   if (!arguments.has("help")) return command->run(arguments);
-  print_result(fmt::format("usage: rdmabench {} [OPTION...] {}\n\n{}.\n\n{}", command->name,
-                           command->operands, command->summary, options_help(options)));
+  print_result(command_help(*command));
   return ExitStatus::kOk;
 }
 

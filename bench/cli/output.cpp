@@ -22,6 +22,14 @@ void print_progress(std::string_view text) { std::fwrite(text.data(), 1, text.si
 
 void print_note(const std::string& line) { print_progress(printable(line) + "\n"); }
 
+void print_despite_error(const std::function<void()>& print) {
+  try {
+    print();
+  } catch (const std::exception& error) {
+    print_note(std::string("The results so far cannot be printed: ") + error.what());
+  }
+}
+
 void RunPrinter::print_header_once() {
   if (std::exchange(header_printed_, true)) return;
   if (format_ == "csv") print_result(csv_header());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,10 @@ void print_result(std::string_view text);
 void print_progress(std::string_view text);
 /// To standard error as one line, with control characters replaced.
 void print_note(const std::string& line);
+
+/// For printing what is there after an error. If `print` throws too, that is only noted, so that
+/// the first error still decides the exit status.
+void print_despite_error(const std::function<void()>& print);
 
 /// Prints runs as `text`, `json`, `jsonl` or `csv`, one after another. Nothing is printed until
 /// the first call, so an error before that leaves the output empty.

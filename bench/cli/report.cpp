@@ -29,7 +29,8 @@ Command report_command() {
            kThresholdOption,
            kExpectOption,
            kTaggedOption,
-           kLastOption},
+           kLastOption,
+           kDbOption},
           report_main};
 }
 

@@ -33,6 +33,10 @@ unsigned terminal_columns() {
 
 Run new_run(const Arguments& arguments) {
   Run run = planned_run(arguments);
+  if (arguments.operands().empty())
+    print_note(
+        "No scenario was named, so this is the quick test. `rdmabench run --help` lists the "
+        "others.");
   run.label = name_option(arguments, "label");
   run.testbed = name_option(arguments, "testbed");
   run.tags = tags_option(arguments);
@@ -46,8 +50,9 @@ Run new_run(const Arguments& arguments) {
 Run resumed_run(const Arguments& arguments) {
   Store store(database_path(arguments), Store::Access::kRead);
   Run run = workflow::load_run_to_resume(store, to_utf8(arguments.text("resume")));
-  if (arguments.operands().empty() ? arguments.has("set") || arguments.has("where")
-                                   : !workflow::same_plan(run, planned_run(arguments))) {
+  const bool adjusted = arguments.has("set") || arguments.has("where");
+  const bool repeats_plan = !arguments.operands().empty() || (adjusted && arguments.has("server"));
+  if (repeats_plan ? !workflow::same_plan(run, planned_run(arguments)) : adjusted) {
     throw InputError(
         fmt::format("run {} was started with other cells or settings; give --resume without a "
                     "scenario, --set or --where",
@@ -76,7 +81,33 @@ void print_how_to_resume(const Run& run, const Arguments& arguments) {
                                   : ""));
 }
 
-Store measure_with_progress(Run& run, ClientOptions options, const Arguments& arguments) {
+/// With the repetitions, which a sweep does not keep.
+void print_stored_run(Store& store, const Run& run, const std::string& format) {
+  RunPrinter printer(format);
+  printer.print(store.load(store.id_of(run.uid)));
+  printer.finish();
+}
+
+/// As text, this leaves out the cells that were never reached: they may be thousands.
+void print_unfinished_run(Run run, const Arguments& arguments, const std::string& format) {
+  if (format != "text") {
+    Store store(database_path(arguments), Store::Access::kRead);
+    print_stored_run(store, run, format);
+    return;
+  }
+  const std::size_t planned = run.cells.size();
+  const std::size_t unreached = std::erase_if(run.cells, [](const CellResult& result) {
+    return result.pending && result.status == Status::kSkipped;
+  });
+  if (!run.cells.empty()) print_result(run_text(run, false));
+  if (unreached > 0)
+    print_result(fmt::format("The run stopped before it reached {} of its {}.\n", unreached,
+                             counted(planned, "cell")));
+}
+
+/// If the run is cut short, this prints what it has before it throws.
+Store measure_with_progress(Run& run, ClientOptions options, const Arguments& arguments,
+                            const std::string& format) {
   raise_resource_limits();
   catch_stop_signals();
   std::unique_ptr<Progress> progress;
@@ -93,6 +124,7 @@ Store measure_with_progress(Run& run, ClientOptions options, const Arguments& ar
   } catch (const std::exception&) {
     if (progress) {
       progress.reset();  // erases the bar
+      print_despite_error([&] { print_unfinished_run(run, arguments, format); });
       print_how_to_resume(run, arguments);
     }
     throw;
@@ -107,14 +139,12 @@ ExitStatus run_main(const Arguments& arguments) {
   if (complete)
     print_note(fmt::format("Run {} is complete; there is nothing to resume.", run.name()));
   Store store = complete ? Store(database_path(arguments), Store::Access::kRead)
-                         : measure_with_progress(run, std::move(options), arguments);
+                         : measure_with_progress(run, std::move(options), arguments, format);
 
   if (format == "text") {
     print_result(run_text(run, false));
   } else {
-    RunPrinter printer(format);
-    printer.print(store.load(run.id));  // with the repetitions, which a sweep does not keep
-    printer.finish();
+    print_stored_run(store, run, format);
   }
   const CellCounts counts = count_cells(run);
   if (counts.failed > 0) return ExitStatus::kFinding;
@@ -126,7 +156,8 @@ ExitStatus run_main(const Arguments& arguments) {
 
 Command run_command() {
   return {
-      "run", "SCENARIO...", "Measure scenarios and store the results",
+      "run", "[SCENARIO...]",
+      "Measure scenarios and store the results; with only --server, a quick test",
       with_node_options(
           {{"server", "HOST[:PORT]", "Where `rdmabench serve` runs (default: both ends run here)"},
            {"rdma-address", "ADDRESS", "The server's IP address on the RDMA network"},
@@ -137,7 +168,11 @@ Command run_command() {
             "Runs with the same testbed share a history (default: both hosts and devices)"},
            kSetOption,
            kWhereOption,
-           {"resume", "RUN", "Complete a run that was cut short"}}),
+           {"resume", "RUN", "Complete a run that was cut short"},
+           kResultFormatOption,
+           kDbOption,
+           kDeviceOption,
+           kGpuOption}),
       run_main};
 }
 

@@ -58,7 +58,9 @@ Command runs_command() {
           {{"testbed", "TEXT", "Only the runs on this testbed"},
            {"tag", "KEY=VALUE", "Only the runs with this tag; may be repeated"},
            {"since", "DATE", "Only the runs that started on this date (UTC) or later"},
-           {"before", "DATE", "Only the runs that started before this date (UTC)"}},
+           {"before", "DATE", "Only the runs that started before this date (UTC)"},
+           kFormatOption,
+           kDbOption},
           runs_main};
 }
 

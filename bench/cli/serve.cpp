@@ -85,9 +85,10 @@ ExitStatus serve_main(const Arguments& arguments) {
     options.token = random_hex();
     options.trust_loopback = true;
     // On standard output, so that the token stays out of the log.
-    print_result(fmt::format(
-        "On the client, run:\n  RDMABENCH_TOKEN={} rdmabench run SCENARIO --server {}\n",
-        options.token, shell_quoted(reachable.text())));
+    print_result(
+        fmt::format("On the client, run:\n  RDMABENCH_TOKEN={} rdmabench run --server {}\n"
+                    "That is a quick test. For a sweep, add a scenario, such as gpudirect.\n",
+                    options.token, shell_quoted(reachable.text())));
   }
   if (rails.empty()) {
     serve(listener, options);
@@ -107,7 +108,9 @@ Command serve_command() {
                {"port", "N", "The TCP port (default 18600; 0 picks a free one)", 'p'},
                {"rails", "LIST", "Serve these devices or interfaces, on consecutive ports"},
                {"once", "", "Exit after serving one run"},
-               {"no-auth", "", "Accept clients that have no token"}}),
+               {"no-auth", "", "Accept clients that have no token"},
+               kDeviceOption,
+               kGpuOption}),
           serve_main};
 }
 

@@ -17,7 +17,11 @@ ExitStatus show_main(const Arguments& arguments) {
 }  // namespace
 
 Command show_command() {
-  return {"show", "[RUN]", "Print a run's environment and results", {kWhereOption}, show_main};
+  return {"show",
+          "[RUN]",
+          "Print a run's environment and results",
+          {kWhereOption, kResultFormatOption, kDbOption},
+          show_main};
 }
 
 }  // namespace rdmabench

@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "conductor/sweep.hpp"
+#include "scenario/shipped.hpp"
 #include "store/recorder.hpp"
-#include "system/file.hpp"
 #include "workflow/judge.hpp"
+#include "workflow/scenario_lookup.hpp"
 
 namespace rdmabench::workflow {
 namespace {
@@ -26,8 +27,14 @@ void require_same_testbed(const Run& run, const Client& client) {
 Run plan_from_files(const std::vector<std::string>& paths, const PlanOptions& adjustments) {
   std::vector<Scenario> scenarios;
   scenarios.reserve(paths.size());
-  for (const std::string& path : paths) scenarios.push_back(parse_scenario(read_file(path), path));
+  for (const std::string& path : paths) scenarios.push_back(load_scenario(path));
   return plan_run(scenarios, adjustments);
+}
+
+Run plan_quick_test(const PlanOptions& adjustments) {
+  const std::optional<Scenario> quick = shipped_scenario("quick");
+  if (!quick) throw CannotRun("this program was built without scenarios/quick.json");
+  return plan_run({*quick}, adjustments);
 }
 
 Run load_run_to_resume(Store& store, const std::string& name) {

@@ -11,8 +11,11 @@
 /// Planning a run, measuring it into the database, and resuming one that was cut short.
 namespace rdmabench::workflow {
 
-/// The cells of these scenario files, as a run that has not started. Throws InputError.
+/// The cells of these scenario files, as a run that has not started. A shipped scenario's name may
+/// stand for its file. Throws InputError.
 Run plan_from_files(const std::vector<std::string>& paths, const PlanOptions& adjustments);
+/// The same for the shipped scenario `quick`, whatever files there are.
+Run plan_quick_test(const PlanOptions& adjustments);
 
 /// A stored run, by id, label or `latest`, for `measure_run` to go on with. Throws InputError if it
 /// was imported without its scenario.

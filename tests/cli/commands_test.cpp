@@ -1,6 +1,7 @@
 // The commands that need no device.
 #include <filesystem>
 
+#include "base/text.hpp"
 #include "support/program.hpp"
 #include "system/file.hpp"
 
@@ -122,6 +123,11 @@ TEST_F(Commands, BadUsageIsStatus2AndCreatesNothing) {
       {{"run", scenario(R"("size": "big")")}, "matrix.size: \"big\" is not a size"},
       {{"run", scratch.path("absent.json")}, "absent.json: No such file"},
       {{"run"}, "name a scenario file"},
+      {{"run", "smok"}, R"(no shipped scenario has that name; did you mean "smoke"?)"},
+      {{"plan", "absent/smoke.json"}, R"(did you mean "smoke"?)"},
+      {{"plan", "schema"}, "choose from demo, fleet, gpudirect, "},
+      {{"check", "--expect", "smoke"}, R"(smoke has no "expect" rules)"},
+      {{"plan", good, "--set", "qp=4"}, R"(did you mean "qps"?)"},
       {{"plan", good, "--format", "xml"}, "choose from text, json"},
       {{"serve", "--port", "99999"}, "--port"},
       {{"serve", "-d", "a_device_with_a_long_name", "--token-file", scratch.write("token", "\n")},
@@ -149,6 +155,56 @@ TEST_F(Commands, TheDatabaseComesFromTheOptionOrTheEnvironment) {
               HasSubstr("published-a40"));
   EXPECT_EQ(execute({"sh", "-c", R"("$0" export --db "$1" >/dev/full)", program, database}).status,
             3);
+}
+
+TEST_F(Commands, ACopyOfTheProgramKnowsTheShippedScenariosAndAFileOfThatNameWins) {
+  std::filesystem::copy_file(program_file(), scratch.path("copy"));
+  const auto there = [&](const Words& arguments) {
+    return execute(Words{"env", "-C", scratch.path(""), "./copy"} + arguments).out;
+  };
+  const std::string shipped = rdmabench({"plan", source_file("scenarios/smoke.json")}).out;
+  ASSERT_THAT(shipped, HasSubstr("16 cells"));
+  EXPECT_EQ(there({"plan", "smoke"}), shipped);
+  EXPECT_THAT(there({"fleet", "smoke", "--hosts", "a,b", "--launcher", "ssh", "--dry-run"}),
+              HasSubstr("16 cells each"));
+  std::filesystem::create_directory(scratch.path("smoke"));
+  EXPECT_EQ(there({"plan", "smoke"}), shipped);
+  std::filesystem::remove(scratch.path("smoke"));
+  scratch.write("smoke", R"({"matrix": {"qps": [1, 2]}})");
+  EXPECT_THAT(there({"plan", "smoke"}), HasSubstr("\n2 cells"));
+}
+
+TEST_F(Commands, HelpListsOnlyTheOptionsThatACommandUses) {
+  const std::map<std::string, std::string> common_options{{"plan", "format"},
+                                                          {"run", "db format device gpu"},
+                                                          {"serve", "device gpu"},
+                                                          {"runs", "db format"},
+                                                          {"show", "db format"},
+                                                          {"compare", "db format"},
+                                                          {"check", "db format"},
+                                                          {"accept", "db"},
+                                                          {"history", "db format"},
+                                                          {"report", "db"},
+                                                          {"export", "db format"},
+                                                          {"import", "db"},
+                                                          {"label", "db"},
+                                                          {"delete", "db"},
+                                                          {"prune", "db"},
+                                                          {"doctor", "format device gpu"},
+                                                          {"fleet", "db format device gpu"},
+                                                          {"schema", ""}};
+  for (const auto& [name, expected] : common_options) {
+    const std::string help = rdmabench({name, "--help"}).out;
+    Words listed;
+    for (const std::string option : {"db", "format", "device", "gpu", "agent"}) {
+      if (help.find(" --" + option + " ") != std::string::npos) listed.push_back(option);
+    }
+    EXPECT_EQ(joined(listed, " "), expected) << name;
+  }
+  EXPECT_THAT(rdmabench({"run", "--help"}).out, HasSubstr("quick, smoke."));
+  EXPECT_EQ(rdmabench({"-d", "mlx5_0", "plan", "smoke", "--gpu", "1"}).status, 0);
+  EXPECT_THAT(rdmabench({"plan", "smoke", "--gpus", "1"}).err,
+              HasSubstr("choose from --set, --where, --format, --help\n"));
 }
 
 }  // namespace

@@ -61,10 +61,10 @@ TEST_F(Method, WithoutRdmaCmACellThatLeavesConnectUnsetUsesVerbsAndSaysSo) {
 
 TEST_F(Method, ShippedScenariosRunOnInfiniBandWithoutIpoib) {
   environment = on_emulator_with_cuda_double();
-  for (const char* name : {"smoke", "nightly", "fleet"}) {
-    const auto cells = cells_printed_by(command(
-        {"run", source_file(fmt::format("scenarios/{}.json", name)), "--set", "repetitions=1",
-         "--set", "warmup=0", "--set", "iterations=2", "--set", "size=8"}));
+  for (const char* name : {"smoke", "quick", "nightly", "fleet"}) {
+    const auto cells =
+        cells_printed_by(command({"run", name, "--set", "repetitions=1", "--set", "warmup=0",
+                                  "--set", "iterations=2", "--set", "size=8"}));
     EXPECT_THAT(cells, AllOf(Not(testing::IsEmpty()), Each(IsOkAndVerified()))) << name;
   }
 }

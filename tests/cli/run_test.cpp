@@ -136,6 +136,40 @@ TEST_F(RunCommand, KillsAtAnyMomentAndResumesLeaveEachRepetitionOnce) {
   EXPECT_THAT(rdmabench({"run", "--resume", "1"}).err, HasSubstr("nothing to resume"));
 }
 
+TEST_F(RunCommand, AnInterruptedRunPrintsWhatItHas) {
+  const std::string file = scenario(R"("size": {"from": 1, "to": 2000, "step": 1})",
+                                    R"("repetitions": 5, "warmup": 0, "duration": "50ms")");
+  const auto interrupted = [&](const std::string& format) {
+    database = scratch.path(format + ".db");
+    Process client(run(file) + Words{"--format", format});
+    EXPECT_TRUE(client.wait_for_stderr("repetitions"));
+    EXPECT_TRUE(eventually([&] { return sql("SELECT count(*) > 0 FROM samples") == "1"; }));
+    client.signal(SIGINT);
+    const CommandResult result = client.wait();
+    EXPECT_EQ(result.status, 128 + SIGINT);
+    EXPECT_THAT(result.err, HasSubstr("run --resume id:1"));
+    return result.out;
+  };
+  const std::string text = interrupted("text");
+  EXPECT_THAT(text,
+              AllOf(HasSubstr("ok, unfinished"), Not(HasSubstr("skipped")),
+                    HasSubstr("stopped before it reached " +
+                              sql("SELECT 2000 - count(*) FROM samples") + " of its 2000 cells")));
+  const std::string lines = interrupted("jsonl");
+  EXPECT_TRUE(lines == rdmabench({"export"}).out);
+  EXPECT_THAT(lines, HasSubstr(R"("status":"ok")"));
+}
+
+TEST_F(RunCommand, AShareOfTheCeilingDoesNotPassOnADeviceThatHasNone) {
+  const std::string file = scratch.write(
+      "share.json", R"({"matrix": {}, "run": {"repetitions": 1, "warmup": 0, "duration": "1ms"},
+                        "expect": {"metric": "bandwidth", "min": "1%"}})");
+  ASSERT_EQ(execute(run(file)).status, 0);
+  const CommandResult check = rdmabench({"check"});
+  EXPECT_EQ(check.status, 1);
+  EXPECT_THAT(check.out, HasSubstr("no ceiling is known: it was not measured on a real NIC"));
+}
+
 TEST_F(RunCommand, TwoRunsAndAReportShareADatabase) {
   const std::string file =
       scenario(R"("size": [1, 2])", R"("repetitions": 60, "warmup": 0, "duration": "2ms")");

@@ -82,6 +82,38 @@ TEST_F(Serving, ServesSweepAfterSweepOrJustOne) {
   EXPECT_EQ(server->wait().status, 0);
 }
 
+TEST_F(Serving, WithoutAScenarioTheClientRunsTheQuickTest) {
+  serve();
+  // Latency needs data to move between the two processes, so the lab measures that.
+  const Words quick = command({"run", "--server", fmt::format("127.0.0.1:{}", port), "--where",
+                               "kind=bw", "--set", "verify=false", "--set", "duration=1ms"});
+  scratch.write("quick", "a file that happens to have this name");
+  const CommandResult result = execute(Words{"env", "-C", scratch.path("")} + quick);
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.err, HasSubstr("this is the quick test"));
+  EXPECT_THAT(result.out, HasSubstr("6 cells: 6 ok"));
+  EXPECT_THAT(execute(quick + Words{"--resume", "latest"}).err, HasSubstr("nothing to resume"));
+}
+
+TEST_F(Serving, PerftestModePointsToAStandingServerOnTheOtherPort) {
+  // The ports are fixed, so the test takes a loopback address of its own.
+  const std::string host = fmt::format("127.86.{}.{}", getpid() / 256 % 256, getpid() % 256);
+  const Process standing(command({"serve", "--bind", host}));
+  ASSERT_TRUE(standing.wait_for_stderr("\n"));
+  // Another program that listens on all addresses would get the test's connections.
+  const std::string taken = standing.err() + error_of<CannotRun>([&] { listen_on({host, 18515}); });
+  if (taken.find("in use") != std::string::npos) GTEST_SKIP() << taken;
+  const CommandResult result = rdmabench({"perftest", "ib_write_bw", host});
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.err, AllOf(HasSubstr(host + ":18515"),
+                                HasSubstr("`rdmabench serve` is listening on " + host + ":18600"),
+                                HasSubstr("-p 18600")));
+  const CommandResult advised =
+      rdmabench({"perftest", "ib_write_bw", "-n", "5", "-p", "18600", host});
+  EXPECT_TRUE(standing.wait_for_stderr("serving"));
+  EXPECT_THAT(advised.err, Not(HasSubstr("is listening")));
+}
+
 TEST_F(Serving, AGivenTokenIsDemandedAndNeverLoggedOrStored) {
   serve({"--token-file", scratch.write("token", "\xEF\xBB\xBF" + std::string(kToken) + "\r\n")});
   EXPECT_THAT(execute(client({"--wait"})).err, HasSubstr("a token is needed"));

@@ -34,6 +34,8 @@ case $1 in
     ;;
   run)
     address=$(sed -n 's/.*listening on //p' server.log)
+    # The pages compare runs by number, and the quick test shares no cell with the others.
+    [[ $2 != --server ]] || set -- "$@" --db quick.db
     [[ $2 == --resume ]] || set -- "${@/#HOST/$address}" --where op=write --where kind=bw --set connect=verbs \
       --set verify=false --set repetitions=2 --set max_repetitions=2 --set warmup=0 --set duration=1ms --set size=4K,64K
     ;;

@@ -111,6 +111,15 @@ TEST_F(FleetCommand, StoresEachPairAsARunAndNamesTheSlowSender) {
   EXPECT_THAT(execute(fleet({"--hosts", "a,b", "--id", "first"})).err, HasSubstr("already"));
 }
 
+TEST_F(FleetCommand, SaysHowToApplyTheScenariosRules) {
+  const std::string rules =
+      scratch.write("rules.json", R"({"matrix": {"connect": "verbs", "tx_depth": 16},
+                        "expect": {"metric": "bandwidth", "min": "95%"}})");
+  EXPECT_THAT(execute(fleet({rules, "--pairs", "a:b", "--id", "new"})).err,
+              HasSubstr("rules: rdmabench check --tag fleet=new"));
+  EXPECT_EQ(rdmabench({"check", "--tag", "fleet=new"}).status, 1);
+}
+
 TEST_F(FleetCommand, ADeadNodeCostsOnlyItsOwnPairsAndIsGivenUp) {
   const CommandResult done =
       execute(fleet({"--hosts", "a,b,c,dead", "--pattern", "all-pairs", kNoVerdictOnSpeed}));
@@ -216,6 +225,17 @@ TEST_F(FleetCommand, CtrlCEndsEveryAgentAndStartsNoMore) {
   EXPECT_EQ(process->wait().status, 130);
   EXPECT_EQ(starts().size(), 4U);
   EXPECT_EQ(still_running(), 0U);
+}
+
+TEST_F(FleetCommand, AnInterruptedSweepPrintsTheVerdictSoFar) {
+  Process process(fleet({"--pairs", "a:b,a:frozen"}));
+  ASSERT_TRUE(process.wait_for_stderr("round 2 of 2"));
+  process.signal(SIGINT);
+  const CommandResult result = process.wait();
+  EXPECT_EQ(result.status, 130);
+  EXPECT_THAT(result.err, HasSubstr("stopped with 1 of 2 pairs stored"));
+  EXPECT_EQ(Json::parse(result.out)["baselines"].size(), 1U);
+  EXPECT_EQ(result.out, rdmabench({"fleet", "--show", "latest", "--format", "json"}).out);
 }
 
 TEST_F(FleetCommand, AgentsExitWhenTheFleetCommandIsKilled) {

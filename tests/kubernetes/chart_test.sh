@@ -24,6 +24,9 @@ holds "two networks" contradict "$said"
 ends_with 0 helm template "$chart" --set openshift=true --show-only templates/access.yaml
 holds "OpenShift" 'allowedCapabilities: \[IPC_LOCK\]' "$said"
 
+ends_with 0 helm template "$chart" --set scenario=qp-scaling
+holds "a shipped scenario" 'args: \["qp-scaling",' "$said"
+
 ends_with 0 helm template "$chart"
 ! grep -qE 'require-gpu|runtimeClassName' <<<"$said" || fail "the default values ask for a GPU"
 

@@ -280,8 +280,8 @@ TEST_F(Access, BeyondLoopbackTheServerMakesATokenAndDemandsIt) {
   serve({});
   ASSERT_TRUE(eventually([] { return server_log().find("--server") != std::string::npos; }));
   const std::string log = server_log();
-  ASSERT_THAT(log, ContainsRegex(
-                       "RDMABENCH_TOKEN=[0-9a-f]{32} rdmabench run SCENARIO --server node2:18600"));
+  ASSERT_THAT(log,
+              ContainsRegex("RDMABENCH_TOKEN=[0-9a-f]{32} rdmabench run --server node2:18600"));
   const std::string setting = log.substr(log.find("RDMABENCH_TOKEN="), 16 + 32);
   const std::string file = scenario(R"("size": 64)");
 

@@ -32,6 +32,11 @@ TEST_F(Sweep, EveryVerbAndKindVerifiesWithHostAndGpuMemory) {
   EXPECT_THAT(server_log(), Not(HasSubstr("exit status")));
 }
 
+TEST_F(Verbs, WithoutAScenarioTheQuickTestVerifiesEveryCell) {
+  EXPECT_THAT(cells_printed_by(command({"run", "--server", server, "--set", "repetitions=1"})),
+              AllOf(SizeIs(8), Each(IsOkAndVerified())));
+}
+
 TEST_F(Verbs, UnreliableTransportsAndSharedReceiveQueuesPairAndLoseNothingOnACleanCable) {
   const auto cells = sweep(scenario(R"(
       {"transport": "uc", "op": ["write", "send"], "kind": ["bw", "lat"], "size": 5000, "qps": 2},

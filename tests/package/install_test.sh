@@ -66,6 +66,7 @@ offered() {
 }
 same "a command" fleet "$(offered fle)"
 same "an option" --dry-run "$(offered --db x fleet --dr)"
+same "a shipped scenario" smoke "$(offered run smo)"
 same "a file, which is left to bash" '' "$(offered run scen)"
 for command in $(offered ''); do
   [[ $command != -* ]] || continue

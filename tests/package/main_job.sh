@@ -36,7 +36,7 @@ cells() {
   ((found == $1)) || fail "$found cells, not $1, have $2"
 }
 
-sweep=("$rdmabench" run "$prefix/share/rdmabench/scenarios/gpudirect.json" --set 'size=4K,64K' --set qps=2
+sweep=("$rdmabench" run gpudirect --set 'size=4K,64K' --set qps=2
   --set tx_depth=8 --set repetitions=2 --set max_repetitions=2 --set warmup=1ms --set duration=10ms)
 verified='"status":"ok".*"verified":true'
 

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "scenario/schema.hpp"
+#include "scenario/shipped.hpp"
 #include "support/cells.hpp"
 #include "support/program.hpp"
 #include "system/file.hpp"
@@ -280,9 +281,12 @@ TEST(ReadyScenarios, AllPlanWithNoCellSkipped) {
     if (file.path().filename() == "schema.json") continue;
     const auto run = plan_from_json(read_file(file.path()));
     EXPECT_EQ(count_cells(run).pending, run.cells.size()) << file;
+    const auto built_in = shipped_scenario(file.path().stem().string()).value_or(Scenario());
+    EXPECT_EQ(built_in.record, run.scenarios.at(0)) << file;
     ++files;
   }
-  EXPECT_EQ(files, 9);
+  EXPECT_EQ(files, 10);
+  EXPECT_EQ(shipped_scenario_names().size(), 10U);
 }
 
 TEST(ReadyScenarios, TheSchemaFileIsCurrent) {

@@ -52,7 +52,8 @@ server:
   args: []     # more options for `rdmabench serve`
   resources: {}
 
-# A scenario's text, as in --set-file scenario=FILE. Empty takes files/scenario.json.
+# A shipped scenario's name, or a scenario's text, as in --set-file scenario=FILE.
+# Empty takes files/scenario.json.
 scenario: ""
 
 fleet:

@@ -80,7 +80,7 @@ template:
         workingDir: /results
         command: [sh, /run/rdmabench/sweep.sh]
         args: {{ include "rdmabench.words" (concat (list
-          "/run/rdmabench/scenario.json"
+          (regexFind "^[a-z][a-z-]*$" .Values.scenario | default "/run/rdmabench/scenario.json")
           "--launcher=kubernetes"
           (printf "--namespace=%s" .Release.Namespace)
           (printf "--selector=app.kubernetes.io/name=rdmabench,app.kubernetes.io/instance=%s,app.kubernetes.io/component=server" .Release.Name)
