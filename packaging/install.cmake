@@ -6,6 +6,8 @@ install(TARGETS rdmabench)
 install(DIRECTORY scenarios results/migrations results/published DESTINATION ${data})
 install(PROGRAMS scripts/nightly TYPE BIN RENAME rdmabench-nightly)
 install(DIRECTORY scripts/deploy scripts/examples DESTINATION ${data} USE_SOURCE_PERMISSIONS)
+# Not under CMAKE_INSTALL_LIBDIR: systemd looks in lib on every architecture.
+install(FILES packaging/rdmabench-serve.service DESTINATION lib/systemd/system)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(RDMABENCH_BUNDLE)
@@ -50,7 +52,8 @@ set(CPACK_RPM_COMPRESSION_TYPE xz)
 set(CPACK_RPM_SPEC_INSTALL_POST /bin/true)
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none\n%define _buildhost localhost\nRecommends: gnuplot-minimal")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/man /usr/share/man/man1
-    /usr/share/bash-completion /usr/share/bash-completion/completions)
+    /usr/share/bash-completion /usr/share/bash-completion/completions /usr/lib/systemd
+    /usr/lib/systemd/system)
 
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_IGNORE_FILES /build/ "/\\.git(/|$)" "\\.db$")

@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libibverbs-dev librdmacm
   gnuplot-nox fonts-liberation)
 lab_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers xz-utils)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libpcap-dev perftest sqlite3 rdmacm-utils
-  procps pciutils chromium libxml2-utils curl jq)
+  procps pciutils chromium libxml2-utils curl jq systemd)
 packaging_packages=(dpkg-dev file rpm)
 # For the suites of `scripts/test --all`.
 extra_test_packages=("${packaging_packages[@]}" openssl git man-db openssh-client libwrap0 libmunge2

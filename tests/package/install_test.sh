@@ -50,7 +50,8 @@ for prefix in "${prefixes[@]}"; do
   same "its schema" "$("$prefix/bin/rdmabench" schema)" "$(<"$prefix/share/rdmabench/scenarios/schema.json")"
   holds "its licence" 'Apache License' "$(<"$prefix/share/doc/rdmabench/LICENSE")"
   ends_with 0 ls "$prefix"/share/rdmabench/{migrations/001-initial.sql,deploy/helm/Chart.yaml} \
-    "$prefix"/share/{man/man1/rdmabench.1.gz,bash-completion/completions/rdmabench}
+    "$prefix"/share/{man/man1/rdmabench.1.gz,bash-completion/completions/rdmabench} \
+    "$prefix/lib/systemd/system/rdmabench-serve.service"
 done
 
 echo "the man page and the completion"
