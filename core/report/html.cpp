@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t kMaxGroups = 6;
 constexpr std::size_t kMaxHeatMaps = 6;
 constexpr std::size_t kMaxTrendCharts = 6;
-constexpr std::size_t kMaxSummariesShown = 4;
+constexpr std::size_t kMaxSummariesShown = 8;
 constexpr std::size_t kMaxEvents = 10;
 
 /// The report's assessments, a failing one first. An empty comparison is left out, and so is a
@@ -41,7 +41,7 @@ std::vector<const Assessment*> assessments_to_show(const RunReport& report) {
 }
 
 std::string verdict_box(const std::string& text, bool bad, bool doubtful) {
-  return element("p", text, bad ? "verdict bad" : doubtful ? "verdict warn" : "verdict");
+  return paragraph(text, bad ? "verdict bad" : doubtful ? "verdict warn" : "verdict");
 }
 
 std::string verdicts_html(const RunReport& report) {
@@ -64,37 +64,30 @@ std::string verdicts_html(const RunReport& report) {
   return html;
 }
 
-std::string summary_html(const Assessment& all, const FindingSummary& summary) {
+PageFinding page_finding(const Assessment& all, const FindingSummary& summary) {
   const std::string command = reproduce_command(all, *summary.worst);
   const std::string note = reproduce_note(all, *summary.worst);
-  const std::string verdict = name_of(summary.verdict);
-  return fmt::format(
-      "<div class=\"finding\"><p><span class=\"badge "
-      "{0}\">{0}</span>{1}</p>\n{2}<details>{3}{4}</details></div>\n",
-      verdict, html_escaped(summary.text), bullets(summary_details(all, summary)),
-      element("summary", "Reproduce"),
-      (command.empty() ? "" : element("pre", command)) + (note.empty() ? "" : element("p", note)));
+  return {name_of(summary.verdict), summary.text, summary_details(all, summary),
+          "<details>" + element("summary", "Reproduce") +
+              (command.empty() ? "" : element("pre", command)) +
+              (note.empty() ? "" : paragraph(note)) + "</details>"};
 }
 
 std::string findings_html(const RunReport& report) {
-  std::string html;
+  std::vector<PageFinding> findings;
   std::set<std::string> said;
   for (const Assessment* one : assessments_to_show(report)) {
-    std::string rest;
-    std::size_t count = 0;
     for (const FindingSummary& summary : summarise_findings(*one)) {
       const bool listed_below = summary.verdict == Verdict::kMissing && !summary.worst->fails;
       if (listed_below || !said.insert(summary.text).second) continue;
-      (++count <= kMaxSummariesShown ? html : rest) += summary_html(*one, summary);
+      findings.push_back(page_finding(*one, summary));
     }
-    if (!rest.empty())
-      html += "<details>" +
-              element("summary", counted(count - kMaxSummariesShown, "more finding")) + rest +
-              "</details>\n";
   }
-  return html.empty() ? ""
-                      : element("h3", "Findings, the worst first") + html +
-                            bullets(gap_start_lines(report.comparison));
+  if (findings.empty()) return "";
+  const std::string anchor = run_anchor(*report.comparison.run, "findings");
+  return section_heading(anchor, "Findings, the worst first") +
+         findings_list(anchor, findings, kMaxSummariesShown) +
+         bullets(gap_start_lines(report.comparison));
 }
 
 std::string out_of(std::size_t shown, std::size_t all) {
@@ -119,16 +112,20 @@ std::string plots_html(const Assessment& comparison, ChartWriter& chart_writer) 
   const std::string maps_note = "A ratio below 1, in orange, means that GPU memory is slower." +
                                 out_of(kMaxHeatMaps, maps.size());
   maps.resize(std::min(maps.size(), kMaxHeatMaps));
+  const auto heading = [&](std::string_view name, std::string_view text) {
+    return section_heading(run_anchor(*comparison.run, name), text);
+  };
   return chart_writer.section(
-             "Bandwidth",
+             heading("bandwidth", "Bandwidth"),
              "A name such as host:dmabuf gives the client's memory, then the server's. Error bars "
              "span the repetitions, and dashed lines are ceilings." +
                  out_of(kMaxGroups, group_counts[Kind::kBandwidth]),
              sections[Metric::kBandwidth]) +
-         chart_writer.section("GPU against host", maps_note, maps) +
-         chart_writer.section("Message rate", "For the same settings as the bandwidth.",
+         chart_writer.section(heading("ratios", "GPU against host"), maps_note, maps) +
+         chart_writer.section(heading("message-rate", "Message rate"),
+                              "For the same settings as the bandwidth.",
                               sections[Metric::kMessageRate]) +
-         chart_writer.section("Latency",
+         chart_writer.section(heading("latency", "Latency"),
                               "Latency is half the round trip for writes and sends, and the whole "
                               "round trip for reads and atomics." +
                                   out_of(kMaxGroups, group_counts[Kind::kLatency]),
@@ -154,25 +151,25 @@ std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
       charts.push_back(trend_chart(history, *trend));
   }
   const std::vector<ChangeEvent> events = history.events();
+  const std::string anchor = run_anchor(*report.comparison.run, "trends");
   std::string html =
-      element("h3", "Trends") +
-      element("p", fmt::format(
-                       "These {} have {}.{}", counted(history.runs.size(), "run"),
-                       events.empty() ? "no change point" : counted(events.size(), "change point"),
-                       events.size() > kMaxEvents
-                           ? " These are the latest; `rdmabench history` lists them all."
-                           : ""));
+      section_heading(anchor, "Trends") +
+      paragraph(fmt::format(
+          "These {} have {}.{}", counted(history.runs.size(), "run"),
+          events.empty() ? "no change point" : counted(events.size(), "change point"),
+          events.size() > kMaxEvents ? " These are the latest; `rdmabench history` lists them all."
+                                     : ""));
+  std::vector<PageFinding> latest;
   for (std::size_t i = events.size(); i > 0 && events.size() - i < kMaxEvents; --i) {
     const ChangeEvent& event = events[i - 1];
-    html += "<div class=\"finding\">" + element("p", event_heading(history, event)) +
-            bullets(event_lines(event)) +
-            element("p",
-                    (event.until == event.run ? "Environment at this run: "
-                                              : "Environment over these runs: ") +
-                        joined(change_lines(event.changes), "; "),
-                    "quiet") +
-            "</div>\n";
+    latest.push_back({"", event_heading(history, event), event_lines(event),
+                      element("p",
+                              (event.until == event.run ? "Environment at this run: "
+                                                        : "Environment over these runs: ") +
+                                  joined(change_lines(event.changes), "; "),
+                              "quiet")});
   }
+  html += findings_list(anchor, latest);
   html += bullets(acceptance_lines(history));
   return html + chart_writer.section("",
                                      fmt::format("The charts show {} of {}, starting with those "
@@ -181,68 +178,80 @@ std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
                                      charts);
 }
 
-std::string titled(std::string_view heading, const Table& table) {
-  return table.empty() ? "" : element("h3", heading) + table.html();
+std::string titled(const Run& run, std::string_view name, std::string_view heading,
+                   const Table& table) {
+  return table.empty() ? "" : section_heading(run_anchor(run, name), heading) + table.html();
 }
 
 std::string reasons_html(const Run& run) {
-  std::string html;
+  std::vector<PageFinding> reasons;
   for (const ReasonGroup& reason : reason_groups(run))
-    html += "<div class=\"finding\">" + element("p", reason.text) + bullets(reason.findings) +
-            "</div>\n";
-  return html.empty() ? "" : element("h3", "Failed and skipped cells") + html;
+    reasons.push_back({"", reason.text, reason.findings, ""});
+  if (reasons.empty()) return "";
+  const std::string anchor = run_anchor(run, "failed");
+  return section_heading(anchor, "Failed and skipped cells") + findings_list(anchor, reasons);
 }
 
 std::string environment_html(const RunReport& report) {
   const Run& run = *report.comparison.run;
-  std::string html = titled("Environment", environment_table(run));
+  std::string html = titled(run, "environment", "Environment", environment_table(run));
   if (const auto findings = stored_findings(run); !findings.empty())
-    html += element("h3", "What the doctor found") + bullets(findings);
+    html += section_heading(run_anchor(run, "doctor"), "What the doctor found") + bullets(findings);
   if (report.previous) {
-    html += element("h3", "Changes since run " + report.previous->name()) +
+    html += section_heading(run_anchor(run, "changes"),
+                            "Changes since run " + report.previous->name()) +
             bullets(change_lines(environment_changes(*report.previous, run)));
   }
   return html;
 }
 
 std::string tables_html(const RunReport& report) {
+  const Run& run = *report.comparison.run;
   std::string html;
   if (report.comparison.judged_any()) {
     std::vector<const Finding*> rows = notable_findings(report.comparison);
     for (const Finding& finding : report.comparison.findings) {
       if (finding.verdict == Verdict::kOk) rows.push_back(&finding);
     }
-    html += titled("Host against GPU, the worst first", findings_table(report.comparison, rows));
+    html += titled(run, "gpu", "Host against GPU, the worst first",
+                   findings_table(report.comparison, rows));
   }
   if (report.gate &&
       assessments_to_show(report).size() > (report.comparison.findings.empty() ? 0U : 1U))
-    html += titled("Against history and expectations",
+    html += titled(run, "check", "Against history and expectations",
                    findings_table(*report.gate, notable_findings(*report.gate)));
-  return html + titled("All cells", results_table(*report.comparison.run));
+  return html + titled(run, "cells", "All cells", results_table(run));
+}
+
+/// `nightly on a:mlx5_0->b:mlx5_0, 2026-01-05`.
+std::string run_title(const Run& run) {
+  return printable(fmt::format("{}{}, {}", run.label.empty() ? "Run " + run.name() : run.label,
+                               run.testbed.empty() ? "" : " on " + run.testbed,
+                               run.started.substr(0, run.started.find('T'))));
 }
 
 std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) {
   const Run& run = *report.comparison.run;
-  std::string html =
-      element("h2", run.label.empty() ? "Run " + run.name() : run.label) + verdicts_html(report);
-  for (const std::string& caveat : caveats(run)) html += element("p", caveat, "caveat");
-  html += element("p", run_heading(run) + ". " + counts_line(count_cells(run)) + ".", "quiet");
+  std::string html = part_heading(run_anchor(run), run_title(run)) + verdicts_html(report);
+  for (const std::string& caveat : caveats(run)) html += paragraph(caveat, "caveat");
+  html += element("p", run_heading(run) + ".", "quiet") +
+          paragraph(counts_line(count_cells(run)) + ".", "quiet");
   for (const auto& [name, value] : run.tags)
     html += element("p", fmt::format("{}: {}", name, value), "quiet");
   for (const std::string& note : report.gate ? assessment_notes(*report.gate) : run_notes(run))
-    html += element("p", note, "quiet");
+    html += paragraph(note, "quiet");
   html += findings_html(report);
   html += plots_html(report.comparison, chart_writer);
   html += trends_html(report, chart_writer);
   if (!chart_writer.error().empty())
     html += element("p", "Plots are missing: " + chart_writer.error() + ".", "caveat");
   html += reasons_html(run);
-  html += titled("Port counters, summed over the run", counters_table(run)) +
+  html += titled(run, "counters", "Port counters, summed over the run", counters_table(run)) +
           environment_html(report) + tables_html(report);
   for (const ScenarioRecord& scenario : run.scenarios)
     html += "<details>" + element("summary", "Scenario " + scenario.name) +
             element("pre", scenario.text) + "</details>\n";
-  return fmt::format("<section id=\"run{}\">\n{}</section>\n", run.id, html);
+  return "<section>\n" + html + "</section>\n";
 }
 
 std::string overview_html(std::span<const RunReport> reports) {
@@ -254,11 +263,14 @@ std::string overview_html(std::span<const RunReport> reports) {
     const auto all = assessments_to_show(report);
     bad += count_cells(run).failed > 0 || (!all.empty() && all[0]->fails()) ? 1U : 0U;
     list += fmt::format(
-        "<li><a href=\"#run{}\">{}</a>: {}</li>\n", run.id, html_escaped(run.name()),
-        html_escaped((all.empty() ? counts_line(count_cells(run)) + "." : all[0]->sentence()) +
-                     " " + joined(caveats(run), " ")));
+        "<li><a href=\"#{}\">{}</a>: {}</li>\n", run_anchor(run), html_escaped(run.name()),
+        sentence_html((all.empty() ? counts_line(count_cells(run)) + "." : all[0]->sentence()) +
+                      " " + joined(caveats(run), " ")));
   }
-  return "<section>\n" +
+  const std::string title =
+      fmt::format("{} runs, from {} to {}", reports.size(), reports.front().comparison.run->name(),
+                  reports.back().comparison.run->name());
+  return "<section>\n" + part_heading("runs", printable(title)) +
          verdict_box(bad == 0 ? fmt::format("None of these {} runs has a finding.", reports.size())
                               : fmt::format("There are findings in {} of these {} runs.", bad,
                                             reports.size()),
