@@ -2,17 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "model/fleet_tags.hpp"
 #include "report/fleet_map.hpp"
+#include "report/page.hpp"
 #include "report/table.hpp"
 
 namespace rdmabench {
 namespace {
 
-constexpr std::string_view kFleetStyle =
-#include "assets/fleet.css.inc"
-    ;
+constexpr std::size_t kMaxFleetFindingsShown = 8;
 
 std::string unit_of_cell(const Cell& cell) {
   return symbol_of(unit_of(main_metric(cell), cell.kind()));
@@ -34,13 +35,30 @@ Table fleet_findings_table(const FleetVerdict& verdict) {
                  unit_of_cell(*finding.cell),
                  fmt::format("{:+.1f}%", (*finding.value / *finding.baseline - 1) * 100)};
     }
-    table.add_row({name_of(finding.fault), name_of(finding.scope), finding.subject(),
-                   finding.role ? name_of(*finding.role) : "",
-                   finding.cell ? describe(*finding.cell) : "", figures[0], figures[1], figures[2],
-                   figures[3], fmt::format("{} of {}", finding.bad_pairs, finding.pairs),
-                   finding.reason});
+    table.add_row(
+        {name_of(finding.fault), name_of(finding.scope), finding.subject(),
+         finding.role ? name_of(*finding.role) : "", finding.cell ? describe(*finding.cell) : "",
+         figures[0], figures[1], figures[2], figures[3],
+         fmt::format("{} of {}", finding.bad_pairs, finding.pairs), finding.reason},
+        "", finding.cell ? RowCell(&*finding.cell) : RowCell());
   }
   return table;
+}
+
+PageFinding fleet_page_finding(const FleetFinding& finding) {
+  PageFinding shown{name_of(finding.fault),
+                    fmt::format("{}{}, in {} of {}", finding.subject(),
+                                finding.role ? ", only as " + name_of(*finding.role) : "",
+                                finding.bad_pairs, counted(finding.pairs, "pair")),
+                    {},
+                    ""};
+  if (finding.value && finding.baseline && finding.cell) {
+    shown.sentence += fmt::format(": {} {} against {} for {}", format_figure(*finding.value),
+                                  unit_of_cell(*finding.cell), format_figure(*finding.baseline),
+                                  describe(*finding.cell));
+  }
+  if (!finding.reason.empty()) shown.details.push_back(finding.reason);
+  return shown;
 }
 
 Table fleet_baselines_table(const FleetVerdict& verdict) {
@@ -51,12 +69,12 @@ Table fleet_baselines_table(const FleetVerdict& verdict) {
   for (const char* heading : {"noise", "pairs"}) table.add_column(heading, Table::Align::kRight);
   table.add_column("note");
   for (const FleetBaseline& baseline : verdict.baselines) {
-    table.add_row(
-        {baseline.rail, describe(baseline.cell), format_figure(baseline.value),
-         unit_of_cell(baseline.cell),
-         baseline.noise_pct > 0 ? fmt::format("{:.1f}%", baseline.noise_pct) : "",
-         std::to_string(baseline.pairs),
-         baseline.from_other_rails ? "from the other rails, since this one is slow" : ""});
+    table.add_row({baseline.rail, describe(baseline.cell), format_figure(baseline.value),
+                   unit_of_cell(baseline.cell),
+                   baseline.noise_pct > 0 ? fmt::format("{:.1f}%", baseline.noise_pct) : "",
+                   std::to_string(baseline.pairs),
+                   baseline.from_other_rails ? "from the other rails, since this one is slow" : ""},
+                  "", &baseline.cell);
   }
   return table;
 }
@@ -92,18 +110,30 @@ bool is_fleet_run(const Run& run) {
 
 std::string fleet_html(const std::vector<Run>& runs, double threshold_pct) {
   const FleetVerdict verdict = judge_fleet(runs, threshold_pct);
-  std::string html = fmt::format(
-      "<section class=\"fleet\">\n<style>{}</style>\n<h2>Fleet {}</h2>\n<p "
-      "class=\"said{}\">{}</p>\n",
-      kFleetStyle, html_escaped(verdict.id), verdict.findings.empty() ? "" : " bad",
-      html_escaped(verdict.sentence()));
-  for (const std::string& note : fleet_cautions(verdict))
-    html += fmt::format("<p class=\"caution\">{}</p>\n", html_escaped(note));
-  if (!verdict.findings.empty()) html += fleet_findings_table(verdict).html();
-  if (!verdict.nodes.empty())
-    html += "<h3>Each pair against the fleet</h3>\n" + fleet_heat_map(verdict);
-  if (!verdict.baselines.empty())
-    html += "<h3>What a healthy pair reaches</h3>\n" + fleet_baselines_table(verdict).html();
+  // The sweep's id is the user's text, and would make a poor anchor.
+  const std::string anchor = fmt::format("fleet{}", runs.empty() ? 0 : runs.front().id);
+  std::string html =
+      "<section class=\"fleet\">\n" + part_heading(anchor, "Fleet " + verdict.id) +
+      paragraph(verdict.sentence(), verdict.findings.empty() ? "verdict" : "verdict bad");
+  for (const std::string& note : fleet_cautions(verdict)) html += paragraph(note, "caveat");
+  if (!verdict.findings.empty()) {
+    std::vector<PageFinding> findings(verdict.findings.size());
+    std::ranges::transform(verdict.findings, findings.begin(), fleet_page_finding);
+    html += section_heading(anchor + "-findings", "Findings") +
+            findings_list(anchor + "-findings", findings, kMaxFleetFindingsShown);
+  }
+  if (!verdict.nodes.empty()) {
+    html += section_heading(anchor + "-pairs", "Each pair against the fleet") +
+            fleet_heat_map(verdict, anchor + "-map");
+  }
+  if (!verdict.findings.empty()) {
+    html += section_heading(anchor + "-faults", "The findings as a table") +
+            fleet_findings_table(verdict).html();
+  }
+  if (!verdict.baselines.empty()) {
+    html += section_heading(anchor + "-healthy", "What a healthy pair reaches") +
+            fleet_baselines_table(verdict).html();
+  }
   return html + "</section>\n";
 }
 

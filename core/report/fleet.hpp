@@ -13,7 +13,7 @@ namespace rdmabench {
 bool is_fleet_run(const Run& run);
 
 /// An HTML section for the runs of one sweep: the verdict, its findings, and a heat map of clients
-/// by servers. It needs no other file or style.
+/// by servers.
 std::string fleet_html(const std::vector<Run>& runs,
                        double threshold_pct = kDefaultFleetThresholdPct);
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "report/page.hpp"
 #include "report/table.hpp"
 
 namespace rdmabench {
@@ -52,20 +53,20 @@ class FleetMap {
     }
   }
 
-  [[nodiscard]] std::string html() const {
+  [[nodiscard]] std::string html(std::string_view anchor) const {
     const std::size_t size = extent_ + margin_ + (crowded() && !blamed_.empty() ? margin_ : 2);
-    return fmt::format(
-        R"svg(<p class="key">{0}</p>
-<svg role="img" aria-label="Heat map of clients by servers" width="{1}" height="{1}" viewBox="-{2} -{2} {1} {1}">
-<text x="{3}" y="-{4}" text-anchor="middle">server</text>
-<text transform="rotate(-90)" x="-{3}" y="-{4}" text-anchor="middle">client</text>
-<rect width="{5}" height="{5}" fill="#fff" stroke="#999"/>
-{6}{7}</svg>
-<p>A square shows the worst cell and rail {8}.</p>
-)svg",
-        key(), size, margin_, extent_ / 2, margin_ - 12, extent_, squares(), labels(),
+    const std::string svg = fmt::format(
+        R"svg(<svg class="map" role="img" aria-label="Heat map of clients by servers" width="{0}" height="{0}" viewBox="-{1} -{1} {0} {0}">
+<text x="{2}" y="-{3}" text-anchor="middle">server</text>
+<text transform="rotate(-90)" x="-{2}" y="-{3}" text-anchor="middle">client</text>
+<rect width="{4}" height="{4}" fill="#fff" stroke="#999"/>
+{5}{6}</svg>)svg",
+        size, margin_, extent_ / 2, margin_ - 12, extent_, squares(), labels());
+    const std::string caption = fmt::format(
+        "A square shows the worst cell and rail {}.",
         nodes_each_ == 1 ? "of its pair"
                          : fmt::format("among {0} clients and {0} servers", nodes_each_));
+    return "<p class=\"key\">" + key() + "</p>\n" + figure(anchor, svg, caption);
   }
 
  private:
@@ -179,6 +180,8 @@ class FleetMap {
 
 }  // namespace
 
-std::string fleet_heat_map(const FleetVerdict& verdict) { return FleetMap(verdict).html(); }
+std::string fleet_heat_map(const FleetVerdict& verdict, std::string_view anchor) {
+  return FleetMap(verdict).html(anchor);
+}
 
 }  // namespace rdmabench

@@ -268,8 +268,8 @@ std::string overview_html(std::span<const RunReport> reports) {
                       " " + joined(caveats(run), " ")));
   }
   const std::string title =
-      fmt::format("{} runs, from {} to {}", reports.size(), reports.front().comparison.run->name(),
-                  reports.back().comparison.run->name());
+      fmt::format("{} runs: {}{}{}", reports.size(), reports.front().comparison.run->name(),
+                  reports.size() == 2 ? " and " : " … ", reports.back().comparison.run->name());
   return "<section>\n" + part_heading("runs", printable(title)) +
          verdict_box(bad == 0 ? fmt::format("None of these {} runs has a finding.", reports.size())
                               : fmt::format("There are findings in {} of these {} runs.", bad,

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "report/contents.hpp"
+#include "report/filter_data.hpp"
 #include "report/plot.hpp"
 #include "report/table.hpp"
 #include "system/file.hpp"
@@ -14,10 +15,18 @@ namespace rdmabench {
 namespace {
 
 constexpr std::string_view kStyle =
+#include "assets/fleet.css.inc"
 #include "assets/page.css.inc"
+#include "assets/table.css.inc"
     ;
 
 constexpr std::string_view kScript =
+#include "assets/address.js.inc"
+#include "assets/figure.js.inc"
+#include "assets/filter.js.inc"
+#include "assets/table.js.inc"
+#include "assets/values.js.inc"
+// This one runs the others, so it comes last.
 #include "assets/page.js.inc"
     ;
 
@@ -118,12 +127,12 @@ std::string page_around(const std::string& body_html) {
   return fmt::format(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "<title>{}rdmabench</title>\n<style>{}</style>\n</head>\n<body>\n"
+      "<title>{}rdmabench</title>\n<style>{}</style>\n</head>\n<body data-axes=\"{}\">\n"
       "<nav><details open><summary>Contents</summary><ul>\n{}</ul></details></nav>\n"
-      "<main>\n{}{}</main>\n<script>{}</script>\n</body>\n</html>\n",
-      contents.title_html.empty() ? "" : contents.title_html + " · ", kStyle, contents.list_html,
-      body_html, paragraph(fmt::format("Written by rdmabench {}.", kVersion), "quiet colophon"),
-      kScript);
+      "<main>\n{}{}</main>\n<script>'use strict';\n{}</script>\n</body>\n</html>\n",
+      contents.title_html.empty() ? "" : contents.title_html + " · ", kStyle,
+      html_escaped(filter_axes_json()), contents.list_html, body_html,
+      paragraph(fmt::format("Written by rdmabench {}.", kVersion), "quiet colophon"), kScript);
 }
 
 ChartWriter::ChartWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}

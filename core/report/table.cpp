@@ -14,14 +14,19 @@ std::size_t characters_in(std::string_view utf8) {
       utf8, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; }));
 }
 
+/// Empty if the value is.
+std::string attribute(std::string_view name, std::string_view value) {
+  return value.empty() ? "" : fmt::format(" {}=\"{}\"", name, html_escaped(value));
+}
+
 }  // namespace
 
 void Table::add_column(std::string heading, Align align) {
   columns_.push_back({std::move(heading), align});
 }
 
-void Table::add_row(const std::vector<std::string>& fields, std::string style) {
-  Row& row = rows_.emplace_back(Row{"", std::move(style)});
+void Table::add_row(const std::vector<std::string>& fields, std::string style, RowCell cell) {
+  Row& row = rows_.emplace_back(Row{"", std::move(style), cell});
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     columns_[i].width = std::max(columns_[i].width, characters_in(fields.at(i)));
     row.fields += printable(fields[i]) + '\0';
@@ -73,24 +78,29 @@ std::string Table::markdown() const {
   return out;
 }
 
+// A table can have 100,000 rows, so a field carries no attribute. assets/table.js gives each the
+// alignment of its column when it first shows the row.
 std::string Table::html() const {
-  const auto cells = [&](std::string_view tag, const std::vector<std::string>& fields) {
-    std::string out;
+  std::vector<RowCell> cells(rows_.size());
+  std::ranges::transform(rows_, cells.begin(), &Row::cell);
+  const FilterData data = filter_data(cells);
+
+  std::string out = fmt::format("<div class=\"scroll\"><table{}>\n<thead><tr>",
+                                attribute("data-shared", data.shared_json));
+  for (const Column& column : columns_) {
+    if (column.width == 0) continue;
+    out += fmt::format("<th{}>{}</th>", column.align == Align::kRight ? " class=\"n\"" : "",
+                       html_escaped(column.heading));
+  }
+  out += "</tr></thead>\n<tbody>\n";
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    out += fmt::format("<tr{}{}>", attribute("class", rows_[row].style),
+                       attribute("data-cell", data.rows_json[row]));
+    const std::vector<std::string> fields = split(rows_[row].fields, '\0');
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (columns_[i].width == 0) continue;
-      out += fmt::format("<{0}{1}>{2}</{0}>", tag,
-                         columns_[i].align == Align::kRight ? " class=\"n\"" : "",
-                         html_escaped(fields[i]));
+      if (columns_[i].width > 0) out += "<td>" + html_escaped(fields[i]) + "</td>";
     }
-    return out;
-  };
-  std::string out =
-      fmt::format("<div class=\"scroll\"><table>\n<thead><tr>{}</tr></thead>\n<tbody>\n",
-                  cells("th", headings()));
-  for (const Row& row : rows_) {
-    out += fmt::format("<tr{}>{}</tr>\n",
-                       row.style.empty() ? "" : " class=\"" + html_escaped(row.style) + "\"",
-                       cells("td", split(row.fields, '\0')));
+    out += "</tr>\n";
   }
   return out + "</tbody></table></div>\n";
 }

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "report/filter_data.hpp"
+
 namespace rdmabench {
 
 /// Text in rows and columns, for the terminal or a page. A column that no row fills is left out.
@@ -12,8 +14,9 @@ class Table {
   enum class Align { kLeft, kRight };
 
   void add_column(std::string heading, Align align = Align::kLeft);
-  /// `style` is a CSS class for the row.
-  void add_row(const std::vector<std::string>& fields, std::string style = "");
+  /// `style` is a CSS class for the row. With `cell`, which must live until `html` is called, the
+  /// page can filter the row by any axis.
+  void add_row(const std::vector<std::string>& fields, std::string style = "", RowCell cell = {});
 
   [[nodiscard]] bool empty() const { return rows_.empty(); }
   [[nodiscard]] std::string text() const;
@@ -29,6 +32,7 @@ class Table {
   struct Row {
     std::string fields;  ///< all in one string to save memory, each ending with a NUL
     std::string style;
+    RowCell cell;
   };
 
   [[nodiscard]] std::vector<std::string> headings() const;

@@ -127,7 +127,7 @@ Table results_table(const Run& run, const RunCeilings* of_whole_run) {
     fields.push_back(share_text(ceilings, result));
     fields.emplace_back(result.verified == true ? "yes" : result.verified == false ? "NO" : "");
     fields.push_back(status_text(result));
-    table.add_row(fields, result.status == Status::kOk ? "" : name_of(result.status));
+    table.add_row(fields, result.status == Status::kOk ? "" : name_of(result.status), &result);
   }
   return table;
 }
@@ -166,7 +166,7 @@ Table findings_table(const Assessment& assessment, const std::vector<const Findi
          finding->value && finding->metric == Metric::kBandwidth ? share_text(ceilings, result)
                                                                  : "",
          finding->rule, name_of(finding->verdict)});
-    table.add_row(fields, name_of(finding->verdict));
+    table.add_row(fields, name_of(finding->verdict), &result);
   }
   return table;
 }
@@ -197,7 +197,7 @@ Table counters_table(const Run& run) {
   for (const auto& [key, total] : totals) {
     table.add_row({key.second, std::to_string(total.ends[0]), std::to_string(total.ends[1]),
                    describe(total.where->cell)},
-                  key.first ? "" : "suspect");
+                  key.first ? "" : "suspect", total.where);
   }
   return table;
 }

@@ -17,7 +17,7 @@ std::string heading_text(const Run& run) {
   return text;
 }
 
-std::string paragraph(const std::vector<std::string>& lines) {
+std::string text_block(const std::vector<std::string>& lines) {
   return lines.empty() ? "" : "\n" + joined(lines, "\n") + "\n";
 }
 
@@ -40,7 +40,7 @@ std::string run_text(const Run& run, bool with_environment, const RunCeilings* o
     for (const auto& [name, value] : run.tags)
       text += printable(fmt::format("{}: {}", name, value)) + "\n";
     if (const Table table = environment_table(run); !table.empty()) text += "\n" + table.text();
-    text += paragraph(stored_findings(run));
+    text += text_block(stored_findings(run));
   }
   std::vector<std::string> reasons;
   for (const ReasonGroup& reason : reason_groups(run)) {
@@ -49,8 +49,8 @@ std::string run_text(const Run& run, bool with_environment, const RunCeilings* o
   }
   std::vector<std::string> notes = run_notes(run, of_whole_run);
   std::ranges::transform(notes, notes.begin(), printable);
-  return text + "\n" + results_table(run, of_whole_run).text() + paragraph(notes) +
-         paragraph(reasons) + paragraph({counts_line(count_cells(run))});
+  return text + "\n" + results_table(run, of_whole_run).text() + text_block(notes) +
+         text_block(reasons) + text_block({counts_line(count_cells(run))});
 }
 
 }  // namespace rdmabench
