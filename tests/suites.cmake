@@ -36,6 +36,7 @@ two_guest_suite(lab.verbs lab -Wire.*:Faults.*:*Outage.*:Doctor*)
 suite(lab.doctor lab ${lab} --pcie --timeout 600 $<TARGET_FILE:lab_tests> --gtest_filter=DoctorLab.*)
 suite(docs.examples "" ${here}/docs/examples_test.sh ${PROJECT_BINARY_DIR})
 suite(monitoring.webhook "" ${here}/monitoring/webhook_test.sh ${program})
+suite(report.page "" node ${here}/page/page_test.js ${program})
 suite(package.systemd "" ${here}/package/systemd_test.sh ${PROJECT_BINARY_DIR})
 suite(package.symbols "" ${PROJECT_SOURCE_DIR}/packaging/check-symbols ${program})
 

@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libibverbs-dev librdmacm
   gnuplot-nox fonts-liberation)
 lab_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers xz-utils)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libpcap-dev perftest sqlite3 rdmacm-utils
-  procps pciutils chromium libxml2-utils curl jq systemd)
+  procps pciutils chromium nodejs libxml2-utils curl jq systemd)
 packaging_packages=(dpkg-dev file rpm)
 # For the suites of `scripts/test --all`.
 extra_test_packages=("${packaging_packages[@]}" openssl git man-db openssh-client libwrap0 libmunge2
@@ -20,7 +20,7 @@ extra_test_packages=("${packaging_packages[@]}" openssl git man-db openssh-clien
 daemon_packages=(openssh-server munge slurmctld slurmd slurm-client slurm-wlm-basic-plugins
   prometheus prometheus-node-exporter)
 sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22) # llvm has the symbolizer
-lint_packages=(clang-format-14 clang-tidy-22 shellcheck)
+lint_packages=(clang-format-14 clang-tidy-22 shellcheck eslint node-typescript)
 kubernetes_packages=(kubernetes-server kubernetes-client kubernetes-helm etcd)
 
 as_root() {

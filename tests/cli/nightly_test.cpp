@@ -150,11 +150,11 @@ TEST_F(Nightly, TheReportWorksInABrowserWithoutOtherFiles) {
   const std::string probe = R"(<script>onload = () => {
     const table = [...document.querySelectorAll('table')].pop();
     const head = [...table.tHead.rows[0].cells].find(cell => cell.textContent === 'size');
-    const shown = () => [...table.tBodies[0].rows].filter(row => !row.hidden);
+    const shown = () => [...table.tBodies[0].rows].filter(row => row.offsetHeight > 0);
     head.click(); head.click();
     const largest = shown()[0].cells[head.cellIndex].textContent;
     const filter = [...document.querySelectorAll('input')].pop();
-    filter.value = 'dmabuf qps=1'; filter.oninput();
+    filter.value = 'dmabuf qps=1'; filter.dispatchEvent(new Event('input'));
     // A plot that has drawn its data has some hundreds of coloured pixels.
     const drawn = [...document.images].filter(image => {
       const context = new OffscreenCanvas(image.naturalWidth, image.naturalHeight).getContext('2d');

@@ -3,6 +3,7 @@
 #include "analysis/compare.hpp"
 #include "report/exports.hpp"
 #include "report/html.hpp"
+#include "report/page.hpp"
 #include "report/plot.hpp"
 #include "report/progress.hpp"
 #include "report/terminal.hpp"
@@ -29,6 +30,14 @@ TEST_F(Reporting, UsersTextStaysTextInThePageAndThePlots) {
               AllOf(Not(HasSubstr("=<script")), HasSubstr("&lt;script&gt;"), Not(HasSubstr("http")),
                     HasSubstr("-53.7%"), HasSubstr("data:image/png;base64,iVBOR")));
   EXPECT_THAT(read_file(directory + "/run0-1-bandwidth.png"), testing::StartsWith("\x89PNG"));
+}
+
+TEST(Page, ShowsWordsBetweenBackticksAsCodeOnlyInSentences) {
+  EXPECT_EQ(paragraph("`a <b>` & `c`, but ` stays"),
+            "<p><code>a &lt;b&gt;</code> &amp; <code>c</code>, but ` stays</p>\n");
+  EXPECT_THAT(bullets(Words{"`a`"}), HasSubstr("<li><code>a</code></li>"));
+  EXPECT_THAT(figure("plot", "", "`a`"), HasSubstr("<figcaption><code>a</code></figcaption>"));
+  EXPECT_EQ(element("pre", "echo `id`"), "<pre>echo `id`</pre>\n");
 }
 
 TEST_F(Reporting, CsvHasTheScalarFieldsAndReadsBackInSqlite) {
