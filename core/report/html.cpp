@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t kMaxGroups = 6;
 constexpr std::size_t kMaxHeatMaps = 6;
 constexpr std::size_t kMaxTrendCharts = 6;
-constexpr std::size_t kMaxSummariesShown = 8;
+constexpr std::size_t kMaxSummariesShown = 4;
 constexpr std::size_t kMaxEvents = 10;
 
 /// The report's assessments, a failing one first. An empty comparison is left out, and so is a

@@ -165,6 +165,7 @@ describe('the page', () => {
       ['4 KiB', 'size=4K'], ['64K', 'size=64K'], ['64 B', 'size=64'], ['1 MiB read', 'size=1M', 'op=read'],
       ['16', 'qps=16'], ['size = 64 KiB', 'size=64K'], ['mlx5_1', 'client_nic=mlx5_1'], ['dmab', 'server_memory=dmabuf'],
       ['--where op=read --where \'size>=1 MiB\'', 'op=read', 'size=1M'], ['status=ok qps=4 size=', 'qps=4'],
+      ['write bw 64 KiB qps=16 memory=dmabuf', 'op=write', 'size=64K', 'qps=16', 'memory=dmabuf'],
     ]) {
       await replaceFilter(filter);
       assert.deepEqual(await column('Gb/s'), keptByWhere('sweep', conditions), filter);

@@ -75,6 +75,8 @@ class TableView {
     this.sorted = this.data.rows;
     /** A column's heading, after a `-` if the largest comes first. */
     this.sort = '';
+    /** @type {Row[] | null} */
+    this.shown = null;
     this.limit = MAX_ROWS_SHOWN;
     this.input = document.createElement('input');
     this.count = document.createElement('output');
@@ -147,6 +149,22 @@ class TableView {
     this.render();
   }
 
+  /**
+   * Most keystrokes leave the same rows, and then cost no layout.
+   * @param {Row[]} rows
+   */
+  showRows(rows) {
+    const {shown} = this;
+    if (shown && rows.length === shown.length && rows.every((row, index) => row === shown[index])) return;
+    this.shown = rows;
+    const body = this.table.tBodies[0];
+    body.replaceChildren();
+    for (const {element} of rows) {
+      labelFields(element, this.data.columns);
+      body.append(element);
+    }
+  }
+
   render() {
     /** @type {Row[]} */
     let matching = [];
@@ -158,12 +176,7 @@ class TableView {
       mistake = error.message;
     }
     const shown = matching.slice(0, this.limit);
-    const body = this.table.tBodies[0];
-    body.replaceChildren();
-    for (const {element} of shown) {
-      labelFields(element, this.data.columns);
-      body.append(element);
-    }
+    this.showRows(shown);
     const cut = shown.length < matching.length;
     this.count.textContent = mistake ||
       `${matching.length} of ${this.sorted.length} rows${cut ? `; the first ${shown.length} are shown` : ''}`;
