@@ -9,6 +9,8 @@
 namespace rdmabench {
 namespace {
 
+constexpr std::size_t kMaxRowsWithEndTags = 1000;
+
 std::size_t characters_in(std::string_view utf8) {
   return static_cast<std::size_t>(std::ranges::count_if(
       utf8, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; }));
@@ -85,6 +87,9 @@ std::string Table::html() const {
   std::ranges::transform(rows_, cells.begin(), &Row::cell);
   const FilterData data = filter_data(cells);
 
+  // HTML lets a field's end tag be left out, which takes a quarter off a large table.
+  const std::string_view end_tag = rows_.size() > kMaxRowsWithEndTags ? "" : "</td>";
+
   std::string out = fmt::format("<div class=\"scroll\"><table{}>\n<thead><tr>",
                                 attribute("data-shared", data.shared_json));
   for (const Column& column : columns_) {
@@ -98,7 +103,7 @@ std::string Table::html() const {
                        attribute("data-cell", data.rows_json[row]));
     const std::vector<std::string> fields = split(rows_[row].fields, '\0');
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (columns_[i].width > 0) out += "<td>" + html_escaped(fields[i]) + "</td>";
+      if (columns_[i].width > 0) out += "<td>" + html_escaped(fields[i]).append(end_tag);
     }
     out += "</tr>\n";
   }

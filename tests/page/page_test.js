@@ -190,7 +190,8 @@ describe('the page', () => {
     for (const [filter, message] of [
       ['qp=4', /"qp" is not an axis/], ['size=big', /"big" is not a size/], ['op=rite', /choose from write/],
       ['op>=read', /no range/], ['size>4K', /write >=/], ['size=[4K', /not JSON/], ['Gb/s=x', /not a number/],
-      ['size=[null]', /not a size/], ['size={}', /needs a lower/], ['memory={"client": {"min": 1}}', /no range/], ['(*[\\', /^0 of/],
+      ['size=[null]', /not a size/], ['size={}', /needs a lower/], ['memory={"client": 1}', /not a value/],
+      ['(*[\\', /^0 of/],
     ]) {
       await replaceFilter(filter);
       assert.match(await textOf(`${FILTER} output`), message);
@@ -351,7 +352,7 @@ describe('the page', () => {
 
   it('filters and sorts all of 10,000 cells, and shows the first 1,000', async () => {
     await openAtFilter(report('large', results.tenThousandCells()));
-    assert(fs.statSync(`${scratch}/large.html`).size < 4e6);
+    assert(fs.statSync(`${scratch}/large.html`).size < 2.5e6);
     assert.equal(await textOf(`${FILTER} output`), '10000 of 10000 rows; the first 1000 are shown');
     await browser.paste('qps>=45');
     await browser.press('Tab');
