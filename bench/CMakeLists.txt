@@ -29,6 +29,7 @@ if(RDMABENCH_TESTS AND NOT CMAKE_CROSSCOMPILING)
   add_executable(micro ${micro_sources})
   # The emulator comes before libibverbs and the C library, as if it were preloaded.
   target_link_libraries(micro PRIVATE -Wl,--no-as-needed mlx5_emulator core_scenario core_traffic
-                                      core_store core_report benchmark::benchmark_main)
+                                      core_workflow benchmark::benchmark_main)
+  target_include_directories(micro PRIVATE ${PROJECT_SOURCE_DIR}/tests) # for the made-up results
   set_target_properties(micro PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()

@@ -35,6 +35,7 @@ Command perftest_command();
 Command import_command();
 Command runs_command();
 Command show_command();
+Command summary_command();
 Command export_command();
 Command compare_command();
 Command check_command();

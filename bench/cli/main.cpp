@@ -62,10 +62,11 @@ std::string overview(const std::vector<Command>& commands) {
 
 ExitStatus dispatch(std::vector<std::string> words) {
   const std::vector<Command> commands{
-      plan_command(),   run_command(),     serve_command(),  perftest_command(), runs_command(),
-      show_command(),   compare_command(), check_command(),  accept_command(),   history_command(),
-      report_command(), export_command(),  import_command(), label_command(),    delete_command(),
-      prune_command(),  doctor_command(),  fleet_command(),  schema_command()};
+      plan_command(),   run_command(),    serve_command(),   perftest_command(),
+      runs_command(),   show_command(),   summary_command(), compare_command(),
+      check_command(),  accept_command(), history_command(), report_command(),
+      export_command(), import_command(), label_command(),   delete_command(),
+      prune_command(),  doctor_command(), fleet_command(),   schema_command()};
   if (words.empty()) {
     print_progress(overview(commands));
     return ExitStatus::kBadInput;

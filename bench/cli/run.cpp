@@ -7,8 +7,10 @@
 #include "base/text.hpp"
 #include "cli/node_options.hpp"
 #include "report/progress.hpp"
+#include "report/summary.hpp"
 #include "report/terminal.hpp"
 #include "system/host.hpp"
+#include "workflow/summary.hpp"
 
 namespace rdmabench {
 namespace {
@@ -88,6 +90,12 @@ void print_stored_run(Store& store, const Run& run, const std::string& format) {
   printer.finish();
 }
 
+void print_summary(Store& store, const Run& run) {
+  if (count_cells(run).ok == 0) return;
+  const Run stored = workflow::load_run_to_summarise(store, store.id_of(run.uid));
+  print_result(summary_paragraphs(summarise_sweep(stored)));
+}
+
 /// As text, this leaves out the cells that were never reached: they may be thousands.
 void print_unfinished_run(Run run, const Arguments& arguments, const std::string& format) {
   if (format != "text") {
@@ -103,6 +111,8 @@ void print_unfinished_run(Run run, const Arguments& arguments, const std::string
   if (unreached > 0)
     print_result(fmt::format("The run stopped before it reached {} of its {}.\n", unreached,
                              counted(planned, "cell")));
+  Store store(database_path(arguments), Store::Access::kRead);
+  print_summary(store, run);
 }
 
 /// If the run is cut short, this prints what it has before it throws.
@@ -143,6 +153,7 @@ ExitStatus run_main(const Arguments& arguments) {
 
   if (format == "text") {
     print_result(run_text(run, false));
+    print_summary(store, run);
   } else {
     print_stored_run(store, run, format);
   }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/places.hpp"
+#include "analysis/sweep_grid.hpp"
 #include "analysis/twins.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -34,9 +35,13 @@ class Comparison {
     // If either of two latency cells has only a median, the medians are compared.
     const Metric metric =
         std::max(judged_metric(subject), judged_metric(twin != nullptr ? *twin : subject));
+    return all.findings.emplace_back(judge(subject, twin, metric, verdict_if_beyond));
+  }
+
+  [[nodiscard]] Finding judge(const CellResult& subject, const CellResult* twin, Metric metric,
+                              Verdict verdict_if_beyond) const {
     const RatioLimits limits = limits_of_loss(metric, subject.cell.kind(), all.threshold_pct);
-    Finding& finding = all.findings.emplace_back(
-        compare_with_twin(subject, twin, metric, limits, paired_, verdict_if_beyond));
+    Finding finding = compare_with_twin(subject, twin, metric, limits, paired_, verdict_if_beyond);
     // An improvement needs an interval that excludes 0, or no interval at all.
     const ConfidenceInterval range = finding.interval_pct.value_or(ConfidenceInterval{1, 1});
     if (finding.verdict == Verdict::kOk && finding.gain_pct() > all.threshold_pct + 1e-9 &&
@@ -88,6 +93,54 @@ AxisValue default_baseline(Axis axis, const std::vector<AxisValue>& values) {
 
 std::string assignment_text(Axis axis, AxisValue value) {
   return fmt::format("{}={}", info(axis).name, value_text(axis, value));
+}
+
+/// Along an axis such as qps, a cell can be far ahead of the baseline and still have fallen from a
+/// peak between the two. That is no improvement. With `replace_twin` it is a gap against the peak.
+void judge_falls_from_peaks(Comparison& comparison, Axis axis, bool replace_twin) {
+  std::map<const CellResult*, std::map<AxisValue, Finding*>> lines;  // by their baseline cell
+  for (Finding& finding : comparison.all.findings) {
+    const AxisValue value = finding.subject->cell[axis];
+    if (finding.change_pct && value > finding.twin->cell[axis])
+      lines[finding.twin][value] = &finding;
+  }
+  for (const auto& line : lines) {
+    const CellResult* peak = nullptr;
+    double peak_gain_pct = 0;
+    for (const auto& entry : line.second) {
+      Finding& finding = *entry.second;
+      if (finding.gain_pct() > peak_gain_pct) {
+        peak = finding.subject;
+        peak_gain_pct = finding.gain_pct();
+      }
+      if (peak == nullptr || peak == finding.subject || finding.fails) continue;
+      const Finding fall = comparison.judge(*finding.subject, peak, finding.metric, Verdict::kGap);
+      if (!fall.fails) continue;
+      if (replace_twin) {
+        finding = fall;
+        comparison.all.against_peaks = true;
+      } else if (finding.verdict == Verdict::kImproved) {
+        finding.verdict = Verdict::kOk;
+      }
+      finding.reason = fmt::format("it is {:.1f}% behind the peak at {}", -fall.gain_pct(),
+                                   assignment_text(axis, peak->cell[axis]));
+    }
+  }
+}
+
+/// Gives each pair the changes in how its cell was run, and adds each kind to the assessment once.
+void add_method_changes(Assessment& all) {
+  std::set<std::string> listed;
+  for (Finding& finding : all.findings) {
+    if (finding.twin == nullptr) continue;
+    finding.method_changes =
+        method::changes(method::affecting_figure(finding.twin->cell, finding.twin->method),
+                        method::affecting_figure(finding.subject->cell, finding.subject->method));
+    for (const method::Change& change : finding.method_changes) {
+      if (listed.insert(change.text()).second)
+        all.environment_changes.push_back({"method " + change.name, change.before, change.after});
+    }
+  }
 }
 
 /// The names of the GPU memories other than `baseline`.
@@ -189,6 +242,7 @@ Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseli
   for (const CellResult& result : run.cells) {
     if (result.cell[axis] != base) comparison.add(result, {{axis, base}});
   }
+  if (GridAxis::is_amount(axis)) judge_falls_from_peaks(comparison, axis, !baseline);
   return comparison.all;
 }
 
@@ -221,14 +275,18 @@ Assessment compare_runs(const Run& before, const Run& after, double threshold_pc
   all.baseline_name = "run " + (names_clash ? std::to_string(before.id) : before.name());
   all.subject_name = "run " + (names_clash ? std::to_string(after.id) : after.name());
   const Matrix::AxisValues baseline_values = difference_between(before, after, all.notes);
+  const Verdict if_worse = baseline_values.empty() ? Verdict::kRegression : Verdict::kGap;
   std::set<const CellResult*> matched;
   for (const CellResult& result : after.cells) {
-    Finding& finding =
-        comparison.add(result, with_earlier_gpu_memory(comparison.twins(), result, baseline_values),
-                       baseline_values.empty() ? Verdict::kRegression : Verdict::kGap);
+    Finding& finding = comparison.add(
+        result, with_earlier_gpu_memory(comparison.twins(), result, baseline_values), if_worse);
     matched.insert(finding.twin);
+    if (finding.verdict != Verdict::kMissing) {
+      Finding tail = comparison.judge(result, finding.twin, Metric::kLatP99, if_worse);
+      if (tail.change_pct) all.findings.push_back(std::move(tail));
+      continue;
+    }
     // A cell fails the comparison if it failed, or if it ran in `before` and is skipped in `after`.
-    if (finding.verdict != Verdict::kMissing) continue;
     const bool ran = finding.twin != nullptr && finding.twin->status == Status::kOk;
     finding.fails = result.status == Status::kFailed || (ran && result.status == Status::kSkipped);
     if (finding.twin == nullptr && result.status == Status::kOk)
@@ -242,6 +300,8 @@ Assessment compare_runs(const Run& before, const Run& after, double threshold_pc
     absent.baseline = result.figures[absent.metric];
     absent.reason = "it is not in " + all.subject_name;
   }
+  all.environment_changes = environment_changes(before, after);
+  add_method_changes(all);
   return all;
 }
 

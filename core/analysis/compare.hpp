@@ -15,7 +15,7 @@ Assessment compare_memory(const Run& run, double threshold_pct, Memory baseline 
 
 /// Each cell's twin has `baseline` as its value of `axis`. Without a `baseline`, that is the
 /// largest MTU; for another axis it is the default if the run has it, and else the run's first
-/// value. Throws InputError.
+/// value, and a cell that has fallen from a peak has the peak as its twin. Throws InputError.
 Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseline,
                       double threshold_pct);
 
@@ -23,8 +23,9 @@ Assessment compare_by(const Run& run, Axis axis, std::optional<AxisValue> baseli
 /// InputError if the run has only one place.
 Assessment compare_places(const Run& run, double threshold_pct);
 
-/// Compares each cell of `after` with the same cell of `before`. If an axis has a single value in
-/// `before` and never has it in `after`, twins may differ in that axis, and a note says so.
+/// Compares each cell of `after` with the same cell of `before`, by its main metric and its p99. If
+/// an axis has a single value in `before` and never has it in `after`, twins may differ in that
+/// axis, and a note says so.
 Assessment compare_runs(const Run& before, const Run& after, double threshold_pct);
 
 }  // namespace rdmabench

@@ -40,6 +40,7 @@ struct ComparedSides {
   std::string subject;
   std::string baseline;
   std::string cell;  ///< what to call one of the cells that are judged
+  std::string pair = "pair";
 };
 
 /// For a comparison that has at least one conclusive pair, of `pairs` in all.
@@ -49,10 +50,10 @@ std::string gap_sentence(const Assessment& all, const ComparedSides& sides, std:
   const Finding* worst = worst_of(all, {Verdict::kGap, Verdict::kRegression});
   if (worst == nullptr) {
     const std::size_t conclusive = pairs - all.count(Verdict::kInconclusive);
-    const std::string where = conclusive < pairs ? counted(conclusive, "pair")
-                              : pairs == 1       ? "the only pair"
-                              : pairs == 2       ? "both pairs"
-                                                 : fmt::format("all {} pairs", pairs);
+    const std::string where = conclusive < pairs ? counted(conclusive, sides.pair)
+                              : pairs == 1       ? "the only " + sides.pair
+                              : pairs == 2       ? "both " + sides.pair + "s"
+                                                 : "all " + counted(pairs, sides.pair);
     return fmt::format(
         "No gap: in {}, {} is {}.", where, sides.subject,
         by_rules ? fmt::format("as close to {} as required", sides.baseline)
@@ -65,8 +66,8 @@ std::string gap_sentence(const Assessment& all, const ComparedSides& sides, std:
                        std::abs(worst->gain_pct()), sides.baseline, describe(worst->subject->cell));
   }
   return fmt::format(
-      "In {} of {} pairs, {} is {}.{}", all.count(Verdict::kGap) + all.count(Verdict::kRegression),
-      pairs, sides.subject,
+      "In {} of {}, {} is {}.{}", all.count(Verdict::kGap) + all.count(Verdict::kRegression),
+      counted(pairs, sides.pair), sides.subject,
       by_rules ? fmt::format("further behind {} than allowed", sides.baseline)
                : fmt::format("more than {:g}% behind {}", all.threshold_pct, sides.baseline),
       worst_sentence(worst));
@@ -90,7 +91,7 @@ std::string comparison_conclusion(const Assessment& all, const ComparedSides& si
   std::string text = gap_sentence(all, sides, pairs);
   if (inconclusive > 0)
     text += fmt::format(" In {}, the repetitions vary too much to tell.",
-                        counted(inconclusive, "other pair"));
+                        counted(inconclusive, "other " + sides.pair));
   if (missing > 0)
     text += fmt::format(" {} could not be compared.", counted(missing, "other " + sides.cell));
   return text;
@@ -166,10 +167,16 @@ std::string Assessment::sentence() const {
       return comparison_conclusion(
           *this, {subject_name + " memory", baseline_name + " memory", subject_name + " cell"});
     case Kind::kAxis:
-      return comparison_conclusion(
-          *this, {"the cell with " + subject_name, "the one with " + baseline_name, "cell"});
+      return comparison_conclusion(*this, {"the cell with " + subject_name,
+                                           "the one with " + baseline_name +
+                                               (against_peaks ? " or the best one before it" : ""),
+                                           "cell"});
     case Kind::kRuns:
-      return comparison_conclusion(*this, {subject_name, baseline_name, "cell"});
+      // A latency cell can have two findings: one for its mean, and one for its p99.
+      return comparison_conclusion(
+          *this, {subject_name, baseline_name, "cell",
+                  std::ranges::count(findings, Metric::kLatP99, &Finding::metric) > 0 ? "figure"
+                                                                                      : "pair"});
     case Kind::kGate:
       return capitalised(check_outcome(*this));
   }

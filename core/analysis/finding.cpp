@@ -69,6 +69,15 @@ bool Assessment::judged_any() const {
   });
 }
 
+std::vector<std::string> caveats_of(const Assessment& assessment) {
+  std::vector<std::string> all = caveats(*assessment.run);
+  if (assessment.baseline_run == nullptr) return all;
+  for (std::string& caveat : caveats(*assessment.baseline_run)) {
+    if (std::ranges::count(all, caveat) == 0) all.push_back(std::move(caveat));
+  }
+  return all;
+}
+
 std::string did_not_run_text(std::string_view who, const CellResult& result) {
   return fmt::format("{} {}: {}", who, result.status == Status::kFailed ? "failed" : "is skipped",
                      result.fault.text);

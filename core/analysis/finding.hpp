@@ -60,7 +60,7 @@ struct Finding {
   std::optional<ConfidenceInterval> interval_pct;  ///< of the change, at 95%
   std::optional<double> p;                         ///< the p-value of the gate's t-test
   std::size_t baseline_runs = 0;                   ///< how many runs the gate's baseline holds
-  std::vector<method::Change> method_changes;      ///< since the gate's baseline
+  std::vector<method::Change> method_changes;      ///< since the gate's baseline, or the first run
   std::shared_ptr<const Since> since;  ///< null if nothing is wrong, or the gate cannot tell
   std::string rule;                    ///< the `expect` rule in words, if the finding is from one
   std::string reason;  ///< for people: why it is missing or inconclusive, or a caution
@@ -75,6 +75,8 @@ struct Finding {
 };
 
 constexpr double kDefaultThresholdPct = 10;
+
+struct SweepSummary;
 
 /// What `compare` or `check` has found.
 struct Assessment {
@@ -96,6 +98,12 @@ struct Assessment {
   std::vector<std::string> notes;
   /// For kGate: cells without a baseline that stand in for cells which the run lacks.
   std::size_t cells_starting_afresh = 0;
+  /// For kRuns: what differs in the runs' environments, their tags and their cells' methods.
+  std::vector<FactChange> environment_changes;
+  /// For `compare --by`: the effects of that axis, including those below the threshold.
+  std::shared_ptr<const SweepSummary> sweep;
+  /// For kAxis: some cell's twin is the best one before it on the axis, and not the baseline.
+  bool against_peaks = false;
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] bool fails() const;
@@ -107,6 +115,9 @@ struct Assessment {
 
 /// The conclusion of a kGate assessment without its subject, to follow "The check": `failed: ...`.
 std::string check_outcome(const Assessment& gate);
+
+/// The caveats of the run that is judged and of the run that it is compared with, each once.
+std::vector<std::string> caveats_of(const Assessment& assessment);
 
 /// The verdict of a check of several runs. Empty for one run, and for comparisons.
 std::string overall_check_sentence(std::span<const Assessment> all);

@@ -116,10 +116,18 @@ std::vector<FindingSummary> summarise_findings(const Assessment& assessment) {
                                 : finding.metric;
       items.push_back({&finding.subject->cell, metric, membership_of(finding, key),
                        std::abs(finding.gain_pct())});
+      if (key.verdict == Verdict::kGap && metric == Metric::kBandwidth && finding.twin != nullptr &&
+          finding.baseline) {
+        items.back().gbps = finding.value;
+        items.back().min_gbps = *finding.baseline * (1 - assessment.threshold_pct / 100);
+      }
     }
     for (const CellGroup& group : group_cells(items))
       summaries.push_back(summary_of(assessment, key, group));
   }
+  std::ranges::stable_sort(summaries, {}, [](const FindingSummary& summary) {
+    return std::pair(summary.verdict, -std::abs(summary.worst->gain_pct()));
+  });
   return summaries;
 }
 
@@ -149,16 +157,22 @@ std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment
 
 std::vector<std::string> gap_start_lines(const Assessment& assessment) {
   constexpr std::size_t kMaxLines = 6;
+  std::map<AxisValue, std::vector<const Finding*>> starts;
+  for (const auto& [finding, size] : gap_start_sizes(assessment)) {
+    if (finding->subject->cell[Axis::kSize] == size) starts[size].push_back(finding);
+  }
   std::vector<std::string> lines;
   std::size_t more = 0;
-  for (const auto& [finding, size] : gap_start_sizes(assessment)) {
-    if (finding->subject->cell[Axis::kSize] != size) continue;
+  for (const auto& [start, findings] : starts) {
     if (lines.size() == kMaxLines) {
-      ++more;
+      more += findings.size();
       continue;
     }
-    lines.push_back(fmt::format("The gap starts at {} ({}).", format_size(size),
-                                describe(finding->subject->cell)));
+    lines.push_back(fmt::format(
+        "The gap starts at {} ({}{}).", format_size(start), describe(findings[0]->subject->cell),
+        findings.size() == 1
+            ? ""
+            : fmt::format(", and {}", counted(findings.size() - 1, "other cell"))));
   }
   if (more > 0)
     lines.push_back(fmt::format("With {}, the gap also starts above the smallest size.",

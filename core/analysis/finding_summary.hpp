@@ -18,13 +18,13 @@ struct FindingSummary {
 };
 
 /// Regressions and gaps first, then the cells that are missing, suspect, or better than in an
-/// earlier run.
+/// earlier run. Within each verdict, the largest change comes first.
 std::vector<FindingSummary> summarise_findings(const Assessment& assessment);
 
 /// For each gap that continues up to the largest message size, the size at which it starts. A gap
 /// that is there from the smallest size is left out.
 std::map<const Finding*, AxisValue> gap_start_sizes(const Assessment& assessment);
-/// A sentence for each of the first few such gaps.
+/// A sentence for each size at which such gaps start, up to a few.
 std::vector<std::string> gap_start_lines(const Assessment& assessment);
 
 }  // namespace rdmabench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct GroupItem {
   Metric metric = Metric::kBandwidth;
   Membership membership = kDoesNotMatch;
   double weight = 0;  ///< how much it matters, such as the size of its change
+  /// For a bandwidth that is compared with a twin's: its own, and the least that is no gap. A limit
+  /// that holds one cell above another's least cannot show in that other cell.
+  std::optional<double> gbps = std::nullopt;
+  std::optional<double> min_gbps = std::nullopt;
 };
 
 struct CellGroup {

@@ -10,10 +10,6 @@
 namespace rdmabench {
 namespace {
 
-/// Their defaults depend on other axes, so twins may differ in them.
-constexpr std::array kDerivedAxes{Axis::kTxDepth, Axis::kCqMod, Axis::kInline, Axis::kImmediate,
-                                  Axis::kRelaxedOrdering};
-
 Cell with_values(Cell cell, const Matrix::AxisValues& changes) {
   for (const auto& [axis, value] : changes) cell[axis] = value;
   return cell;

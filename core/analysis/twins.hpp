@@ -11,6 +11,10 @@
 
 namespace rdmabench {
 
+/// Their defaults depend on other axes, so twins may differ in them.
+inline constexpr std::array kDerivedAxes{Axis::kTxDepth, Axis::kCqMod, Axis::kInline,
+                                         Axis::kImmediate, Axis::kRelaxedOrdering};
+
 /// Finds a cell's twin among a run's cells: the one that differs from it only in what is being
 /// compared.
 class TwinFinder {

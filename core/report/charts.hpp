@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,35 +26,44 @@ struct Curve {
 };
 
 struct Chart {
-  enum class Shape { kOverSize, kBars, kCategories, kTrend, kHeatMap };
+  enum class Shape {
+    kLogarithmic,  ///< lines over an amount, such as size or QPs
+    kCategories,   ///< lines over evenly spaced tics
+    kBars,         ///< bars at evenly spaced tics; those at one tic stand side by side
+    kTrend,
+    kHeatMap,
+  };
 
-  Shape shape = Shape::kOverSize;
+  Shape shape = Shape::kLogarithmic;
   Metric metric = Metric::kBandwidth;  ///< what it shows; the median, for a chart of percentiles
   std::string name;                    ///< the PNG file's name, without `.png`
   std::string title;
   std::string x_label;
   std::string y_label;
-  std::string footnote;
+  std::string footnote;                              ///< in the picture, so that it stays with it
+  std::string caption;                               ///< below the picture on the page
+  double y_max = 0;                                  ///< the y axis reaches at least this
   std::vector<std::pair<double, std::string>> tics;  ///< along x; some may be left out for room
   std::vector<Curve> curves;                         ///< of a heat map: its rows, from the bottom
   std::vector<double> marks;                         ///< the x of each vertical line
   std::string scale_label;                           ///< what a heat map's colour means
 };
 
-/// Cells that differ only in size and memory, with a chart for each of their main metrics.
-struct ChartGroup {
-  Kind kind = Kind::kBandwidth;
-  std::string title;
-  std::vector<Chart> charts;
-  double worst_gain_pct = 0;  ///< the widest gap among its cells, as a negative percentage
-};
+/// `Bandwidth (Gb/s)`.
+std::string metric_label(Metric metric, Kind kind);
+/// A `Curve::style` for each combination of the ends' memories: host first, then the same GPU
+/// memory at both ends, then mixed ones.
+std::size_t memory_style(const Cell& cell);
+/// The cell's figure, with the range of its repetitions.
+Point point_of(double x, const CellResult& result, Metric metric);
+/// `bandwidth-by-tx-depth` from `bandwidth by tx_depth`. Any text gives a safe name.
+std::string file_name_from(std::string_view words);
 
-/// Those with the widest gap between host and GPU first.
-std::vector<ChartGroup> chart_groups(const Assessment& comparison);
-
-/// The ratio of GPU to host memory by size and QP count, for each combination of the other axes
-/// that has several QP counts. The worst first.
-std::vector<Chart> heat_maps(const Assessment& comparison);
+/// A chart shares its scale with those whose figures are up to this many times as high. On a higher
+/// scale its curves could not be read.
+constexpr double kMaxSharedScale = 5;
+/// Gives the charts of one quantity the same y axis.
+void share_scales(std::vector<Chart>& charts);
 
 Chart trend_chart(const History& history, const Trend& trend);
 

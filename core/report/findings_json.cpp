@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "model/ceilings.hpp"
 #include "report/json_fields.hpp"
+#include "report/summary.hpp"
 #include "report/verdicts.hpp"
 
 namespace rdmabench {
@@ -22,14 +23,16 @@ Json changes_json(const auto& changes) {
   return list;
 }
 
-void add_since(Json& row, const Finding& finding) {
+void add_since(Json& row, const Assessment& assessment, const Finding& finding) {
   const auto& since = finding.since;
   row["since"] = since ? Json{{"run", since->run},
                               {"run_id", since->run_id},
                               {"started", since->started},
                               {"gradual", since->gradual}}
                        : Json();
-  row["environment_changes"] = since ? changes_json(since->environment_changes) : Json::array();
+  row["environment_changes"] = since           ? changes_json(since->environment_changes)
+                               : finding.fails ? changes_json(assessment.environment_changes)
+                                               : Json::array();
 }
 
 void add_reproduce(Json& row, const Assessment& assessment, const Finding& finding) {
@@ -70,7 +73,7 @@ Json finding_fields(const Assessment& assessment, const RunCeilings& run_ceiling
        {"run", run.name()},
        {"testbed", text_or_null(run.testbed)}});
   add_reproduce(row, assessment, finding);
-  add_since(row, finding);
+  add_since(row, assessment, finding);
   return row;
 }
 
@@ -99,7 +102,7 @@ std::string findings_json(std::span<const Assessment> all) {
                {"details", summary_details(one, summary)},
                {"testbed", text_or_null(one.run->testbed)}};
       add_reproduce(row, one, *summary.worst);
-      add_since(row, *summary.worst);
+      add_since(row, one, *summary.worst);
       summaries.push_back(json_text(row));
     }
     Json verdict = run_fields(*one.run);
@@ -107,16 +110,18 @@ std::string findings_json(std::span<const Assessment> all) {
     runs.push_back(json_text(verdict));
     sentences.push_back(one.sentence());
     std::ranges::copy(assessment_notes(one), std::back_inserter(remarks));
-    for (const Run* run : {one.run, one.baseline_run}) {
-      if (run != nullptr) std::ranges::copy(caveats(*run), std::inserter(notes, notes.end()));
-    }
+    std::ranges::move(caveats_of(one), std::inserter(notes, notes.end()));
   }
-  const Json head{{"run", all.size() == 1 ? Json(all[0].run->name()) : Json()},
-                  {"caveat", text_or_null(joined(std::vector(notes.begin(), notes.end()), " "))},
-                  {"sentence", joined(sentences, " ")},
-                  {"notes", remarks}};
+  Json head{{"run", all.size() == 1 ? Json(all[0].run->name()) : Json()},
+            {"caveat", text_or_null(joined(std::vector(notes.begin(), notes.end()), " "))},
+            {"sentence", joined(sentences, " ")},
+            {"notes", remarks}};
+  if (all.size() == 1 && all[0].kind == Assessment::Kind::kRuns)
+    head["environment_changes"] = changes_json(all[0].environment_changes);
   std::string text = json_text(head);
   text.pop_back();
+  if (all.size() == 1 && all[0].sweep)
+    text += R"(,"effects":)" + json_list(effects_json(*all[0].sweep));
   return text + R"(,"runs":)" + json_list(runs) + R"(,"summaries":)" + json_list(summaries) +
          R"(,"findings":)" + json_list(rows) + "}\n";
 }

@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
-#include "analysis/reproduce.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "doctor/relevant_findings.hpp"
+#include "report/assessment_html.hpp"
 #include "report/page.hpp"
+#include "report/sweep_html.hpp"
 #include "report/tables.hpp"
 #include "report/trends.hpp"
 #include "report/verdicts.hpp"
@@ -19,8 +19,6 @@
 namespace rdmabench {
 namespace {
 
-constexpr std::size_t kMaxGroups = 6;
-constexpr std::size_t kMaxHeatMaps = 6;
 constexpr std::size_t kMaxTrendCharts = 6;
 constexpr std::size_t kMaxSummariesShown = 4;
 constexpr std::size_t kMaxEvents = 10;
@@ -30,9 +28,9 @@ constexpr std::size_t kMaxEvents = 10;
 std::vector<const Assessment*> assessments_to_show(const RunReport& report) {
   std::vector<const Assessment*> all;
   if (report.gate && report.gate->count(Verdict::kNoHistory) < report.gate->findings.size() &&
-      (report.previous || std::ranges::any_of(report.gate->findings, [](const Finding& finding) {
-         return !finding.rule.empty();
-       }))) {
+      (report.previous || report.gate->fails() ||
+       std::ranges::any_of(report.gate->findings,
+                           [](const Finding& finding) { return !finding.rule.empty(); }))) {
     all.push_back(&*report.gate);
   }
   if (!report.comparison.findings.empty()) all.push_back(&report.comparison);
@@ -40,37 +38,17 @@ std::vector<const Assessment*> assessments_to_show(const RunReport& report) {
   return all;
 }
 
-std::string verdict_box(const std::string& text, bool bad, bool doubtful) {
-  return paragraph(text, bad ? "verdict bad" : doubtful ? "verdict warn" : "verdict");
-}
-
-std::string verdicts_html(const RunReport& report) {
+/// The verdict of the check and failed cells go above the summary. The comparison of GPU with host
+/// memory is a part of what the sweep showed, so it goes there only if there is no effect to tell.
+std::string opening_verdicts_html(const RunReport& report) {
   const CellCounts counts = count_cells(*report.comparison.run);
   std::string html;
   for (const Assessment* one : assessments_to_show(report)) {
-    const bool doubtful = one->count(Verdict::kSuspect) + one->count(Verdict::kInconclusive) > 0 ||
-                          !one->judged_any();
-    html += verdict_box((one->kind == Assessment::Kind::kGate ? "The check " + check_outcome(*one)
-                                                              : one->sentence()),
-                        one->fails(), doubtful);
+    if (one != &report.comparison || report.summary.effects.empty()) html += verdict_box(*one);
   }
-  if (html.empty() || counts.failed > 0) {
-    html += verdict_box(
-        counts_line(counts) + (html.empty() ? ". There is no verdict: the run has no GPU cell to "
-                                              "compare, and too little history."
-                                            : "."),
-        counts.failed > 0, counts.ok == 0);
-  }
+  if (counts.failed > 0 || counts.ok == 0)
+    html += verdict_box(counts_line(counts) + ".", counts.failed > 0, true);
   return html;
-}
-
-PageFinding page_finding(const Assessment& all, const FindingSummary& summary) {
-  const std::string command = reproduce_command(all, *summary.worst);
-  const std::string note = reproduce_note(all, *summary.worst);
-  return {name_of(summary.verdict), summary.text, summary_details(all, summary),
-          "<details>" + element("summary", "Reproduce") +
-              (command.empty() ? "" : element("pre", command)) +
-              (note.empty() ? "" : paragraph(note)) + "</details>"};
 }
 
 std::string findings_html(const RunReport& report) {
@@ -83,53 +61,14 @@ std::string findings_html(const RunReport& report) {
       findings.push_back(page_finding(*one, summary));
     }
   }
-  if (findings.empty()) return "";
+  const std::string verdict = report.summary.effects.empty() || report.comparison.findings.empty()
+                                  ? ""
+                                  : verdict_box(report.comparison);
+  if (findings.empty()) return verdict;
   const std::string anchor = run_anchor(*report.comparison.run, "findings");
-  return section_heading(anchor, "Findings, the worst first") +
+  return section_heading(anchor, "Findings, the worst first") + verdict +
          findings_list(anchor, findings, kMaxSummariesShown) +
          bullets(gap_start_lines(report.comparison));
-}
-
-std::string out_of(std::size_t shown, std::size_t all) {
-  return shown >= all
-             ? ""
-             : fmt::format(
-                   " Of {} settings, these {} have the widest gaps; the tables list them all.", all,
-                   shown);
-}
-
-std::string plots_html(const Assessment& comparison, ChartWriter& chart_writer) {
-  const std::vector<ChartGroup> groups = chart_groups(comparison);
-  std::map<Kind, std::size_t> group_counts;
-  std::map<Metric, std::vector<Chart>> sections;  // all latency charts go under the mean
-  for (const ChartGroup& group : groups) {
-    if (++group_counts[group.kind] > kMaxGroups) continue;
-    for (const Chart& chart : group.charts)
-      sections[group.kind == Kind::kLatency ? Metric::kLatAvg : chart.metric].push_back(chart);
-  }
-  std::vector<Chart> maps = heat_maps(comparison);
-
-  const std::string maps_note = "A ratio below 1, in orange, means that GPU memory is slower." +
-                                out_of(kMaxHeatMaps, maps.size());
-  maps.resize(std::min(maps.size(), kMaxHeatMaps));
-  const auto heading = [&](std::string_view name, std::string_view text) {
-    return section_heading(run_anchor(*comparison.run, name), text);
-  };
-  return chart_writer.section(
-             heading("bandwidth", "Bandwidth"),
-             "A name such as host:dmabuf gives the client's memory, then the server's. Error bars "
-             "span the repetitions, and dashed lines are ceilings." +
-                 out_of(kMaxGroups, group_counts[Kind::kBandwidth]),
-             sections[Metric::kBandwidth]) +
-         chart_writer.section(heading("ratios", "GPU against host"), maps_note, maps) +
-         chart_writer.section(heading("message-rate", "Message rate"),
-                              "For the same settings as the bandwidth.",
-                              sections[Metric::kMessageRate]) +
-         chart_writer.section(heading("latency", "Latency"),
-                              "Latency is half the round trip for writes and sends, and the whole "
-                              "round trip for reads and atomics." +
-                                  out_of(kMaxGroups, group_counts[Kind::kLatency]),
-                              sections[Metric::kLatAvg]);
 }
 
 std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
@@ -147,7 +86,7 @@ std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
   });
   std::vector<Chart> charts;
   for (const Trend* trend : trends) {
-    if (charts.size() < kMaxTrendCharts && trend->values.size() > 1)
+    if (charts.size() < kMaxTrendCharts && trend->values.size() > 2)
       charts.push_back(trend_chart(history, *trend));
   }
   const std::vector<ChangeEvent> events = history.events();
@@ -232,7 +171,7 @@ std::string run_title(const Run& run) {
 
 std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) {
   const Run& run = *report.comparison.run;
-  std::string html = part_heading(run_anchor(run), run_title(run)) + verdicts_html(report);
+  std::string html = part_heading(run_anchor(run), run_title(run)) + opening_verdicts_html(report);
   for (const std::string& caveat : caveats(run)) html += paragraph(caveat, "caveat");
   html += element("p", run_heading(run) + ".", "quiet") +
           paragraph(counts_line(count_cells(run)) + ".", "quiet");
@@ -240,8 +179,11 @@ std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) 
     html += element("p", fmt::format("{}: {}", name, value), "quiet");
   for (const std::string& note : report.gate ? assessment_notes(*report.gate) : run_notes(run))
     html += paragraph(note, "quiet");
-  html += findings_html(report);
-  html += plots_html(report.comparison, chart_writer);
+  // A failing check matters more than what the sweep has shown every night.
+  const bool check_fails = report.gate && report.gate->fails();
+  const std::string summary = summary_html(report.summary, report.where);
+  html += check_fails ? findings_html(report) + summary : summary + findings_html(report);
+  html += plots_html(report.summary, report.comparison, report.plot_axes, chart_writer);
   html += trends_html(report, chart_writer);
   if (!chart_writer.error().empty())
     html += element("p", "Plots are missing: " + chart_writer.error() + ".", "caveat");
@@ -281,16 +223,21 @@ std::string overview_html(std::span<const RunReport> reports) {
 }  // namespace
 
 std::vector<std::string> write_report(std::span<const RunReport> reports,
-                                      const std::string& directory,
-                                      const std::string& opening_html) {
+                                      const std::string& directory, const std::string& opening_html,
+                                      const Assessment* before_and_after) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error)
     throw CannotRun(fmt::format("cannot create the directory {}: {}", directory, error.message()));
 
   ChartWriter chart_writer(directory);
-  std::string body = opening_html + overview_html(reports);
-  for (const RunReport& report : reports) body += run_report_html(report, chart_writer);
+  std::string body = before_and_after != nullptr
+                         ? before_and_after_html(*before_and_after, chart_writer) + opening_html
+                         : opening_html + overview_html(reports);
+  for (const RunReport& report : reports) {
+    if (reports.size() > 1) chart_writer.set_name_prefix(run_anchor(*report.comparison.run) + "-");
+    body += run_report_html(report, chart_writer);
+  }
   write_file(std::filesystem::path(directory) / "index.html", page_around(body));
   if (chart_writer.error().empty()) return {};
   return {"the report has its tables but not its plots: " + chart_writer.error()};

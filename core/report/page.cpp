@@ -137,7 +137,7 @@ std::string page_around(const std::string& body_html) {
 
 ChartWriter::ChartWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
-std::string ChartWriter::figure(const Chart& chart, std::string_view caption) {
+std::string ChartWriter::figure(const Chart& chart) {
   std::string png;
   try {
     png = render_png(chart);
@@ -145,19 +145,22 @@ std::string ChartWriter::figure(const Chart& chart, std::string_view caption) {
     error_ = failure.what();
   }
   if (png.empty()) return "";
-  write_file(directory_ / (chart.name + ".png"), png);
+  std::string name = name_prefix_ + chart.name;
+  for (int number = 2; !names_.insert(name).second; ++number)
+    name = fmt::format("{}{}-{}", name_prefix_, chart.name, number);
+  write_file(directory_ / (name + ".png"), png);
   const std::string description =
       (chart.scale_label.empty() ? chart.y_label : chart.scale_label) + ": " + chart.title;
-  return rdmabench::figure("plot-" + chart.name,
+  return rdmabench::figure("plot-" + name,
                            fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)",
                                        html_escaped(description), base64(png)),
-                           caption);
+                           chart.caption);
 }
 
 std::string ChartWriter::section(std::string_view heading_html, std::string_view sentence,
                                  std::span<const Chart> charts) {
   std::string figures;
-  for (const Chart& chart : charts) figures += figure(chart, "");
+  for (const Chart& chart : charts) figures += figure(chart);
   if (figures.empty()) return "";
   return std::string(heading_html) + paragraph(sentence, "quiet") + figure_grid(figures);
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -56,8 +57,8 @@ class ChartWriter {
  public:
   explicit ChartWriter(std::filesystem::path directory);
 
-  /// A figure whose anchor is `plot-` and the chart's name. Empty if the chart cannot be drawn.
-  std::string figure(const Chart& chart, std::string_view caption);
+  /// Goes before the file names of the charts that follow.
+  void set_name_prefix(std::string prefix) { name_prefix_ = std::move(prefix); }
   /// A heading, a sentence and the charts. Empty if there is no chart, or none can be drawn.
   std::string section(std::string_view heading_html, std::string_view sentence,
                       std::span<const Chart> charts);
@@ -65,7 +66,12 @@ class ChartWriter {
   [[nodiscard]] const std::string& error() const { return error_; }
 
  private:
+  /// Its anchor is `plot-` and the file's name. Empty if the chart cannot be drawn.
+  std::string figure(const Chart& chart);
+
   std::filesystem::path directory_;
+  std::string name_prefix_;
+  std::set<std::string> names_;  ///< of the files so far; a second of the same name gets a number
   std::string error_;
 };
 

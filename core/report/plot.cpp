@@ -17,7 +17,7 @@ namespace {
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart. The shapes differ too.
 constexpr std::array kColours{"#0072B2", "#009E73", "#D55E00", "#56B4E9",
-                              "#CC79A7", "#E69F00", "#000000"};
+                              "#CC79A7", "#E69F00", "#000000", "#999999"};
 constexpr std::array kShapes{7, 9, 5, 8, 10, 4, 12, 13, 11, 6, 2};
 
 /// In single quotes gnuplot substitutes nothing: no backquote, macro or escape.
@@ -45,8 +45,7 @@ std::string colour_of(const Curve& curve) {
 }
 
 std::string ceiling_style(const Curve& curve) {
-  return fmt::format("lines linewidth 2 dashtype {} linecolor rgb '#444444'",
-                     curve.style == 0 ? 2 : 3);
+  return fmt::format("lines linewidth 2 dashtype {} linecolor rgb '#444444'", 2 + curve.style % 4);
 }
 
 void set_frame(Gnuplot& gnuplot, const Chart& chart, const std::string& output) {
@@ -74,7 +73,7 @@ using Rows = std::vector<std::vector<double>>;
 
 /// Every tic has its label, unless it would run into the one before.
 void set_x_axis(Gnuplot& gnuplot, const Chart& chart) {
-  const bool logarithmic = chart.shape == Chart::Shape::kOverSize;
+  const bool logarithmic = chart.shape == Chart::Shape::kLogarithmic;
   const auto place = [&](double x) { return logarithmic ? std::log2(x) : x; };
   const double first = place(chart.tics.front().first);
   const double span = place(chart.tics.back().first) - first;
@@ -96,7 +95,7 @@ void set_x_axis(Gnuplot& gnuplot, const Chart& chart) {
 
 void set_y_axis(Gnuplot& gnuplot, const Chart& chart) {
   double min = INFINITY;
-  double max = 1e-9;
+  double max = std::max(chart.y_max, 1e-9);
   for (const Curve& curve : chart.curves) {
     for (const Point& point : curve.points) {
       min = std::min(min, point.min);
@@ -120,10 +119,10 @@ std::string measured_style(const Chart& chart, const Curve& curve) {
   if (chart.shape == Chart::Shape::kTrend)
     return fmt::format("1:2 with points pointsize {} {}", curve.points.size() > 200 ? 0.4 : 1,
                        marks);
-  return fmt::format(
-      "{} linewidth 2 pointsize 1.2 {}",
-      chart.shape == Chart::Shape::kOverSize ? "1:2:3:4 with yerrorlines" : "1:2 with linespoints",
-      marks);
+  // Each mark is a little smaller than the one before, so that curves which coincide all show.
+  const auto earlier = static_cast<double>(&curve - chart.curves.data());
+  return fmt::format("1:2:3:4 with yerrorlines linewidth 2 pointsize {:.2f} {}",
+                     std::max(2.1 - 0.45 * earlier, 1.1), marks);
 }
 
 std::string line_style(const Chart& chart, const Curve& curve) {
@@ -161,32 +160,65 @@ void plot_lines(Gnuplot& gnuplot, const Chart& chart) {
   }
 }
 
-void plot_bars(Gnuplot& gnuplot, const Chart& chart) {
+/// Labels that would run into each other are slanted, and of very many only some are shown.
+void set_bar_tics(Gnuplot& gnuplot, const Chart& chart) {
+  constexpr std::size_t kCharactersAcross = 80;
+  constexpr std::size_t kMaxLabels = 32;
+  std::size_t longest = 0;
   std::vector<std::string> tics;
-  std::vector<std::string> parts;
-  std::vector<Rows> bars;
-  double tallest = 1e-9;
-  for (const Curve& curve : chart.curves) {
-    const Point& point = curve.points[0];
-    tallest = std::max(tallest, point.max);
-    if (curve.role == Curve::Role::kCeiling) {
-      parts.push_back(fmt::format("{:#} with {} title {}", point.value, ceiling_style(curve),
-                                  gnuplot_string(curve.name)));
-      continue;
-    }
-    gnuplot << fmt::format("set label {} at {}, {} center offset 0, 0.8 front\n",
-                           gnuplot_string(format_figure(point.value)), tics.size(), point.max);
-    bars.push_back({{static_cast<double>(tics.size()), point.value, point.min, point.max}});
-    tics.push_back(fmt::format("{} {}", gnuplot_string(curve.name), tics.size()));
-    parts.push_back("'-' using 1:2:3:4:(0.6) with boxerrorbars notitle " + colour_of(curve));
+  for (std::size_t i = 0; i < chart.tics.size(); i += (chart.tics.size() - 1) / kMaxLabels + 1) {
+    const auto& [x, label] = chart.tics[i];
+    longest = std::max(longest, label.size());
+    tics.push_back(fmt::format("{} {}", gnuplot_string(label), x));
   }
-  gnuplot << "set xtics (" << joined(tics, ", ") << ") scale 0\n"
-          << fmt::format("set xrange [-0.7:{}]\nset yrange [0:{}]\n",
-                         static_cast<double>(tics.size()) - 0.3, tallest * 1.12)
+  gnuplot << "set xtics (" << joined(tics, ", ") << ") scale 0 font ',11'\n"
+          << fmt::format("set xrange [-0.7:{}]\n", chart.tics.back().first + 0.7);
+  if (longest * tics.size() > kCharactersAcross)
+    gnuplot << "set xtics rotate by 30 right font ',9'\nset lmargin 16\nset bmargin "
+            << 7 + std::min<std::size_t>(longest, 48) / 5 << "\n";
+}
+
+/// Bars that share a tic stand side by side, and the key tells them apart.
+void plot_bars(Gnuplot& gnuplot, const Chart& chart) {
+  constexpr double kMaxBarsWithNumbers = 16;
+  const auto is_bar = [](const Curve& curve) { return curve.role == Curve::Role::kMeasured; };
+  const bool grouped = std::ranges::any_of(
+      chart.curves, [&](const Curve& curve) { return is_bar(curve) && !curve.name.empty(); });
+  const double per_tic =
+      grouped ? static_cast<double>(std::ranges::count_if(chart.curves, is_bar)) : 1;
+  const double width = 0.7 / per_tic;
+  const bool numbers = per_tic * static_cast<double>(chart.tics.size()) <= kMaxBarsWithNumbers;
+  double tallest = std::max(chart.y_max, 1e-9);
+  double offset = -width * (per_tic - 1) / 2;
+  std::vector<std::string> parts;
+  std::vector<Rows> data;
+  for (const Curve& curve : chart.curves) {
+    Rows& rows = data.emplace_back();
+    for (const Point& point : curve.points) {
+      tallest = std::max(tallest, point.max);
+      if (!is_bar(curve)) {
+        rows.insert(rows.end(), {{point.x - 0.5, point.value}, {point.x + 0.5, point.value}});
+        continue;
+      }
+      rows.push_back({point.x + offset, point.value, point.min, point.max, width});
+      if (numbers) {
+        gnuplot << fmt::format("set label {} at {}, {} center offset 0, 0.7 font ',10' front\n",
+                               gnuplot_string(format_figure(point.value)), point.x + offset,
+                               point.max);
+      }
+    }
+    if (grouped && is_bar(curve)) offset += width;
+    parts.push_back(fmt::format("'-' using {} title {}",
+                                is_bar(curve) ? "1:2:3:4:5 with boxerrorbars " + colour_of(curve)
+                                              : "1:2 with " + ceiling_style(curve),
+                                gnuplot_string(curve.name)));
+  }
+  set_bar_tics(gnuplot, chart);
+  gnuplot << fmt::format("set yrange [0:{}]\n", tallest * 1.08)
           << "set key outside right top Left reverse samplen 2\n"
           << "set style fill solid 0.85 border linecolor rgb '#333333'\n"
           << "plot " << joined(parts, ", ") << "\n";
-  for (const Rows& bar : bars) gnuplot.send1d(bar);
+  for (const Rows& rows : data) gnuplot.send1d(rows);
 }
 
 /// Orange is behind, blue ahead, and white level. Where there is room, each square has its number.
@@ -245,7 +277,7 @@ std::string render_png(const Chart& chart) {
       case Chart::Shape::kHeatMap:
         plot_heat_map(gnuplot, chart);
         break;
-      case Chart::Shape::kOverSize:
+      case Chart::Shape::kLogarithmic:
       case Chart::Shape::kCategories:
       case Chart::Shape::kTrend:
         plot_lines(gnuplot, chart);

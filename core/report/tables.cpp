@@ -140,7 +140,8 @@ Table findings_table(const Assessment& assessment, const std::vector<const Findi
   const AxisColumns axes(cells, table);
   table.add_column("metric");
   const bool by_axis = assessment.kind == Assessment::Kind::kAxis;
-  table.add_column(assessment.baseline_name, Align::kRight);
+  table.add_column(assessment.baseline_name + (assessment.against_peaks ? " or peak" : ""),
+                   Align::kRight);
   table.add_column(by_axis ? "this" : assessment.subject_name, Align::kRight);
   table.add_column("unit");
   for (const char* heading : {"change", "95% interval", "of ceiling"})

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "analysis/effect_text.hpp"
 #include "analysis/explain.hpp"
 #include "analysis/reproduce.hpp"
+#include "analysis/sweep_summary.hpp"
 #include "base/text.hpp"
 #include "doctor/relevant_findings.hpp"
 #include "report/tables.hpp"
@@ -40,12 +42,26 @@ std::vector<std::string> preamble_of(const Assessment& all) {
   std::vector<std::string> lines{run_heading(*all.run)};
   if (all.baseline_run != nullptr)
     lines.push_back("Compared with: " + run_heading(*all.baseline_run));
-  for (const Run* run : {all.run, all.baseline_run}) {
-    for (const std::string& caveat : run != nullptr ? caveats(*run) : std::vector<std::string>()) {
-      if (std::ranges::count(lines, caveat) == 0) lines.push_back(caveat);
-    }
-  }
+  std::ranges::move(caveats_of(all), std::back_inserter(lines));
   std::ranges::copy(assessment_notes(all), std::back_inserter(lines));
+  return lines;
+}
+
+/// What goes with the conclusion: where gaps start, what the compared axis does, and what changed
+/// between two runs.
+std::vector<std::string> closing_lines(const Assessment& all) {
+  std::vector<std::string> lines = gap_start_lines(all);
+  if (all.sweep) {
+    for (const Effect& effect : all.sweep->effects)
+      lines.push_back(effect_text(effect, all.sweep->ceilings));
+  }
+  if (all.kind == Assessment::Kind::kRuns) {
+    lines.push_back(
+        all.environment_changes.empty()
+            ? "Nothing in the recorded environment or the tags differs between the runs."
+            : fmt::format("Changed between the runs: {}.",
+                          joined(change_lines(all.environment_changes), "; ")));
+  }
   return lines;
 }
 
@@ -74,14 +90,14 @@ std::string one_text(const Assessment& all, bool every_row) {
       line("  " + note);
   }
   text += "\n";
-  std::ranges::for_each(gap_start_lines(all), line);
+  std::ranges::for_each(closing_lines(all), line);
   line(all.sentence());
   return text;
 }
 
 std::string one_markdown(const Assessment& all, bool every_row) {
   std::string text = "## " + markdown_escaped(all.sentence()) + "\n";
-  for (const auto& lines : {preamble_of(all), gap_start_lines(all)}) {
+  for (const auto& lines : {preamble_of(all), closing_lines(all)}) {
     for (const std::string& line : lines) text += "\n" + markdown_escaped(line) + "\n";
   }
   for (const FindingSummary& summary : summarise_findings(all)) {
@@ -164,13 +180,15 @@ std::string one_suite(const Assessment& all) {
     }
     cases += "</testcase>\n";
   }
+  std::vector<std::string> remarks = preamble_of(all);
+  std::ranges::move(closing_lines(all), std::back_inserter(remarks));
   return fmt::format(
       R"(  <testsuite name="{}" timestamp="{}" tests="{}" failures="{}" errors="0" skipped="{}">)"
       "\n{}    <system-out>{}</system-out>\n  </testsuite>\n",
       xml_escaped(run_heading(*all.run)), xml_escaped(all.run->started.substr(0, 19)),
       all.findings.size(), std::ranges::count_if(all.findings, &Finding::fails),
       std::ranges::count_if(all.findings, left_unjudged), cases,
-      xml_escaped(all.sentence() + " " + joined(preamble_of(all), " ")));
+      xml_escaped(all.sentence() + " " + joined(remarks, " ")));
 }
 
 template <class Render>

@@ -6,6 +6,7 @@
 #include "analysis/compare.hpp"
 #include "analysis/expectations.hpp"
 #include "analysis/places.hpp"
+#include "analysis/sweep_summary.hpp"
 #include "scenario/plan.hpp"
 
 namespace rdmabench::workflow {
@@ -19,6 +20,18 @@ Assessment compare_along(const Run& run, const ComparedAxis& by, double threshol
   const bool only_gpu_cells = std::ranges::all_of(
       run.cells, [](const CellResult& result) { return result.cell.uses_gpu(); });
   return compare_memory(run, threshold_pct, only_gpu_cells ? Memory::kPeermem : Memory::kHost);
+}
+
+std::shared_ptr<const SweepSummary> effects_along(const Run& run, const ComparedAxis& by) {
+  constexpr double kMinCostPct = 1;  // lower than a summary's, since the user asked about this axis
+  SweepSummary summary = summarise_sweep(run, {}, kMinCostPct);
+  std::erase_if(summary.effects, [&](const Effect& effect) {
+    const GridAxis& axis = effect.swept_axis();
+    if (by.place) return !axis.is_place();
+    const bool memory = !by.axis || std::ranges::count(kMemoryAxes, *by.axis) != 0;
+    return memory ? !axis.is_memory() : axis.axis != by.axis;
+  });
+  return std::make_shared<const SweepSummary>(std::move(summary));
 }
 
 Run with_matching_cells(Run run, const std::vector<std::string>& where) {
@@ -51,6 +64,7 @@ AssessedRuns compare(Store& store, const CompareOptions& options) {
   } else if (options.by) {
     const Run& run = result.keep(with_matching_cells(load(options.run), options.where));
     result.assessments.push_back(compare_twins(run, options.by, options.limits));
+    result.assessments.back().sweep = effects_along(run, *options.by);
   } else {
     // The selectors filter the findings and not the run: `memory=dmabuf` must not remove the host
     // cells that the dmabuf cells are compared with.

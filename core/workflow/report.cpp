@@ -1,14 +1,20 @@
 #include "workflow/report.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <deque>
 #include <filesystem>
 #include <set>
 
+#include "analysis/compare.hpp"
 #include "analysis/expectations.hpp"
+#include "base/text.hpp"
 #include "model/fleet_tags.hpp"
 #include "model/future_date.hpp"
 #include "report/fleet.hpp"
 #include "report/html.hpp"
+#include "workflow/cell_filter.hpp"
 #include "workflow/fleet.hpp"
 #include "workflow/history.hpp"
 #include "workflow/judge.hpp"
@@ -39,9 +45,42 @@ std::vector<std::size_t> newest_of_each_testbed(const std::deque<JudgedRun>& run
   return indices;
 }
 
+void require_matching_cell(const std::deque<JudgedRun>& runs, const CellFilter& filter) {
+  const auto matches = [&](const JudgedRun& judged) { return filter.matches_any(judged.run); };
+  if (!runs.empty() && std::ranges::none_of(runs, matches))
+    filter.refuse(runs.back().run, runs.size());
+}
+
+void require_swept(const std::string& name, const std::vector<RunReport>& sections) {
+  std::set<std::string> swept;
+  for (const RunReport& section : sections) {
+    for (const auto& grid : section.summary.grids) {
+      for (const GridAxis& axis : grid->axes()) swept.insert(printable(axis.name));
+    }
+  }
+  if (swept.contains(name)) return;
+  throw InputError(fmt::format(
+      "--by {0}: the cells to plot do not differ in {0}{1}", printable(name),
+      swept.empty() ? ""
+                    : "; they differ in " + joined(std::vector(swept.begin(), swept.end()), ", ")));
+}
+
+/// Runs that were chosen by a tag are not a before and an after: they may be two testbeds' nights.
+std::optional<Assessment> before_and_after(const std::deque<JudgedRun>& runs,
+                                           const ReportOptions& options) {
+  if (runs.size() != 2 || options.runs.names.size() != 2) return std::nullopt;
+  Assessment comparison = compare_runs(runs[0].run, runs[1].run,
+                                       options.limits.threshold_pct.value_or(kDefaultThresholdPct));
+  const auto in_both = [](const Finding& finding) { return finding.twin != nullptr; };
+  if (!comparison.fails() && std::ranges::none_of(comparison.findings, in_both))
+    return std::nullopt;
+  return comparison;
+}
+
 }  // namespace
 
 ReportResult report(Store& store, const ReportOptions& options) {
+  const CellFilter filter(options.where);
   std::set<std::string> fleet_sweep_ids;
   std::deque<JudgedRun> runs;  // the sections point into it
   std::vector<RunReport> sections;
@@ -52,12 +91,18 @@ ReportResult report(Store& store, const ReportOptions& options) {
       if (options.runs.names.empty()) continue;
     }
     const JudgedRun& judged = runs.emplace_back(judge_run(store, id));
-    RunReport& section = sections.emplace_back();
-    section.comparison = compare_twins(judged.run, std::nullopt, options.limits);
+    RunReport& section = sections.emplace_back(
+        RunReport{compare_twins(judged.run, std::nullopt, options.limits),
+                  summarise_sweep(judged.run,
+                                  [&](const CellResult& result) { return filter.matches(result); }),
+                  options.where, options.plot_axes});
     section.gate = gate_assessment(judged.run, judged.gate, judged.judgements,
                                    expectation_findings(judged.run, options.limits.expect));
     section.previous = judged.previous;
   }
+
+  require_matching_cell(runs, filter);
+  for (const std::string& axis : options.plot_axes) require_swept(axis, sections);
 
   // A testbed's trends are shown once, with its newest run.
   const std::vector<std::size_t> newest = newest_of_each_testbed(runs);
@@ -68,9 +113,10 @@ ReportResult report(Store& store, const ReportOptions& options) {
   for (std::size_t i = 0; i < newest.size(); ++i)
     sections[newest[i]].history = &histories.testbeds[i];
 
-  return {
-      (std::filesystem::path(options.directory) / "index.html").string(),
-      write_report(sections, options.directory, fleet_sections(store, fleet_sweep_ids, options))};
+  const std::optional<Assessment> comparison = before_and_after(runs, options);
+  return {(std::filesystem::path(options.directory) / "index.html").string(),
+          write_report(sections, options.directory, fleet_sections(store, fleet_sweep_ids, options),
+                       comparison ? &*comparison : nullptr)};
 }
 
 }  // namespace rdmabench::workflow

@@ -13,7 +13,9 @@ struct ReportOptions {
   RunSelection runs;
   std::string directory;
   GapLimits limits;  ///< its threshold also applies to fleets, and its rules to the check
-  std::size_t last_runs = SIZE_MAX;  ///< how far back the trends go
+  std::vector<std::string> where;      ///< `KEY=VALUE`; they choose the cells to summarise and plot
+  std::vector<std::string> plot_axes;  ///< by the names that a sweep's grid gives them
+  std::size_t last_runs = SIZE_MAX;    ///< how far back the trends go
 };
 
 struct ReportResult {
@@ -21,8 +23,9 @@ struct ReportResult {
   std::vector<std::string> notes;  ///< for the user, such as why the plots are missing
 };
 
-/// Writes one HTML page and its plots: for each run the comparison of GPU with host memory and the
-/// check, for each testbed its trends, and for each fleet sweep its verdict. Throws InputError and
+/// Writes one HTML page and its plots: for each run its summary, the comparison of GPU with host
+/// memory and the check; for each testbed its trends; and for each fleet sweep its verdict. If two
+/// runs are named and have cells in common, their comparison comes first. Throws InputError and
 /// CannotRun.
 ReportResult report(Store& store, const ReportOptions& options);
 

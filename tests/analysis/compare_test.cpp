@@ -229,7 +229,8 @@ TEST(Summaries, SayWhatFindingsShareAndWhereTheGapOpens) {
                            "both peermem read cells of up to 8 KiB with qps=16: bandwidth -20.0%"));
   EXPECT_EQ(gap_start_sizes(all).size(), 24U);
   EXPECT_THAT(gap_start_lines(all),
-              testing::Contains("The gap starts at 64 KiB (read bw 64 KiB qps=4 memory=dmabuf)."));
+              testing::ElementsAre(
+                  "The gap starts at 64 KiB (write bw 64 KiB memory=dmabuf, and 5 other cells)."));
 }
 
 TEST(Summaries, TheCommandThatReproducesAFindingPlansItsPair) {

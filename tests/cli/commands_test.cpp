@@ -87,7 +87,7 @@ TEST_F(Commands, TheReportHasPlotsOrSaysWhyNot) {
   const CommandResult report = rdmabench({"report", "--out", scratch.path("with")});
   EXPECT_EQ(report.out + report.err, scratch.path("with/index.html") + "\n");
   for (const std::string plot : {"bandwidth", "message-rate"}) {
-    EXPECT_GT(read_file(scratch.path("with/run1-1-" + plot + ".png")).size(), 10'000U);
+    EXPECT_GT(read_file(scratch.path("with/" + plot + "-by-size.png")).size(), 10'000U);
   }
   environment = {"PATH=/nonexistent"};
   EXPECT_THAT(rdmabench({"report", "--out", scratch.path("without")}).err,
@@ -135,7 +135,7 @@ TEST_F(Commands, BadUsageIsStatus2AndCreatesNothing) {
       {{"import", good, "--label", "a label that is rather long", "--set", "qps=1,2"},
        "give one value"},
       {{"compare", "--by", "qpss"}, R"(--by: "qpss" is not an axis; did you mean "qps"?)"},
-      {{"report"}, "--out DIR"},
+      {{"report", "--out", ""}, "--out: the directory's name is empty"},
       {{"show"}, "there is no database"}};
   for (const auto& [arguments, message] : cases) {
     const CommandResult result = rdmabench(arguments);

@@ -54,7 +54,7 @@ log 'initializing CUDA' 180.00 >gpu.log
 blocks() { awk -v fence="\`\`\`$1" '$0 == "```" && inside {printf "%c", 0; inside = 0} inside; $0 == fence {inside = 1}' "$2"; }
 
 commands=0
-for page in "$root"/README.md "$root"/docs/{running,scenarios,comparing,gate,database,monitoring,perftest,doctor,doctor-kubernetes,fleets,installing,lab,emulator,first-run}.md; do
+for page in "$root"/README.md "$root"/docs/{running,scenarios,summary,comparing,report,gate,database,monitoring,perftest,doctor,doctor-kubernetes,fleets,installing,lab,emulator,first-run}.md; do
   while IFS= read -rd '' block; do ends_with 0 rdmabench plan <(echo "$block"); done < <(blocks jsonc "$page")
   while IFS= read -rd '' block; do ends_with 0 sql -bail rdmabench.db "$block"; done < <(blocks sql "$page")
   while IFS= read -rd '' block; do

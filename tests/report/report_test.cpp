@@ -22,14 +22,15 @@ TEST_F(Reporting, UsersTextStaysTextInThePageAndThePlots) {
   run.server["device_kind"] =
       "'`touch " + scratch.path("ran") + "`'\n!touch " + scratch.path("ran") + "\n\"@x\\";
   const std::string directory = scratch.path("a 'b' `c`");
-  EXPECT_THAT(write_report(std::array{RunReport{compare_memory(run, 10), {}, {}}}, directory),
-              testing::IsEmpty());
+  EXPECT_THAT(
+      write_report(std::array{RunReport{compare_memory(run, 10), summarise_sweep(run)}}, directory),
+      testing::IsEmpty());
   EXPECT_FALSE(std::filesystem::exists(scratch.path("ran")));
   const std::string page = read_file(directory + "/index.html");
   EXPECT_THAT(page,
               AllOf(Not(HasSubstr("=<script")), HasSubstr("&lt;script&gt;"), Not(HasSubstr("http")),
                     HasSubstr("-53.7%"), HasSubstr("data:image/png;base64,iVBOR")));
-  EXPECT_THAT(read_file(directory + "/run0-1-bandwidth.png"), testing::StartsWith("\x89PNG"));
+  EXPECT_THAT(read_file(directory + "/bandwidth-by-memory.png"), testing::StartsWith("\x89PNG"));
 }
 
 TEST(Page, ShowsWordsBetweenBackticksAsCodeOnlyInSentences) {
@@ -54,70 +55,13 @@ TEST_F(Reporting, CsvHasTheScalarFieldsAndReadsBackInSqlite) {
   }
 }
 
-TEST(Charts, PutHostBesideGpuOverSize) {
-  const auto run = sample_run();
-  const std::vector<ChartGroup> groups = chart_groups(compare_memory(run, 10));
-  ASSERT_EQ(groups.size(), 2U);
-  EXPECT_EQ(groups[0].title, "write, 1 QP, mtu 1024");
-  ASSERT_EQ(groups[0].charts.size(), 2U);
-  const std::vector<Curve>& curves = groups[0].charts[0].curves;
-  ASSERT_EQ(curves.size(), 2U);
-  EXPECT_EQ(curves[0].name + " " + curves[1].name, "host dmabuf");
-  const Point& point = curves[1].points.at(1);
-  EXPECT_EQ(std::tuple(point.x, point.value, point.min, point.max),
-            std::tuple(65536, 181, 180, 182));
-}
-
-TEST(Charts, PrintTheDscpBesideTheTos) {
-  auto run = plan_from_json(R"({"matrix": {"tos": 106}})");
-  for (CellResult& result : run.cells) give_figures(result, {2});
-  EXPECT_THAT(chart_groups(compare_memory(run, 10)).at(0).title, HasSubstr("tos 106 (DSCP 26)"));
-}
-
-TEST(Charts, TakeTheirNamesAndUnitsFromTheMetrics) {
-  auto run = plan_from_json(R"({"matrix": {"kind": ["bw", "lat"]}})");
-  for (CellResult& result : run.cells) give_figures(result, {2});
-  run.cells[0].figures[Metric::kMessageRate] = 1;
-  Words seen;
-  for (const ChartGroup& group : chart_groups(compare_memory(run, 10))) {
-    for (const Chart& chart : group.charts) {
-      if (chart.shape == Chart::Shape::kCategories) continue;
-      seen.push_back(std::string(name_of(group.kind)) + " " + chart.name + " " + chart.y_label);
-    }
-  }
-  EXPECT_EQ(seen, (Words{"bw run0-1-bandwidth Bandwidth (Gb/s)",
-                         "bw run0-1-message-rate Message rate (Mpps)",
-                         "lat run0-2-latency Mean latency (µs)"}));
-}
-
-TEST(Charts, AndTablesNameAnUnknownAxis) {
+TEST(Tables, NameAnUnknownAxis) {
   auto run = plan_from_json(R"({"matrix": {}})");
   give_figures(run.cells[0], {2});
   EXPECT_THAT(run_text(run, false), Not(HasSubstr("other axes")));
   run.cells.push_back(run.cells[0]);
   run.cells.back().cell.unknown_axes["odp"] = "true";
   EXPECT_THAT(run_text(run, false), AllOf(HasSubstr("other axes"), HasSubstr("odp=true")));
-  Words titles;
-  for (const ChartGroup& group : chart_groups(compare_memory(run, 10)))
-    titles.push_back(group.title);
-  EXPECT_EQ(titles, (Words{"write, 1 QP", "write, 1 QP, odp=true"}));
-}
-
-TEST(Charts, HaveCeilingsAndHeatMaps) {
-  auto run = plan_from_json(
-      R"({"matrix": {"size": ["4K", "64K"], "qps": [1, 16], "mtu": 4096, "memory": ["host", "dmabuf"]}})");
-  for (CellResult& result : run.cells)
-    give_figures(result, {result.cell.uses_gpu() && result.cell.qps() == 16 ? 100.0 : 200});
-  run.client = {{"link_rate", "400 Gb/s"}, {"gpu_pcie", "Gen4 x16"}};
-  const Assessment all = compare_memory(run, 10);
-  const std::vector<Curve> curves = chart_groups(all).at(0).charts.at(0).curves;
-  ASSERT_EQ(curves.size(), 4U);
-  EXPECT_NEAR(curves[2].points.at(1).value, 225.6, 0.05);
-  EXPECT_NEAR(curves[3].points.at(1).value, 392.06, 0.005);
-  const Chart map = heat_maps(all).at(0);
-  EXPECT_EQ(map.curves.at(0).points.at(1).value, 1);
-  EXPECT_EQ(map.curves.at(1).name, "16");
-  EXPECT_EQ(map.curves.at(1).points.at(1).value, 0.5);
 }
 
 TEST_F(Reporting, UsersTextStaysTextInJUnitAndMarkdown) {
@@ -147,7 +91,7 @@ TEST_F(Reporting, GapsAndSkippedCellsPointToTheDoctorsFindings) {
                 {"check.pci.acs.remedy", "setpci"},
                 {"check.gpu.peermem", "fail"},
                 {"check.gpu.peermem.evidence", "not loaded"}};
-  const std::array reports{RunReport{compare_memory(run, 10), {}, {}}};
+  const std::array reports{RunReport{compare_memory(run, 10), summarise_sweep(run)}};
   write_report(reports, scratch.path("out"));
   const auto on_the_gap =
       HasSubstr("Doctor: server pci.acs (warn): a bridge redirects. Remedy: setpci");

@@ -1,0 +1,25 @@
+#include "workflow/summary.hpp"
+
+namespace rdmabench::workflow {
+
+Run load_run_to_summarise(Store& store, std::int64_t id) {
+  Run run = store.load_metadata(id);
+  store.load_in_parts(id, [&](Run& part) {
+    for (CellResult& result : part.cells) {
+      for (Sample& sample : result.samples) {
+        const Figures figures = sample.figures;
+        sample = Sample();
+        sample.figures = figures;
+      }
+      run.cells.push_back(std::move(result));
+    }
+  });
+  return run;
+}
+
+SweepSummary summarise_matching(const Run& run, const CellFilter& filter) {
+  if (!filter.matches_any(run)) filter.refuse(run, 1);
+  return summarise_sweep(run, [&](const CellResult& result) { return filter.matches(result); });
+}
+
+}  // namespace rdmabench::workflow
