@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/enums.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,7 @@ namespace rdmabench {
 namespace {
 
 std::string percent_text(double change_pct) {
+  if (change_pct > -100 && change_pct <= -99.5) return "over 99%";  // "100%" would mean no traffic
   const double size = std::abs(change_pct);
   return fmt::format("{:.{}f}%", size, size < 9.95 ? 1 : 0);
 }
@@ -45,6 +47,14 @@ std::string conditions_text(const Effect& effect) {
   return parts.empty() ? "" : " " + joined(parts, ", ");
 }
 
+/// `64 B`, or `2 B to 256 B`.
+std::string sizes_text(const Effect& effect) {
+  std::set<AxisValue> sizes{effect.size.worst.cell->result->cell[Axis::kSize]};
+  for (const GridCell* cell : effect.cells) sizes.insert(cell->result->cell[Axis::kSize]);
+  return format_size(*sizes.begin()) +
+         (sizes.size() == 1 ? "" : " to " + format_size(*sizes.rbegin()));
+}
+
 class EffectWriter {
  public:
   EffectWriter(const Effect& effect, const RunCeilings& ceilings)
@@ -56,7 +66,7 @@ class EffectWriter {
     where_ = conditions_text(effect);
     if (size_.metric == Metric::kMessageRate && one_size &&
         std::ranges::none_of(effect.conditions, on_size))
-      where_ += " for messages of " + format_size(size_.worst.cell->result->cell[Axis::kSize]);
+      where_ += " for messages of " + sizes_text(effect);
   }
 
   [[nodiscard]] std::string text() const { return main_sentence() + other_metric(); }

@@ -200,12 +200,17 @@ class EffectFinder {
   }
 
   [[nodiscard]] bool is_capped(const Effect& effect, const LineLosses& clear) const {
-    constexpr std::size_t kMinLines = 3;
-    const auto level = std::ranges::count_if(clear, [&](const LineLoss* line) {
-      return same_level(line->worst, effect.size.worst.cell);
+    constexpr std::ptrdiff_t kMinLines = 3;
+    const GridCell* cap = effect.size.worst.cell;
+    const auto at_cap = [&](const LineLoss* line) { return same_level(line->worst, cap); };
+    const auto level = std::ranges::count_if(clear, at_cap);
+    // A figure may come up to its cap gradually, so a few may lie below it. Hardly any lie above.
+    const auto above = std::ranges::count_if(clear, [&](const LineLoss* line) {
+      return !at_cap(line) && score(line->worst) > score(cap);
     });
     return effect.kind == EffectKind::kCost && grid_.kind() == Kind::kBandwidth &&
-           clear.size() >= kMinLines && 10 * level >= 9 * std::ssize(clear);
+           level >= kMinLines && 4 * level >= 3 * std::ssize(clear) &&
+           10 * above <= std::ssize(clear);
   }
 
   const SweepGrid& grid_;

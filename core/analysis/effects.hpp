@@ -40,7 +40,7 @@ struct Effect {
   EffectSize size;
   std::optional<EffectSize> also;  ///< the same effect on the message rate, or on the tail
   std::vector<EffectCondition> conditions;
-  bool capped = false;  ///< the slow cells all have the same figure, whatever else is set
+  bool capped = false;  ///< most slow cells have the same figure, whatever else is set
   std::vector<const GridCell*> cells;  ///< those in which it is clear
 
   [[nodiscard]] const GridAxis& swept_axis() const { return grid->axes()[axis]; }

@@ -22,6 +22,8 @@ namespace {
 constexpr std::size_t kMaxTrendCharts = 6;
 constexpr std::size_t kMaxSummariesShown = 4;
 constexpr std::size_t kMaxEvents = 10;
+/// In a comparison of two runs that are larger than this, only the later one has its tables.
+constexpr std::size_t kMaxBaselineCellsInTables = 2000;
 
 /// The report's assessments, a failing one first. An empty comparison is left out, and so is a
 /// check that had neither history nor rules.
@@ -169,7 +171,8 @@ std::string run_title(const Run& run) {
                                run.started.substr(0, run.started.find('T'))));
 }
 
-std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) {
+std::string run_report_html(const RunReport& report, bool with_cell_tables,
+                            ChartWriter& chart_writer) {
   const Run& run = *report.comparison.run;
   std::string html = part_heading(run_anchor(run), run_title(run)) + opening_verdicts_html(report);
   for (const std::string& caveat : caveats(run)) html += paragraph(caveat, "caveat");
@@ -189,7 +192,14 @@ std::string run_report_html(const RunReport& report, ChartWriter& chart_writer) 
     html += element("p", "Plots are missing: " + chart_writer.error() + ".", "caveat");
   html += reasons_html(run);
   html += titled(run, "counters", "Port counters, summed over the run", counters_table(run)) +
-          environment_html(report) + tables_html(report);
+          environment_html(report);
+  html +=
+      with_cell_tables
+          ? tables_html(report)
+          : paragraph(fmt::format("The tables of this run's cells are left out, to keep the page "
+                                  "small. `rdmabench report {}` has them.",
+                                  run.id),
+                      "quiet");
   for (const ScenarioRecord& scenario : run.scenarios)
     html += "<details>" + element("summary", "Scenario " + scenario.name) +
             element("pre", scenario.text) + "</details>\n";
@@ -236,7 +246,11 @@ std::vector<std::string> write_report(std::span<const RunReport> reports,
                          : opening_html + overview_html(reports);
   for (const RunReport& report : reports) {
     if (reports.size() > 1) chart_writer.set_name_prefix(run_anchor(*report.comparison.run) + "-");
-    body += run_report_html(report, chart_writer);
+    const Run& run = *report.comparison.run;
+    const bool large_baseline = before_and_after != nullptr &&
+                                before_and_after->baseline_run == &run &&
+                                run.cells.size() > kMaxBaselineCellsInTables;
+    body += run_report_html(report, !large_baseline, chart_writer);
   }
   write_file(std::filesystem::path(directory) / "index.html", page_around(body));
   if (chart_writer.error().empty()) return {};

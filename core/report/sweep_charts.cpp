@@ -111,14 +111,16 @@ class ChartPlanner {
     }
   }
 
-  /// So that both bandwidth and message rate have a chart, also in a run of one cell.
+  /// So that both bandwidth and message rate have a chart: over the size if that was swept, and
+  /// also in a run of one cell.
   void add_missing_metric(const SweepGrid& grid, Metric metric) {
     const PlannedChart* model = nullptr;
+    const std::optional<std::size_t> size = grid.find_axis("size");
+    const bool by_size = size && has_chart(grid, *size);
     for (const PlannedChart& planned : planned_) {
-      if (planned.slice.grid != &grid) continue;
+      if (planned.slice.grid != &grid || (by_size && planned.about != size)) continue;
       if (planned.metric == metric) return;
-      if (model == nullptr || (planned.about && planned.about == grid.find_axis("size")))
-        model = &planned;
+      if (model == nullptr) model = &planned;
     }
     PlannedChart chart{{&grid, &grid.best_cell(), {}, {}}, {}, metric, {}};
     if (model != nullptr) chart = {model->slice, model->about, metric, {}};

@@ -46,7 +46,7 @@ TEST(SweepEffects, EachPlantedCauseIsOneSentenceTheLargestFirst) {
           "The link is full from 4 KiB (390 Gb/s); 1 KiB messages reach 180 Gb/s, 54% less.",
           "1024 QPs lose 38%: 242 Gb/s, against 391 Gb/s with 4 QPs.",
           "peermem is held to 290 Gb/s from 64 KiB: it loses 26% where host reaches 391 Gb/s.",
-          "MTU 1024 costs 5.5%: 369 Gb/s, against 391 Gb/s with MTU 4096. That is what its extra "
+          "MTU 1024 costs 5.6%: 369 Gb/s, against 391 Gb/s with MTU 4096. That is what its extra "
           "packet headers cost (5.6%)."));
 }
 
@@ -73,12 +73,13 @@ TEST(SweepEffects, NoiseAloneGivesNone) {
   for (SweepNoiseLevels noise :
        {SweepNoiseLevels{5, 0.004}, {3, 0.03}, {1, 0.02}, {5, 0.004, 0.02}}) {
     std::size_t with_effects = 0;
-    for (noise.seed = 1; noise.seed <= 40; ++noise.seed) {
+    for (noise.seed = 1; noise.seed <= 100; ++noise.seed) {
       const auto flat = [](const Cell&) { return 300.0; };
       with_effects += effect_names(made_up_sweep(kMatrix, flat, noise)).empty() ? 0U : 1U;
     }
-    EXPECT_LE(with_effects, 1U) << noise.repetitions << " repetitions, " << noise.of_repetition
-                                << " and " << noise.of_cell;
+    // What all of a cell's repetitions share is known less exactly: only the grid shows it.
+    EXPECT_LE(with_effects, noise.of_cell > 0 ? 5U : 1U)
+        << noise.repetitions << " repetitions, " << noise.of_repetition << " and " << noise.of_cell;
   }
 }
 

@@ -180,6 +180,7 @@ TEST_F(Commands, HelpListsOnlyTheOptionsThatACommandUses) {
                                                           {"serve", "device gpu"},
                                                           {"runs", "db format"},
                                                           {"show", "db format"},
+                                                          {"summary", "db format"},
                                                           {"compare", "db format"},
                                                           {"check", "db format"},
                                                           {"accept", "db"},

@@ -172,10 +172,11 @@ TEST_F(Nightly, TheReportWorksInABrowserWithoutOtherFiles) {
                "--disable-gpu", "--disable-background-networking",
                "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", "file://" + page});
   EXPECT_THAT(browser.out.substr(0, 400),
-              HasSubstr("<title>The check failed: 2 regressions|64 KiB|2|11|11|2|0<"))
+              HasSubstr("<title>The check failed: 2 regressions|64 KiB|2|10|10|2|0<"))
       << browser.err;
-  for (const char* name : {"run35-1-bandwidth.png", "run35-1-message-rate.png",
-                           "run35-1-ratios.png", "run35-4-trend.png"})
+  for (const char* name :
+       {"bandwidth-by-size.png", "bandwidth-by-memory.png", "message-rate-by-size.png",
+        "bandwidth-trend-write-bw-64-kib-memory-dmabuf.png"})
     EXPECT_TRUE(std::filesystem::exists(scratch.path("report/") + name)) << name;
 }
 

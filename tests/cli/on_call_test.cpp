@@ -54,7 +54,7 @@ TEST_F(OnCall, TwoLossesAreTwoFindingsAndBrokenRulesAndMissingCellsHaveADateToo)
   for (const Json& summary : output["summaries"])
     found.push_back(fmt::format("{} {}", scalar_text(summary["verdict"]),
                                 scalar_text(summary["since"]["run"])));
-  EXPECT_THAT(found, testing::ElementsAre("regression a20", "regression a25", "regression a20",
+  EXPECT_THAT(found, testing::ElementsAre("regression a25", "regression a20", "regression a20",
                                           "missing a28"));
 }
 

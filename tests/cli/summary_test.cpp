@@ -98,6 +98,15 @@ TEST_F(Answers, SummaryAndTheReportSayTheSame) {
   EXPECT_EQ(json_of({"compare", "--by", "qps"})["effects"].size(), 2U);
 }
 
+TEST_F(Answers, ThePublishedH200SweepHasACapAndALossOfMessageRate) {
+  ASSERT_EQ(rdmabench({"import", source_file("results/published/h200-gke.jsonl")}).status, 0);
+  EXPECT_THAT(
+      rdmabench({"summary"}).out,
+      AllOf(HasSubstr("2 B messages reach 0.0489 Gb/s, over 99% less."),
+            HasSubstr("dmabuf is held to 140 Gb/s: it loses 63% where host reaches 379 Gb/s."),
+            HasSubstr("for messages of 2 B to 256 B: it loses 12%")));
+}
+
 TEST_F(Answers, ARunEndsWithItsSummary) {
   environment = on_emulator();
   const CommandResult run = rdmabench({"run", scenario(R"("qps": [1, 2])")});

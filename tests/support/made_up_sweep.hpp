@@ -48,6 +48,7 @@ template <class Figure>
 Run made_up_sweep(std::string_view matrix, const Figure& figure,
                   const SweepNoiseLevels& noise = {}) {
   Run run = plan_from_json(R"({"matrix": )" + std::string(matrix) + "}");
+  run.source = RunSource::kImported;  // noise may lift a made-up figure just above the ceiling
   run.client = {{"host", "a"}, {"link_rate", "400 Gb/s"}, {"fabric", "RoCE"}};
   run.server = {{"host", "b"}, {"link_rate", "400 Gb/s"}, {"fabric", "RoCE"}};
   std::mt19937 random(noise.seed);
