@@ -140,7 +140,7 @@ std::vector<std::string> explain_gap(const Run& run, const Finding& gap) {
                     std::min(host, gpu_ceilings.pcie->gbps) - gpu));
   if (side.empty())
     unknown.emplace_back(
-        "which side is slow (scenarios/gpudirect.json measures GPU memory at each end alone)");
+        "which side is slow (`rdmabench run gpudirect` measures GPU memory at each end alone)");
   if (gap.subject->verified != true)
     unknown.emplace_back("whether the data arrived intact (it was not verified)");
   if (!unknown.empty()) lines.push_back("Unknown: " + joined(unknown, "; ") + ".");

@@ -68,9 +68,12 @@ std::string findings_html(const RunReport& report) {
                                   : verdict_box(report.comparison);
   if (findings.empty()) return verdict;
   const std::string anchor = run_anchor(*report.comparison.run, "findings");
-  return section_heading(anchor, "Findings, the worst first") + verdict +
-         findings_list(anchor, findings, kMaxSummariesShown) +
-         bullets(gap_start_lines(report.comparison));
+  const std::string list = findings_list(anchor, findings, kMaxSummariesShown) +
+                           bullets(gap_start_lines(report.comparison));
+  // "No gap" above a regression would read as the verdict on it.
+  const bool comparison_leads = assessments_to_show(report).front() == &report.comparison;
+  return section_heading(anchor, "Findings, the worst first") +
+         (comparison_leads && report.comparison.fails() ? verdict + list : list + verdict);
 }
 
 std::string trends_html(const RunReport& report, ChartWriter& chart_writer) {
