@@ -11,6 +11,14 @@
 namespace rdmabench {
 namespace {
 
+/// Empty for memory that rdmabench cannot allocate, such as a ROCm GPU's.
+std::string how_to_find_slow_side(const CellResult& result) {
+  const Cell& cell = result.cell;
+  if (cell.memory(End::kClient) == Memory::kOther || cell.memory(End::kServer) == Memory::kOther)
+    return "";
+  return " (`rdmabench run gpudirect` measures GPU memory at each end alone)";
+}
+
 /// The bandwidth of the cell with GPU memory at this end alone.
 std::optional<double> with_gpu_only_at(const Run& run, const Cell& cell, End end) {
   Cell wanted = cell;
@@ -138,9 +146,7 @@ std::vector<std::string> explain_gap(const Run& run, const Finding& gap) {
         fmt::format("why the GPU stays {:.0f} Gb/s below what PCIe and host memory allow "
                     "(`rdmabench doctor` checks ACS, the IOMMU and the distance from GPU to NIC)",
                     std::min(host, gpu_ceilings.pcie->gbps) - gpu));
-  if (side.empty())
-    unknown.emplace_back(
-        "which side is slow (`rdmabench run gpudirect` measures GPU memory at each end alone)");
+  if (side.empty()) unknown.push_back("which side is slow" + how_to_find_slow_side(*gap.subject));
   if (gap.subject->verified != true)
     unknown.emplace_back("whether the data arrived intact (it was not verified)");
   if (!unknown.empty()) lines.push_back("Unknown: " + joined(unknown, "; ") + ".");
