@@ -57,8 +57,8 @@ std::vector<double> step_differences(const SweepGrid& grid, Metric metric) {
 /// most squares a setting has the same effect on both sides, so the smaller differences are noise.
 std::optional<double> error_from_neighbours(const SweepGrid& grid, Metric metric) {
   constexpr std::size_t kMinSquares = 24;
-  constexpr double kLowerQuartileInErrors = 2 * 0.3186;  // of the sum of four normal errors
-  constexpr double kMaxError = 0.05;                     // more than this is taken for real effects
+  constexpr double kLowerQuartileInErrors = 0.6373;  // of the sum of four normal errors
+  constexpr double kMaxError = 0.05;                 // more than this is taken for real effects
   std::vector<double> differences = step_differences(grid, metric);
   if (differences.size() < kMinSquares) return std::nullopt;
   const auto quartile = differences.begin() + std::ssize(differences) / 4;

@@ -123,22 +123,29 @@ class SliceChartMaker {
     }
   }
 
+  /// The wire's ceiling along a curve, or PCIe's.
+  [[nodiscard]] Curve ceiling_along(const GridLine& line, const RunCeilings& ceilings,
+                                    bool wire) const {
+    // A PCIe ceiling far above the wire's is left out, since it would only flatten the curves.
+    constexpr double kMaxPcieOverWire = 1.1;
+    Curve curve{overlay_setting(line), 0, {}, Curve::Role::kCeiling};
+    for (const GridCell* cell : line) {
+      const Ceilings both = ceilings.of(*cell->result);
+      const std::optional<Ceiling>& own = wire ? both.wire : both.pcie;
+      if (own && (!both.wire || own->gbps <= kMaxPcieOverWire * both.wire->gbps))
+        curve.points.push_back({x_of(*cell), own->gbps, own->gbps, own->gbps});
+    }
+    return curve;
+  }
+
   /// One line for each kind of ceiling. Where the curves have different ones, as with two MTUs,
   /// those of the first curve and of the last are drawn.
   void add_ceilings(const RunCeilings& ceilings) {
-    // A PCIe ceiling far above the wire's is left out, since it would only flatten the curves.
-    constexpr double kMaxPcieOverWire = 1.1;
     std::size_t style = 0;
     for (const bool wire : {true, false}) {
       std::vector<Curve> distinct;
       for (const GridLine& line : lines_) {
-        Curve curve{overlay_setting(line), 0, {}, Curve::Role::kCeiling};
-        for (const GridCell* cell : line) {
-          const Ceilings both = ceilings.of(*cell->result);
-          const std::optional<Ceiling>& own = wire ? both.wire : both.pcie;
-          if (own && (!both.wire || own->gbps <= kMaxPcieOverWire * both.wire->gbps))
-            curve.points.push_back({x_of(*cell), own->gbps, own->gbps, own->gbps});
-        }
+        Curve curve = ceiling_along(line, ceilings, wire);
         const auto same = [&](const Curve& other) { return lies_on(curve, other); };
         if (!curve.points.empty() && std::ranges::none_of(distinct, same))
           distinct.push_back(std::move(curve));
@@ -204,9 +211,9 @@ Chart cells_chart(const SweepGrid& grid, const GridLine& cells, Metric metric,
   Curve lowest{"ceiling", 0, {}, Curve::Role::kCeiling};
   for (const GridCell* cell : cells) {
     const auto x = static_cast<double>(chart.tics.size());
-    std::vector<std::string> settings;
-    for (std::size_t axis = 0; axis < grid.axes().size(); ++axis)
-      settings.push_back(grid.axes()[axis].setting(cell->at[axis]));
+    std::vector<std::string> settings(grid.axes().size());
+    for (std::size_t axis = 0; axis < settings.size(); ++axis)
+      settings[axis] = grid.axes()[axis].setting(cell->at[axis]);
     chart.tics.emplace_back(x, joined(settings, ", "));
     bars.points.push_back(point_of(x, *cell->result, metric));
     if (const auto ceiling = ceilings.of(*cell->result).lowest();
@@ -229,9 +236,10 @@ Chart percentile_chart(const GridSlice& slice) {
   const GridAxis* axis = slice.x ? &slice.grid->axes()[*slice.x] : nullptr;
   for (const GridCell* cell : thinned(slice.curves()[0], slice.through)) {
     Curve curve{"", 0, {}};
-    if (axis != nullptr)
-      curve = {
-          axis->setting(cell->at[*slice.x]), style_along(*axis, *cell, chart.curves.size()), {}};
+    if (slice.x) {
+      curve.name = axis->setting(cell->at[*slice.x]);
+      curve.style = style_along(*axis, *cell, chart.curves.size());
+    }
     for (std::size_t i = 0; i < kPercentiles.size(); ++i) {
       if (const double value = figure_of(*cell, kPercentiles[i].first); value > 0)
         curve.points.push_back({static_cast<double>(i), value, value, value});

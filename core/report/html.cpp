@@ -63,9 +63,9 @@ std::string findings_html(const RunReport& report) {
       findings.push_back(page_finding(*one, summary));
     }
   }
-  const std::string verdict = report.summary.effects.empty() || report.comparison.findings.empty()
-                                  ? ""
-                                  : verdict_box(report.comparison);
+  std::string verdict = report.summary.effects.empty() || report.comparison.findings.empty()
+                            ? ""
+                            : verdict_box(report.comparison);
   if (findings.empty()) return verdict;
   const std::string anchor = run_anchor(*report.comparison.run, "findings");
   const std::string list = findings_list(anchor, findings, kMaxSummariesShown) +

@@ -10,6 +10,7 @@
 
 namespace rdmabench {
 
+// NOLINTBEGIN(readability-redundant-member-init): without {} GCC warns of each field left out
 /// All that the report says about one run.
 struct RunReport {
   Assessment comparison;  ///< of GPU with host memory; its `run` is the run reported on
@@ -20,6 +21,7 @@ struct RunReport {
   std::optional<Run> previous = {};         ///< on the same testbed, without its cells
   const History* history = nullptr;         ///< up to this run
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// Writes `index.html`, which needs no other file, and each plot as a PNG file beside it.
 /// A comparison of two runs goes first, then `opening_html`, then the runs. Returns warnings for

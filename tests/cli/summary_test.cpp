@@ -9,6 +9,18 @@
 namespace rdmabench::test {
 namespace {
 
+double figure_before_upgrade(const Cell& cell) {
+  if (cell.latency()) return 2;
+  return cell.qps() == 1 ? 110 : 390;
+}
+
+double figure_after_upgrade(const Cell& cell) {
+  const bool read = cell.op() == Op::kRead;
+  if (cell.qps() == 1 && !read && cell.size() == 4096) return 130;
+  if (cell.qps() == 16 && read && cell.size() > 4096) return 336;
+  return figure_before_upgrade(cell);
+}
+
 class Answers : public NightsTest {
  protected:
   void add(rdmabench::Run run, const std::string& label) {
@@ -26,12 +38,7 @@ class Answers : public NightsTest {
       auto run = made_up_sweep(
           R"([{"op": ["write", "read"], "qps": [1, 16], "size": ["4K", "64K", "1M"], "memory": ["host", "dmabuf"]},
               {"kind": "lat", "op": ["write", "send"], "memory": ["host", "dmabuf"]}])",
-          [&](const Cell& cell) {
-            if (cell.latency()) return 2.0;
-            const bool read = cell.op() == Op::kRead;
-            if (cell.qps() == 1) return after && !read && cell.size() == 4096 ? 130.0 : 110;
-            return after && read && cell.size() > 4096 ? 336.0 : 390;
-          });
+          after ? figure_after_upgrade : figure_before_upgrade);
       for (CellResult& result : run.cells) {
         if (result.cell.latency())
           result.figures[Metric::kLatP99] = after && result.cell.op() == Op::kSend ? 8.1 : 2.7;
