@@ -83,18 +83,6 @@ class LineReader {
   const SweepNoise& noise_;
 };
 
-/// The parts of a line whose figures can be compared. A read's latency is a whole round trip, and a
-/// write's is half of one.
-std::vector<GridLine> comparable_parts(const GridLine& line, Metric metric) {
-  std::vector<GridLine> parts(2);
-  for (const GridCell* cell : line) {
-    if (cell->result->figures[metric])
-      parts[cell->result->cell.ping_pong() ? 1 : 0].push_back(cell);
-  }
-  std::erase_if(parts, [](const GridLine& part) { return part.size() < 2; });
-  return parts;
-}
-
 Metric metric_along(const GridLine& line, Metric metric) {
   const auto small = [](const GridCell* cell) { return has_small_messages(*cell->result); };
   return metric == Metric::kBandwidth && std::ranges::all_of(line, small) ? Metric::kMessageRate
@@ -162,6 +150,16 @@ double score_of(const GridCell& cell, Metric metric) {
   const double directions = settings.has(Axis::kBidirectional) ? 2 : 1;
   const double logarithm = std::log(std::max(figure_of(cell, metric), kLeastFigure) / directions);
   return settings.latency() ? -logarithm : logarithm;
+}
+
+std::vector<GridLine> comparable_parts(const GridLine& line, Metric metric) {
+  std::vector<GridLine> parts(2);
+  for (const GridCell* cell : line) {
+    if (cell->result->figures[metric])
+      parts[cell->result->cell.ping_pong() ? 1 : 0].push_back(cell);
+  }
+  std::erase_if(parts, [](const GridLine& part) { return part.size() < 2; });
+  return parts;
 }
 
 std::vector<EffectEvidence> gather_evidence(const SweepGrid& grid, Metric metric,

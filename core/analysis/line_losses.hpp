@@ -34,6 +34,10 @@ struct EffectEvidence {
 /// The logarithm of a figure, signed so that more is better.
 double score_of(const GridCell& cell, Metric metric);
 
+/// The parts of a line whose figures can be compared. A read's latency is a whole round trip, and a
+/// write's is half of one.
+std::vector<GridLine> comparable_parts(const GridLine& line, Metric metric);
+
 /// For every axis, each effect that is clear in some line. Along lines of small messages, the
 /// message rate takes the place of the bandwidth. A cost below `min_cost` is not clear.
 std::vector<EffectEvidence> gather_evidence(const SweepGrid& grid, Metric metric,

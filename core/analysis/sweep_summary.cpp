@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/effect_text.hpp"
+#include "analysis/line_losses.hpp"
 #include "base/text.hpp"
 
 namespace rdmabench {
@@ -19,6 +20,11 @@ std::string lowest_latency_sentence(const SweepGrid& grid) {
                      rounded_figure(figure_of(best, metric), metric),
                      tail ? ", with a p99 of " + rounded_figure(*tail, Metric::kLatP99) : "",
                      describe(best.result->cell));
+}
+
+bool mixes_whole_and_half_round_trips(const GridLine& line) {
+  const auto half = [](const GridCell* cell) { return cell->result->cell.ping_pong(); };
+  return std::ranges::any_of(line, half) && !std::ranges::all_of(line, half);
 }
 
 }  // namespace
@@ -53,25 +59,42 @@ std::vector<std::size_t> SweepSummary::axes_without_effect(const SweepGrid& grid
 std::vector<std::string> SweepSummary::closing_sentences() const {
   if (grids.empty()) return {"No cell has a figure, so there is nothing to summarise."};
   std::vector<std::string> sentences;
-  for (const auto& grid : grids) {
-    if (const auto axes = axes_without_effect(*grid); !axes.empty())
-      sentences.push_back(no_effect_sentence(*grid, axes));
-  }
+  for (const auto& grid : grids)
+    std::ranges::move(no_effect_sentences(*grid, axes_without_effect(*grid)),
+                      std::back_inserter(sentences));
   for (const Bottleneck& bottleneck : bottlenecks) sentences.push_back(bottleneck.text);
   if (grids.back()->kind() == Kind::kLatency)
     sentences.push_back(lowest_latency_sentence(*grids.back()));
   return sentences;
 }
 
-std::string no_effect_sentence(const SweepGrid& grid, const std::vector<std::size_t>& axes) {
-  std::vector<std::string> names;
-  names.reserve(axes.size());
-  for (const std::size_t axis : axes) names.push_back(printable(grid.axes()[axis].name));
-  const std::string last = names.back();
-  names.pop_back();
-  return fmt::format("For {}, no effect of {}{} itself stands out from the noise.",
-                     grid.kind() == Kind::kLatency ? "latency" : "bandwidth",
-                     names.empty() ? "" : joined(names, ", ") + " or ", last);
+std::vector<std::string> no_effect_sentences(const SweepGrid& grid,
+                                             const std::vector<std::size_t>& axes) {
+  const auto is_compared = [&](const GridLine& line) {
+    return !comparable_parts(line, grid.metric()).empty();
+  };
+  std::vector<std::string> compared;
+  bool mixed = false;
+  for (const std::size_t axis : axes) {
+    const auto& lines = grid.lines_along(axis);
+    if (std::ranges::any_of(lines, is_compared))
+      compared.push_back(printable(grid.axes()[axis].name));
+    mixed = mixed || std::ranges::any_of(lines, mixes_whole_and_half_round_trips);
+  }
+  std::vector<std::string> sentences;
+  if (!compared.empty()) {
+    const std::string last = compared.back();
+    compared.pop_back();
+    sentences.push_back(fmt::format("For {}, no effect of {}{} itself stands out from the noise.",
+                                    grid.kind() == Kind::kLatency ? "latency" : "bandwidth",
+                                    compared.empty() ? "" : joined(compared, ", ") + " or ", last));
+  }
+  if (mixed) {
+    sentences.emplace_back(
+        "The latency of a read or an atomic is a whole round trip, and that of a write or a send "
+        "is half of one, so the two are not compared.");
+  }
+  return sentences;
 }
 
 }  // namespace rdmabench

@@ -32,7 +32,9 @@ struct SweepSummary {
 SweepSummary summarise_sweep(const Run& run, const CellPredicate& wanted = {},
                              double min_cost_pct = kMinSummaryCostPct);
 
-/// `For bandwidth, no effect of sl or tos itself stands out from the noise.`
-std::string no_effect_sentence(const SweepGrid& grid, const std::vector<std::size_t>& axes);
+/// What there is to say of axes without an effect: `For bandwidth, no effect of sl or tos itself
+/// stands out from the noise.`, and which of their values were never compared.
+std::vector<std::string> no_effect_sentences(const SweepGrid& grid,
+                                             const std::vector<std::size_t>& axes);
 
 }  // namespace rdmabench

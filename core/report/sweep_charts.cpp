@@ -105,9 +105,10 @@ class ChartPlanner {
     for (const std::size_t axis : summary_.axes_without_effect(grid)) {
       const GridCell& cell = best_along(grid, axis);
       if (!has_chart(grid, axis)) add(grid, cell, axis, metric_to_show(grid, cell));
-      std::ranges::find_if(planned_, [&](const PlannedChart& planned) {
+      const auto chart = std::ranges::find_if(planned_, [&](const PlannedChart& planned) {
         return planned.slice.grid == &grid && planned.about == axis;
-      })->sentences.push_back(no_effect_sentence(grid, {axis}));
+      });
+      std::ranges::move(no_effect_sentences(grid, {axis}), std::back_inserter(chart->sentences));
     }
   }
 

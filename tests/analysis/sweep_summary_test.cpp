@@ -132,6 +132,23 @@ TEST(SweepEffects, LatencyIsJudgedWithItsTailAndAReadIsNotHeldAgainstHalfARoundT
                   "p99 latency is 4.50 µs with dmabuf, against 3.00 µs with host (+50%)."));
 }
 
+TEST(SweepEffects, LatenciesThatWereNotComparedAreNotCalledLevel) {
+  const auto sentences_of = [](const std::string& matrix) {
+    const auto run = made_up_sweep(
+        matrix, [](const Cell& cell) { return cell.op() == Op::kRead ? 40.0 : 2.0; }, kNoNoise);
+    return summarise_sweep(run).closing_sentences();
+  };
+  const std::string level = "For latency, no effect of op itself stands out from the noise.";
+  const auto not_compared = testing::EndsWith("so the two are not compared.");
+  const auto best = StartsWith("The best mean latency is 2.00 µs");
+  EXPECT_THAT(sentences_of(R"({"kind": "lat", "op": ["write", "read"]})"),
+              ElementsAre(not_compared, best));
+  EXPECT_THAT(sentences_of(R"({"kind": "lat", "op": ["write", "send", "read"]})"),
+              ElementsAre(level, not_compared, best));
+  EXPECT_THAT(sentences_of(R"({"kind": "lat", "op": ["write", "send"]})"),
+              ElementsAre(level, best));
+}
+
 TEST(SweepEffects, ACellWithoutAFigureIsNoEffect) {
   auto run = made_up_sweep(R"({"qps": [1, 2, 4]})", [](const Cell&) { return 300.0; });
   run.cells[2].status = Status::kFailed;
